@@ -1,0 +1,61 @@
+/* The vector blocks under training and ranking, as a table of functions for each instruction set.
+ *
+ * A matrix is an array of rows of `dim` floats, each padded with zeros to `row_width(dim)`.
+ */
+#ifndef STARSPY_BLOCKS_H
+#define STARSPY_BLOCKS_H
+
+#include <stdint.h>
+
+/* Floats in a cache line, and in the widest vector. */
+#define ROW_ALIGN 16
+
+static inline int64_t row_width(int64_t dim) { return (dim + ROW_ALIGN - 1) / ROW_ALIGN * ROW_ALIGN; }
+
+typedef struct {
+    /* out[b] = the weighted sum of rows ids[starts[b] : starts[b + 1]]; squares[b] = its squared
+     * length. `weights` may be NULL. */
+    void (*sum_bags)(const float *matrix, int64_t dim, const int32_t *ids, const float *weights,
+                     const int64_t *starts, int64_t bags, float *out, float *squares);
+
+    /* rows[i] *= scales[i] */
+    void (*scale_rows)(float *rows, int64_t dim, const float *scales, int64_t count);
+
+    /* matrix[ids[i]] += rates[i] * direction, cut back to `max_norm`, which may be infinite. */
+    void (*step_rows)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
+                      const float *direction, float max_norm);
+
+    /* shared += copy - base, cut back to `max_norm`; then copy = base = shared. */
+    void (*merge_row)(float *shared, float *copy, float *base, int64_t dim, float max_norm);
+
+    /* out[i] = a[i] . b[i] */
+    void (*dot_pairs)(const float *a, const float *b, int64_t dim, int64_t count, float *out);
+
+    /* out[i][j] = a[i] . b[j]. `b` and the rows of `out` must have room for a multiple of four. */
+    void (*dot_tile)(const float *a, int64_t a_count, const float *b, int64_t b_count, int64_t dim,
+                     float *out, int64_t out_stride);
+
+    /* out[i] = the sum over k < depth of a[i * a_row + k * a_column] * b[k], for rows of `dim` floats. */
+    void (*multiply)(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
+                     const float *b, int64_t dim, float *out);
+
+    /* x = exp(x * gain + bias - top), where `top` is the greatest of those exponents and of its own
+     * first value. Returns the sum. */
+    float (*exponentiate)(float *x, const float *bias, int64_t dim, float gain, float *top);
+
+    /* tile[i] *= scales[i]; then for each column, its maximum, and one more in `counts` for each
+     * score that reaches its target. `scales` may be NULL. */
+    void (*tally_columns)(float *tile, int64_t count, int64_t dim, const float *scales,
+                          const float *targets, int32_t *counts, float *maxima);
+
+    /* sums[c] = the sum over column c of exp((score - tops[c]) * gain) */
+    void (*sum_exp_columns)(const float *tile, int64_t count, int64_t dim, const float *tops, float gain,
+                            float *sums);
+} Blocks;
+
+/* Each returns NULL on a processor that lacks its instructions. */
+const Blocks *portable_blocks(void);
+const Blocks *avx2_blocks(void);
+const Blocks *avx512_blocks(void);
+
+#endif

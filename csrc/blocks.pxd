@@ -1,0 +1,34 @@
+"""The vector blocks. blocks.h says what each does."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t
+
+cdef extern from "blocks.h" nogil:
+    enum: ROW_ALIGN
+    int64_t row_width(int64_t dim)
+
+    ctypedef struct Blocks:
+        void (*sum_bags)(
+            const float*, int64_t, const int32_t*, const float*, const int64_t*, int64_t, float*, float*
+        ) noexcept nogil
+        void (*scale_rows)(float*, int64_t, const float*, int64_t) noexcept nogil
+        void (*step_rows)(float*, int64_t, const int32_t*, const float*, int64_t, const float*, float) noexcept nogil
+        void (*merge_row)(float*, float*, float*, int64_t, float) noexcept nogil
+        void (*dot_pairs)(const float*, const float*, int64_t, int64_t, float*) noexcept nogil
+        void (*dot_tile)(const float*, int64_t, const float*, int64_t, int64_t, float*, int64_t) noexcept nogil
+        void (*multiply)(const float*, int64_t, int64_t, int64_t, int64_t, const float*, int64_t, float*) noexcept nogil
+        float (*exponentiate)(float*, const float*, int64_t, float, float*) noexcept nogil
+        void (*tally_columns)(float*, int64_t, int64_t, const float*, const float*, int32_t*, float*) noexcept nogil
+        void (*sum_exp_columns)(const float*, int64_t, int64_t, const float*, float, float*) noexcept nogil
+
+    const Blocks* portable_blocks()
+    const Blocks* avx2_blocks()
+    const Blocks* avx512_blocks()
+
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) nogil
+
+
+cdef inline const Blocks* active_blocks() except NULL:
+    from starspy._native.kernels import active
+    return <const Blocks*>PyCapsule_GetPointer(active, NULL)

@@ -1,0 +1,38 @@
+"""Bags to vectors."""
+
+from libc.math cimport powf, sqrtf
+from libc.stdint cimport int32_t, int64_t
+
+from blocks cimport Blocks
+
+cdef struct Space:
+    const Blocks* blocks
+    int64_t dim
+    bint cosine
+    float power
+
+
+cdef inline float inverse_length(float square) noexcept nogil:
+    return 1 / sqrtf(square if square > 1e-30 else <float>1e-30)
+
+
+cdef inline void encode_bags(
+    const Space* space, const float* matrix, const int32_t* ids, const float* weights, const int64_t* starts,
+    int64_t count, float* vectors, float* squares, float* scales,
+) noexcept nogil:
+    """Fills `vectors` and their squared lengths. `scales` is scratch."""
+    cdef int64_t bag, size
+    space.blocks.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors, squares)
+    if space.cosine:
+        for bag in range(count):
+            scales[bag] = inverse_length(squares[bag])
+    else:
+        for bag in range(count):
+            size = starts[bag + 1] - starts[bag]
+            if size <= 1:
+                scales[bag] = 1
+            else:
+                scales[bag] = 1 / sqrtf(size) if space.power == 0.5 else powf(size, -space.power)
+    for bag in range(count):
+        squares[bag] = squares[bag] * scales[bag] * scales[bag]
+    space.blocks.scale_rows(vectors, space.dim, scales, count)

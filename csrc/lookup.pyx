@@ -1,0 +1,131 @@
+"""Finding names and n-gram buckets. A name table is an array of slots, each 0 or a name's place plus one."""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcmp, memcpy
+
+from blocks cimport prefetch
+from namelist cimport Name, NameList, name_at, view_names
+from spelling cimport ngram_hash, table_hash
+
+import numpy as np
+
+
+cdef int64_t probe(
+    const NameList* names, const int32_t* slots, uint64_t size, Name wanted, const uint8_t* end
+) except -1 nogil:
+    """The slot that holds a name, or the free one that would."""
+    cdef uint64_t slot, first = table_hash(wanted.text, wanted.length, end)
+    cdef Name name
+    for slot in range(first, first + size):
+        if slots[slot & (size - 1)] == 0:
+            return slot & (size - 1)
+        name_at(names, <int64_t>slots[slot & (size - 1)] - 1, &name)
+        if name.length == wanted.length and memcmp(name.text, wanted.text, name.length) == 0:
+            return slot & (size - 1)
+    with gil:
+        raise IndexError("the name table has no free slot")
+
+
+def index(names):
+    """A table of the names, and for each name the place where it first stands."""
+    cdef NameList view = view_names(names)
+    slots_array = np.zeros(1 << int(view.count * 3 // 2).bit_length(), np.int32)
+    firsts_array = np.empty(view.count, np.int32)
+    cdef int32_t[::1] slots = slots_array, firsts = firsts_array
+    cdef int64_t i, slot
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            slot = probe(&view, &slots[0], slots.shape[0], name, view.end)
+            if slots[slot] == 0:
+                slots[slot] = i + 1
+            firsts[i] = slots[slot] - 1
+    return slots_array, firsts_array
+
+
+def find(names, const int32_t[::1] slots, wanted):
+    """The place of each wanted name, or -1."""
+    cdef NameList known = view_names(names), view = view_names(wanted)
+    result = np.empty(view.count, np.int32)
+    cdef int32_t[::1] places = result
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            places[i] = slots[probe(&known, &slots[0], slots.shape[0], name, view.end)] - 1
+    return result
+
+
+def take(names, const int64_t[::1] places):
+    """The text and starts of the names at those places."""
+    cdef NameList view = view_names(names)
+    starts_array = np.zeros(places.shape[0] + 1, np.int64)
+    cdef int64_t[::1] starts = starts_array
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(places.shape[0]):
+            name_at(&view, places[i], &name)
+            starts[i + 1] = starts[i] + name.length + 1
+    text_array = np.empty(starts[places.shape[0]], np.uint8)
+    cdef uint8_t[::1] text = text_array
+    with nogil:
+        for i in range(places.shape[0]):
+            name_at(&view, places[i], &name)
+            memcpy(&text[starts[i]], name.text, name.length)
+            text[starts[i + 1] - 1] = c'\n'
+    return text_array, starts_array
+
+
+def start_with(names, bytes prefix):
+    cdef NameList view = view_names(names)
+    result = np.empty(view.count, np.bool_)
+    cdef uint8_t[::1] found = result.view(np.uint8)
+    cdef const uint8_t* wanted = prefix
+    cdef int64_t i, length = len(prefix)
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            found[i] = name.length >= length and memcmp(name.text, wanted, length) == 0
+    return result
+
+
+def ngram_hashes(names):
+    cdef NameList view = view_names(names)
+    result = np.empty(view.count, np.int32)
+    cdef int32_t[::1] hashes = result
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            hashes[i] = ngram_hash(name.text, name.length)
+    return result
+
+
+def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1] guide, int shift, int32_t zero_row):
+    """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of `buckets` that follow it.
+
+    `buckets` is sorted, and guide[g] is the place of its first one with bucket >> shift >= g.
+    """
+    cdef int64_t i, place, stop, last = ids.shape[0] - 1
+    cdef int32_t bucket
+    cdef bint outside = False
+    with nogil:
+        for i in range(ids.shape[0]):
+            if ids[i] >= 0:
+                continue
+            prefetch(&guide[max(~ids[min(i + 16, last)], 0) >> shift])
+            bucket = ~ids[i]
+            place, stop = guide[bucket >> shift], guide[(bucket >> shift) + 1]
+            outside = not 0 <= place <= stop <= buckets.shape[0]
+            if outside:
+                break
+            while place < stop and buckets[place] != bucket:
+                place += 1
+            ids[i] = zero_row + 1 + place if place < stop else zero_row
+    if outside:
+        raise IndexError("an n-gram lies outside its table")

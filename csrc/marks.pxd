@@ -1,0 +1,6 @@
+"""What the scanner puts among its token numbers."""
+
+cdef enum:
+    END_OF_LINE = -1
+    TAB = -2
+    WEIGHT = -3  # a `__weight__` token; the next number holds the bits of its float

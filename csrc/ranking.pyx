@@ -1,0 +1,162 @@
+"""Exact ranking: the one routine behind test, predict and nearest.
+
+Queries are transposed into panels, so that the candidates can be read where they lie. Scores come a
+tile at a time and are reduced while in cache. Every score is summed in the same order, so equal
+vectors tie exactly.
+"""
+
+from libc.math cimport INFINITY, exp, log
+from libc.stdint cimport int32_t, int64_t
+
+from blocks cimport ROW_ALIGN, Blocks, active_blocks, row_width
+from memory cimport address, scratch
+
+import numpy as np
+
+cdef const Blocks* blocks = active_blocks()
+
+cdef enum:
+    PANEL = 64  # queries scored together
+    TILE = 96  # candidates scored together
+
+cdef struct Ranking:
+    const float* candidates
+    const float* scales
+    int64_t dim, k
+    float gain
+    float* tile
+    # By query.
+    int64_t* next_hidden
+    const int64_t* hidden_ends
+    const int64_t* hidden
+    int64_t* places  # a heap of k with the worst on top, beside `scores`
+    float* scores
+    float* floors  # the worst of those scores
+    float* targets
+    int32_t* counts
+    float* tops
+    double* totals
+
+
+def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, hidden, targets, float gain):
+    """Score each query against each candidate, times that candidate's scale, if `scales` is given.
+
+    `hidden` is None or (starts, places): for each query, the sorted candidates that it must not see.
+    Returns the places and scores of the k best (-1 where there are fewer; of equals, the first); how
+    many scores reach each query's target; and, if `gain` is not 0, the log of the sum of exp(score * gain).
+    """
+    cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
+    cdef int64_t query, tile, panel, start, first, column
+    cdef list owned = []
+    places, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
+    counts, totals = np.zeros(padded, np.int32), np.zeros(count)
+    all_targets = np.full(padded, INFINITY, np.float32)
+    if targets is not None:
+        all_targets[:count] = targets
+    cdef Ranking r
+    r.candidates, r.scales, r.dim = <float*>address(candidates, 4), <float*>address(scales, 4), dim
+    r.k, r.gain, r.tile = k, gain, <float*>scratch(owned, 4 * PANEL * TILE)
+    r.places, r.scores = <int64_t*>address(places, 8), <float*>address(scores, 4)
+    r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
+    r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
+    r.totals, r.hidden = <double*>address(totals, 8), NULL
+    if hidden is not None:
+        cursors = hidden[0].copy()
+        r.next_hidden, r.hidden_ends = <int64_t*>address(cursors, 8), <int64_t*>address(hidden[0], 8) + 1
+        r.hidden = <int64_t*>address(hidden[1], 8)
+    cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
+    with nogil:
+        for query in range(count):
+            first = query - query % PANEL
+            for column in range(dim):
+                panels[first * dim + column * min(PANEL, padded - first) + query - first] = queries[query, column]
+            r.floors[query], r.tops[query] = -INFINITY, -1e30
+        for tile in range((total + TILE - 1) // TILE):
+            for panel in range((count + PANEL - 1) // PANEL):
+                start, first = tile * TILE, panel * PANEL
+                score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
+        for query in range(count):
+            sort_heap(r.scores + query * k, r.places + query * k, k)
+            r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
+    return places, scores, counts[:count], totals
+
+
+def score_pairs(const float[:, ::1] queries, const int64_t[::1] owners, const float[:, ::1] vectors, int64_t dim):
+    """vectors[i] . queries[owners[i]], to the bit as `rank` computes it."""
+    result = np.empty(owners.shape[0], np.float32)
+    cdef float[::1] scores = result
+    cdef list owned = []
+    cdef float* panel = <float*>scratch(owned, 4 * ROW_ALIGN * dim)
+    cdef float[ROW_ALIGN] tile
+    cdef int64_t i, column
+    with nogil:
+        for i in range(owners.shape[0]):
+            for column in range(dim):
+                panel[column * ROW_ALIGN] = queries[owners[i], column]
+            blocks.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
+            scores[i] = tile[0]
+    return result
+
+
+cdef void score_tile(
+    Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t candidates
+) noexcept nogil:
+    cdef int64_t lane, row, query, width = row_width(r.dim), stride = row_width(queries)
+    cdef float[PANEL] maxima
+    blocks.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
+    if r.hidden:
+        for query in range(first, first + queries):
+            while r.next_hidden[query] < r.hidden_ends[query] and r.hidden[r.next_hidden[query]] < start + candidates:
+                r.tile[(r.hidden[r.next_hidden[query]] - start) * stride + query - first] = -INFINITY
+                r.next_hidden[query] += 1
+    blocks.tally_columns(
+        r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
+    )
+    if r.gain:
+        add_exponentials(r, first, queries, candidates, maxima)
+    for lane in range(queries if r.k else 0):
+        query = first + lane
+        if maxima[lane] > r.floors[query]:
+            for row in range(candidates):
+                if r.tile[row * stride + lane] > r.floors[query]:
+                    sink(r.scores + query * r.k, r.places + query * r.k, r.k, r.tile[row * stride + lane], start + row)
+                    r.floors[query] = r.scores[query * r.k]
+
+
+cdef void add_exponentials(
+    Ranking* r, int64_t first, int64_t queries, int64_t candidates, const float* maxima
+) noexcept nogil:
+    cdef float[PANEL] sums
+    cdef int64_t lane
+    for lane in range(queries):
+        if maxima[lane] > r.tops[first + lane]:
+            r.totals[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
+            r.tops[first + lane] = maxima[lane]
+    blocks.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
+    for lane in range(queries):
+        r.totals[first + lane] += sums[lane]
+
+
+cdef inline bint worse(float score, int64_t place, float other_score, int64_t other_place) noexcept nogil:
+    return (score < other_score) | ((score == other_score) & (place > other_place))
+
+
+cdef inline void sink(float* scores, int64_t* places, int64_t size, float score, int64_t place) noexcept nogil:
+    """Replace the top of the heap."""
+    cdef int64_t child = 1, parent = 0
+    while child < size:
+        child += child + 1 < size and worse(scores[child + 1], places[child + 1], scores[child], places[child])
+        if not worse(scores[child], places[child], score, place):
+            break
+        scores[parent], places[parent] = scores[child], places[child]
+        parent, child = child, 2 * child + 1
+    scores[parent], places[parent] = score, place
+
+
+cdef void sort_heap(float* scores, int64_t* places, int64_t size) noexcept nogil:
+    cdef int64_t last, place
+    cdef float score
+    for last in range(size - 1, 0, -1):
+        score, place = scores[last], places[last]
+        scores[last], places[last] = scores[0], places[0]
+        sink(scores, places, last, score, place)

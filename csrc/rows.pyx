@@ -1,0 +1,104 @@
+"""Work on whole matrices: filling, measuring and clipping rows, and summing bags of them."""
+
+from libc.math cimport M_PI, cos, log, sqrt, sqrtf
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from blocks cimport Blocks, active_blocks
+from encoding cimport Space, encode_bags, inverse_length
+from memory cimport address
+from rng cimport random_bits, random_fraction, scramble, substream
+
+import numpy as np
+
+cdef const Blocks* blocks = active_blocks()
+
+cdef enum:
+    NOISE_LEVELS = 4096  # five fit in one random number, and the table stays in the first cache
+
+
+def fill_noise(float[:, ::1] matrix, int64_t dim, float deviation, uint64_t seed, int64_t first_row):
+    """Normal noise that depends only on the seed and on each row's number."""
+    cdef float[NOISE_LEVELS] levels
+    cdef uint64_t bits = 0, rng = 0
+    cdef int64_t row, column, i
+    cdef float* values
+    with nogil:
+        for i in range(0, <int>NOISE_LEVELS, 2):  # Box and Muller, with evenly spread radii and both signs
+            levels[i] = deviation * sqrt(-2 * log((i + 1.0) / NOISE_LEVELS)) * cos(2 * M_PI * random_fraction(&rng))
+            levels[i + 1] = -levels[i]
+        for row in range(matrix.shape[0]):
+            rng, values = substream(scramble(seed) + 1, first_row + row), &matrix[row, 0]
+            for column in range(0, dim - 4, 5):
+                bits = random_bits(&rng)
+                for i in range(5):
+                    values[column + i] = levels[(bits >> (12 * i)) % NOISE_LEVELS]
+            for column in range(dim - dim % 5, dim):
+                values[column] = levels[random_bits(&rng) % NOISE_LEVELS]
+
+
+def clip(float[:, ::1] matrix, int64_t dim, float max_norm):
+    cdef int64_t row
+    cdef float square, scale
+    with nogil:
+        for row in range(matrix.shape[0]):
+            blocks.dot_pairs(&matrix[row, 0], &matrix[row, 0], dim, 1, &square)
+            if square > max_norm * max_norm:
+                scale = max_norm / sqrtf(square)
+                blocks.scale_rows(&matrix[row, 0], dim, &scale, 1)
+
+
+def squared_lengths(matrix, int64_t dim):
+    result = np.empty(len(matrix), np.float32)
+    cdef float[::1] squares = result
+    cdef const float* rows = <float*>address(matrix, 4)
+    if squares.shape[0]:
+        with nogil:
+            blocks.dot_pairs(rows, rows, dim, squares.shape[0], &squares[0])
+    return result
+
+
+def inverse_lengths(matrix, int64_t dim):
+    result = squared_lengths(matrix, dim)
+    cdef float[::1] values = result
+    cdef int64_t row
+    with nogil:
+        for row in range(values.shape[0]):
+            values[row] = inverse_length(values[row])
+    return result
+
+
+def embed(matrix, int64_t dim, bags, bint cosine, float power, float[:, ::1] out):
+    """Write the vector of each bag into `out`, whose padding must be zero."""
+    cdef Space space = Space(blocks, dim, cosine, power)
+    cdef const float* rows = <float*>address(matrix, 4)
+    cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
+    cdef const float* weights = <float*>address(bags.weights, 4)
+    cdef const int64_t* starts = <int64_t*>address(bags.starts, 8)
+    cdef float[64] squares, scales
+    cdef int64_t first
+    with nogil:
+        for first in range(0, out.shape[0], 64):
+            encode_bags(
+                &space, rows, ids, weights, starts + first, min(64, out.shape[0] - first), &out[first, 0], squares,
+                scales,
+            )
+
+
+def fingerprints(bags):
+    """A number for each bag that is the same for the same rows and weights in any order."""
+    cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
+    cdef const float* weights = <float*>address(bags.weights, 4)
+    cdef const int64_t[::1] starts = bags.starts
+    result = np.zeros(starts.shape[0] - 1, np.uint64)
+    cdef uint64_t[::1] sums = result
+    cdef int64_t bag, token
+    cdef float weight
+    cdef uint32_t bits
+    with nogil:
+        for bag in range(sums.shape[0]):
+            for token in range(starts[bag], starts[bag + 1]):
+                weight = weights[token] if weights else 1
+                memcpy(&bits, &weight, 4)
+                sums[bag] += scramble(<uint64_t>(ids[token] + 1) << 32 | bits)
+    return result

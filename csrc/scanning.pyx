@@ -1,0 +1,254 @@
+"""The tokeniser: text to a stream of numbers, one for each distinct spelling.
+
+It knows separators and weights only. Case, accents, labels and the vocabulary are settled afterwards,
+once for each spelling.
+"""
+
+from libc.math cimport isfinite
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcmp, memcpy, memset
+
+from decimals cimport is_digit, read_number
+from marks cimport END_OF_LINE, TAB, WEIGHT
+from memory cimport address, resized
+from spelling cimport eight_bytes, first_bytes, is_byte_order_mark, is_no_break_space, ngram_hash, table_hash
+
+import numpy as np
+
+cdef extern from *:
+    int trailing_zeros "__builtin_ctzll"(uint64_t) nogil
+
+cdef extern from "<strings.h>":
+    int strncasecmp(const char*, const char*, size_t) nogil
+
+cdef struct Slot:
+    uint64_t head  # the first eight bytes: most tokens need no look at the text
+    int32_t number
+    int32_t length  # 0 in a free slot
+
+cdef struct Stream:
+    int32_t* numbers
+    float* weights
+    int32_t* hashes
+    int64_t size, lines, tabs, weight_marks
+
+
+class BadToken(ValueError):
+    """Arguments: the line, counted from 0, and the token, which is a zero byte or has a bad weight."""
+
+
+def count_lines(const uint8_t[::1] text):
+    """The number of LF, CRLF and CR in the text."""
+    cdef int64_t start, i, count = 0, last = text.shape[0] - 1
+    cdef uint8_t few
+    if last < 0:
+        return 0
+    cdef const uint8_t* at = &text[0]
+    with nogil:
+        for start in range(0, last, 240):  # so few that a byte counts them, which vectorises well
+            few = 0
+            for i in range(start, min(start + 240, last)):
+                few += (at[i] == c'\n') | ((at[i] == c'\r') & (at[i + 1] != c'\n'))
+            count += few
+    return count + (at[last] == c'\n' or at[last] == c'\r')
+
+
+cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    cdef uint64_t word, other, suspects, ones = 0x0101010101010101ULL
+    while True:
+        word = eight_bytes(at, end)
+        other = word ^ (ones * 0xC2)
+        # The lowest bit set marks the first byte that is under 33 or could start a no-break space.
+        suspects = (((word - ones * 33) & ~word) | ((other - ones) & ~other)) & (ones * 128)
+        if suspects == 0:
+            at += 8
+            continue
+        at += trailing_zeros(suspects) >> 3
+        if at == end or (at[0] < 33 and (0x100002601ULL >> at[0]) & 1) or is_no_break_space(at, end):
+            return at  # the mask holds space, CR, LF, tab and zero
+        at += 1
+
+
+cdef bint is_near_number(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    """Whether text that is no decimal number was surely meant as one: nan, inf, 0,5 or a typeset minus."""
+    cdef bint digits = False, odd = end - at > 3 and memcmp(at, b"\xe2\x88\x92", 3) == 0
+    at += 3 if odd else at < end and (at[0] == c'-' or at[0] == c'+')
+    if end - at == 3 and strncasecmp(<const char*>at, b"nan", 3) == 0:
+        return True
+    if (end - at == 3 or end - at == 8) and strncasecmp(<const char*>at, b"infinity", end - at) == 0:
+        return True
+    while at < end:
+        if digits and end - at > 1 and (at[0] | 32) == c'e' and (at[1] == c'-' or at[1] == c'+'):
+            at += 1
+        elif not (is_digit(at[0]) or at[0] == c',' or at[0] == c'.'):
+            return False
+        digits |= is_digit(at[0])
+        odd |= at[0] == c',' and end - at > 1
+        at += 1
+    return digits and odd
+
+
+cdef int reject(int64_t line, const uint8_t* token, const uint8_t* end) except -1 with gil:
+    raise BadToken(line, token[:end - token])
+
+
+cdef class Scanner:
+    """Numbers spellings in order of first sight, over any number of blocks. It serves one thread."""
+
+    cdef Slot* slots
+    cdef uint8_t* text
+    cdef int64_t* starts
+    cdef int64_t* counts
+    cdef int64_t slot_count, text_room, known
+    cdef uint8_t separator
+    cdef bint weighted, hashed
+
+    def __init__(self, uint8_t separator, bint weighted, bint hashed):
+        """With `hashed`, a scan also gives the n-gram hash of each token as typed."""
+        self.separator, self.weighted, self.hashed = separator, weighted, hashed
+        self.grow(64)
+        self.starts[0] = 0
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.text)
+        free(self.starts)
+        free(self.counts)
+
+    def scan(self, const uint8_t[::1] text):
+        """Scan whole lines, each with its line end.
+
+        Returns the stream, its weights and hashes (or None), the spellings that are new to this
+        scanner, each followed by LF, and the counts of tabs and of `__weight__` tokens.
+        """
+        cdef int64_t before = self.starts[self.known]
+        arrays = [
+            np.empty(text.shape[0], kind) if wanted else None
+            for kind, wanted in ((np.int32, True), (np.float32, self.weighted), (np.int32, self.hashed))
+        ]
+        cdef Stream stream = Stream(
+            <int32_t*>address(arrays[0], 4), <float*>address(arrays[1], 4), <int32_t*>address(arrays[2], 4), 0, 0, 0, 0
+        )
+        with nogil:
+            self.read(&text[0], &text[0] + text.shape[0], &stream)
+        numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
+        fresh = self.text[before:self.starts[self.known]] if self.known else b""
+        return numbers, weights, hashes, fresh, stream.tabs, stream.weight_marks
+
+    def occurrences(self):
+        """How often each spelling has occurred."""
+        result = np.empty(self.known, np.int64)
+        memcpy(address(result, 8), self.counts, self.known * 8)
+        return result
+
+    cdef int read(self, const uint8_t* at, const uint8_t* end, Stream* stream) except -1 nogil:
+        cdef const uint8_t* stop
+        while at < end:
+            if at[0] >= 0xC2 and is_byte_order_mark(at, end):  # `cat` leaves them inside a file
+                at += 3
+                continue
+            stop = token_end(at, end)
+            if stop > at:
+                self.add_token(at, stop, end, stream)
+            if stop == end:
+                break
+            at = stop + 1
+            if stop[0] == c' ':
+                continue
+            if stop[0] == 0:
+                reject(stream.lines, stop, at)
+            elif stop[0] == 0xC2:
+                at += 1
+            elif stop[0] == c'\t':
+                stream.numbers[stream.size] = TAB
+                stream.size += 1
+                stream.tabs += 1
+            elif stop[0] == c'\n' or at == end or at[0] != c'\n':
+                stream.numbers[stream.size] = END_OF_LINE
+                stream.size += 1
+                stream.lines += 1
+        return 0
+
+    cdef inline int add_token(
+        self, const uint8_t* token, const uint8_t* stop, const uint8_t* end, Stream* stream
+    ) except -1 nogil:
+        cdef float weight = 1
+        cdef const uint8_t* mark = stop - 1
+        if token[0] == c'_' and stop - token > 10 and memcmp(token, b"__weight__", 10) == 0:
+            if token[10] == self.separator:
+                if read_number(token + 11, stop, &weight) != stop or not isfinite(weight):
+                    reject(stream.lines, token, stop)
+                stream.numbers[stream.size] = WEIGHT
+                memcpy(&stream.numbers[stream.size + 1], &weight, 4)
+                stream.size += 2
+                stream.weight_marks += 1
+                return 0
+        if self.hashed:
+            stream.hashes[stream.size] = ngram_hash(token, stop - token)
+        if self.weighted:
+            while mark > token and mark[0] != self.separator:
+                mark -= 1
+            if mark > token and read_number(mark + 1, stop, &weight) == stop:
+                if not isfinite(weight):
+                    reject(stream.lines, token, stop)
+                stop = mark
+            elif mark > token and is_near_number(mark + 1, stop):
+                reject(stream.lines, token, stop)
+            else:
+                weight = 1
+            stream.weights[stream.size] = weight
+        stream.numbers[stream.size] = self.number_of(token, stop - token, end)
+        stream.size += 1
+        return 0
+
+    cdef inline int32_t number_of(self, const uint8_t* name, int64_t length, const uint8_t* end) except -1 nogil:
+        cdef uint64_t head = first_bytes(name, length, end), place = table_hash(name, length, end)
+        cdef Slot* slot
+        while True:
+            slot = &self.slots[place & (self.slot_count - 1)]
+            if slot.head == head and slot.length == length:
+                if length <= 8 or memcmp(self.text + self.starts[slot.number] + 8, name + 8, length - 8) == 0:
+                    self.counts[slot.number] += 1
+                    return slot.number
+            elif slot.length == 0:
+                slot[0] = Slot(head, self.known, length)
+                return self.remember(name, length)
+            place += 1
+
+    cdef int32_t remember(self, const uint8_t* name, int64_t length) except -1 nogil:
+        cdef int64_t start = self.starts[self.known]
+        if start + length + 1 > self.text_room:
+            self.text = <uint8_t*>resized(self.text, 2 * (start + length) + 256)
+            self.text_room = 2 * (start + length) + 256
+        memcpy(self.text + start, name, length)
+        self.text[start + length] = c'\n'
+        self.counts[self.known] = 1
+        self.known += 1
+        self.starts[self.known] = start + length + 1
+        if 2 * self.known == self.slot_count:
+            self.grow(self.slot_count * (4 if self.slot_count < 1 << 18 else 2))
+        return self.known - 1
+
+    cdef int grow(self, int64_t slot_count) except -1 nogil:
+        cdef int64_t number, length
+        cdef uint64_t place
+        cdef const uint8_t* name
+        if slot_count > 1LL << 31:
+            with gil:
+                raise MemoryError
+        self.starts = <int64_t*>resized(self.starts, (slot_count // 2 + 1) * 8)
+        self.counts = <int64_t*>resized(self.counts, slot_count // 2 * 8)
+        self.slots = <Slot*>resized(self.slots, slot_count * sizeof(Slot))
+        self.slot_count = slot_count
+        memset(self.slots, 0, slot_count * sizeof(Slot))
+        # Oldest first: the frequent spellings come early, and so keep their first choice of slot.
+        for number in range(self.known):
+            name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
+            place = table_hash(name, length, self.text + self.text_room)
+            while self.slots[place & (slot_count - 1)].length:
+                place += 1
+            self.slots[place & (slot_count - 1)] = Slot(
+                first_bytes(name, length, self.text + self.text_room), number, length
+            )
+        return 0

@@ -1,0 +1,48 @@
+"""Builds each csrc/NAME.pyx as starspy._native.NAME. Everything else is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+SOURCES = Path("csrc")
+SANITIZE = bool(os.environ.get("STARSPY_SANITIZE"))
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+# Not -ffast-math, which would change the float mode of any process that imports us.
+OPTIMISE = ["-O1", "-g"] if SANITIZE else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-wrapv"]
+SHARED = "starspy._native.shared"  # Cython's own helpers, compiled once for all modules
+
+
+def extension(source: Path) -> Extension:
+    blocks = sorted(SOURCES.glob("blocks_*.c")) if source.stem == "kernels" else []
+    return Extension(
+        f"starspy._native.{source.stem}",
+        [str(path) for path in [source, *blocks]],
+        include_dirs=[str(SOURCES)],
+        depends=[str(header) for header in SOURCES.glob("*.h")],
+        extra_compile_args=[*OPTIMISE, *SANITIZERS, "-ffp-contract=fast", "-Wno-psabi"],
+        extra_link_args=SANITIZERS,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [
+            *map(extension, sorted(SOURCES.glob("*.pyx"))),
+            Extension(SHARED, ["shared.c"], extra_compile_args=["-O2", "-g0"]),
+        ],
+        include_path=[str(SOURCES)],
+        build_dir="build/cython-checked" if SANITIZE else "build/cython",
+        shared_utility_qualified_name=SHARED,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": SANITIZE,
+            "initializedcheck": SANITIZE,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,186 @@
+"""The Python interface. Keywords are the flags in snake_case; docs/flags.md lists them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain, islice, pairwise
+from typing import Any, TypeVar, overload
+
+import numpy as np
+
+from starspy.arrays import Floats, rows_per_block, starts_of
+from starspy.candidates import Candidates, Documents, Entries, answers_for
+from starspy.config import OPTIONS, SETTINGS, Options, Settings, Source, split
+from starspy.errors import InputError, SettingError
+from starspy.evaluation import Figures, evaluate
+from starspy.formats import loading, saving
+from starspy.inputs import Block, Input
+from starspy.machine import thread_count
+from starspy.model import Embeddings, Epoch
+from starspy.outputs import check_outputs
+from starspy.parallel import ordered_map
+from starspy.reporting import Console, Reporter
+from starspy.search import Search, embed_block
+from starspy.training import session
+
+Path = str | os.PathLike[str]
+Match = tuple[str, float]
+Result = TypeVar("Result")
+
+
+def train(source: Source, **keywords: Any) -> "Model":
+    """Learn from a file, or from an iterable of lines.
+
+    With `model=PATH` it also saves, as the command does. With `verbose=True` it shows its progress.
+    """
+    settings, options = split(keywords)
+    return Model(session.train(source, settings, options, _reporter(options)))
+
+
+def load(path: Path, **keywords: Any) -> "Model":
+    """Open a model from starspy or StarSpace, a .tsv or a .vec. Keywords supply the settings that the file lacks."""
+    return Model(loading.load_model(_path(path), split(keywords)[0]))
+
+
+class Model:
+    """A trained model. It never changes, so threads can share it.
+
+    A query takes many texts and gives a result for each, or takes one string and gives just its result.
+    """
+
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._model = embeddings
+        self._entries: dict[str, Candidates] = {}
+
+    def __repr__(self) -> str:
+        vocabulary = self._model.vocabulary
+        return f"<starspy.Model: {vocabulary.words} words, {vocabulary.labels} labels, dim {self.settings.dim}>"
+
+    @property
+    def settings(self) -> Settings:
+        return self._model.settings
+
+    @property
+    def history(self) -> list[Epoch]:
+        return [dict(record) for record in self._model.history]
+
+    @cached_property
+    def vocabulary(self) -> Sequence[str]:
+        """The words, then the labels, in the order of the rows."""
+        return tuple(self._model.vocabulary.all_names().as_strings())
+
+    @property
+    def words(self) -> Sequence[str]:
+        return self.vocabulary[: self._model.vocabulary.words]
+
+    @property
+    def labels(self) -> Sequence[str]:
+        return self.vocabulary[self._model.vocabulary.words :]
+
+    @property
+    def left(self) -> Floats:
+        """A read-only view of the input side's matrix, with a row for each entry of `vocabulary`."""
+        return self._view(self._model.left)
+
+    @property
+    def right(self) -> Floats:
+        """The same for the label side."""
+        return self._view(self._model.right)
+
+    def _view(self, matrix: Floats) -> Floats:
+        view = matrix[: self._model.vocabulary.entries, : self.settings.dim]
+        view.flags.writeable = False
+        return view
+
+    def embed(self, texts: str | Iterable[str], side: str = "lhs", thread: int | None = None) -> Floats:
+        """A vector for each text: zero, if it has no known token."""
+        options, dim = Options(side=side, thread=thread), self.settings.dim
+        blocks = _answer(partial(embed_block, self._model, side=options.side), texts, rows_per_block(dim), options)
+        vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
+        return vectors[0] if isinstance(texts, str) else vectors
+
+    def documents(self, basedoc: Source) -> Documents:
+        """Embed documents once, to pass as `basedoc` to many calls of `predict`."""
+        return Documents(self._model, Input(basedoc, name="the given basedoc"), thread_count(None))
+
+    @overload
+    def predict(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
+    def predict(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
+        """The k best labels, or documents. Takes `basedoc`, `exclude_lhs`, `prob`, `threshold` and `thread`."""
+        basedoc = keywords.pop("basedoc", None)
+        options = _options({"k": k, **keywords}, "k", "exclude_lhs", "prob", "threshold", "thread")
+        if basedoc is None:
+            candidates = self._cached("answers", lambda: answers_for(self._model, None, 1))
+        else:
+            candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
+            if candidates.model is not self._model:
+                raise SettingError("these documents were embedded by another model")
+        return self._search(Search(self._model, candidates, options, predicting=True), texts)
+
+    @overload
+    def nearest(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...  # type: ignore[overload-overlap]
+    @overload
+    def nearest(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
+    def nearest(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
+        """The k nearest words and labels. Takes `among`, `exclude_lhs`, `threshold` and `thread`."""
+        options = _options({"k": k, **keywords}, "k", "among", "exclude_lhs", "threshold", "thread")
+        candidates = self._cached(options.among, lambda: Entries(self._model, self._model.left, options.among))
+        return self._search(Search(self._model, candidates, options, predicting=False), texts)
+
+    def _cached(self, key: str, make: Callable[[], Candidates]) -> Candidates:
+        if key not in self._entries:
+            self._entries[key] = make()
+        return self._entries[key]
+
+    def _search(self, search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
+        def answer(block: Block) -> list[list[Match]]:
+            counts, places, scores = search(block)
+            matches = list(zip(search.candidates.names_of(places).as_strings(), scores.tolist(), strict=True))
+            return [matches[start:end] for start, end in pairwise(starts_of(counts).tolist())]
+
+        results = list(chain.from_iterable(_answer(answer, texts, search.lines_per_block, search.options)))
+        return results[0] if isinstance(texts, str) else results
+
+    def test(self, source: Source, **keywords: Any) -> Figures:
+        """The figures of `starspy test -json true`, on a file or an iterable of lines. Takes that command's flags."""
+        settings, options = split(keywords)
+        model = loading.as_typed(self._model, settings)
+        return evaluate(model, Input(source, options.parts), options, _reporter(options))
+
+    def save(self, path: Path, tsv: bool = False) -> None:
+        check_outputs(saving.model_paths(_path(path), tsv), [])
+        saving.save_model(self._model, _path(path), tsv, thread_count(None))
+
+    def export(self, path: Path, format: str | None = None) -> None:
+        """Write "starspace", "tsv", "vec", "npz" or "projector"."""
+        saving.export(self._model, _path(path), OPTIONS["format"].checked(format), thread_count(None))
+
+
+def _path(path: Path) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise SettingError(f"expected the path of a file, not {type(path).__name__}")
+    return os.fspath(path)
+
+
+def _reporter(options: Options) -> Reporter:
+    return Console(debug=options.debug) if options.verbose or options.debug else Reporter()
+
+
+def _options(keywords: dict[str, Any], *allowed: str) -> Options:
+    options = split(keywords)[1]
+    if unused := keywords.keys() - set(allowed):
+        cure = "give it to starspy.load" if min(unused) in SETTINGS else f"it takes {', '.join(allowed)}"
+        raise SettingError(f"this query has no use for {min(unused)}; {cure}")
+    return options
+
+
+def _answer(
+    function: Callable[[Block], Result], texts: str | Iterable[str], most_lines: int, options: Options
+) -> Iterator[Result]:
+    if isinstance(texts, os.PathLike):
+        raise InputError("a query takes texts, not a path; pass the open file")
+    blocks = Input([texts] if isinstance(texts, str) else texts).blocks(most_lines)
+    first = list(islice(blocks, 2))
+    return ordered_map(function, chain(first, blocks), thread_count(options.thread) if len(first) > 1 else 1)

@@ -1,0 +1,83 @@
+"""Reading a command line by StarSpace's rules: one dash or two, a value after every flag, and the last one wins."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from starspy.config import FLAGS, Options, Typed, split
+from starspy.errors import SettingError
+from starspy.flags import Flag, suggestion
+
+HELP_FLAGS = ("-h", "-help", "--help", "--h")
+SPELLINGS = {flag.spelling: flag for flag in FLAGS.values()}
+
+
+class Argument(NamedTuple):
+    name: str
+    help: str
+    default: str | None = None
+
+
+class Invocation(NamedTuple):
+    arguments: list[str]
+    settings: Typed
+    options: Options
+
+
+class Command(NamedTuple):
+    run: Callable[[Invocation], None]  # its docstring is the help
+    example: str
+    arguments: tuple[Argument, ...] = ()
+    shown: tuple[str, ...] = ()  # the flags in its help
+    ignored: tuple[str, ...] = ()  # those that it takes besides
+    required: tuple[str, ...] = ()
+
+    def wants_help(self, words: list[str]) -> bool:
+        return any(flag in HELP_FLAGS for flag, _ in _pairs(words))
+
+    def parse(self, words: list[str]) -> Invocation:
+        arguments: list[str] = []
+        typed: dict[str, Any] = {}
+        for spelling, value in _pairs(words):
+            if spelling is None:
+                arguments.append(value or "")
+                continue
+            flag = self._flag(spelling)
+            if value is None or (value.startswith("-") and "-" + value.lstrip("-") in SPELLINGS):
+                raise SettingError(f"{flag.spelling} needs a value{': true or false' if flag.kind is bool else ''}")
+            if value == "" and flag.metavar and flag.name not in self.required:
+                typed.pop(flag.name, None)  # a script's empty variable, as StarSpace reads it
+            else:
+                typed[flag.name] = [*typed.get(flag.name, []), value] if flag.repeats else flag.parse(value)
+        if len(arguments) > len(self.arguments):
+            hint = "; each flag takes one value, and '#' needs quotes" if not self.arguments else ""
+            raise SettingError(f"unexpected argument {arguments[len(self.arguments)]!r}{hint}")
+        missing = [argument.name for argument in self.arguments[len(arguments) :] if argument.default is None]
+        missing += [FLAGS[name].spelling for name in self.required if not typed.get(name)]
+        if missing:
+            raise SettingError(f"{' and '.join(missing)} must be given, as in: {self.example}")
+        arguments += [argument.default or "" for argument in self.arguments[len(arguments) :]]
+        return Invocation(arguments, *split(typed))
+
+    def _flag(self, spelling: str) -> Flag:
+        flag = SPELLINGS.get("-" + spelling.removeprefix("-").removeprefix("-"))
+        if flag and flag.name in (*self.shown, *self.ignored):
+            return flag
+        if flag:
+            raise SettingError(f"this command has no use for {flag.spelling}; see its --help")
+        known = [FLAGS[name].spelling for name in (*self.shown, *self.ignored)]
+        raise SettingError(f"there is no flag {spelling}{suggestion(spelling, known) or '; see --help'}")
+
+
+def _pairs(words: list[str]) -> Iterator[tuple[str | None, str | None]]:
+    """(flag, value), or (None, argument)."""
+    remaining = iter(words)
+    for word in remaining:
+        if word == "--":
+            yield from ((None, argument) for argument in remaining)
+        elif word == "-" or not word.startswith("-"):
+            yield None, word
+        elif "=" in word:
+            flag, _, value = word.partition("=")
+            yield flag, value
+        else:
+            yield word, None if word in HELP_FLAGS else next(remaining, None)

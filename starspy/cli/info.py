@@ -1,0 +1,51 @@
+from typing import Any
+
+from starspy.cli.arguments import Command, Invocation
+from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
+from starspy.cli.process import emit
+from starspy.cli.streaming import to_json
+from starspy.config import FLAGS
+from starspy.errors import ModelError
+from starspy.flags import show, spell
+from starspy.formats.loading import Loaded, open_model
+
+
+def run(call: Invocation) -> None:
+    """Print a model's settings, sizes and training history."""
+    [path] = call.arguments
+    loaded = open_model(path, call.settings)
+    facts = _facts(loaded)
+    if call.options.verify:
+        if loaded.contents and not loaded.contents.intact():
+            raise ModelError(f"{path} is damaged: its contents do not match their checksum")
+        facts["checksum"] = "ok" if loaded.contents else "this format has none"
+    emit(to_json(facts, indent=2) if call.options.json else _as_text(facts))
+
+
+def _facts(loaded: Loaded) -> dict[str, Any]:
+    model, vocabulary = loaded.model, loaded.model.vocabulary
+    return {
+        "format": loaded.format,
+        "words": vocabulary.words,
+        "labels": vocabulary.labels,
+        "ngram_rows": len(vocabulary.buckets.numbers) if vocabulary.buckets else 0,
+        "tokens": int(vocabulary.counts.sum()),
+        "settings": vars(model.settings),
+        "history": model.history,
+    }
+
+
+def _as_text(facts: dict[str, Any]) -> str:
+    lines = [f"{name}: {value}" for name, value in facts.items() if not isinstance(value, dict | list)]
+    lines.append("settings:")
+    lines += [f"  {spell(name)} {show(value)}" for name, value in facts["settings"].items() if name in FLAGS]
+    lines.append("history:" if facts["history"] else "history: none")
+    for record in facts["history"]:
+        shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in record.items()}
+        lines.append("  " + ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items()))
+    return "\n".join([*lines, ""])
+
+
+COMMAND = Command(
+    run, example="starspy info tags -json true", arguments=(MODEL,), shown=("verify", "json", *FOREIGN), ignored=ANYWHERE
+)

@@ -1,0 +1,27 @@
+from starspy.candidates import answers_for
+from starspy.cli.arguments import Command, Invocation
+from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
+from starspy.cli.streaming import stream_matches
+from starspy.formats.loading import load_model
+from starspy.inputs import Input, check_one_reader
+from starspy.machine import thread_count
+from starspy.search import Search
+
+
+def run(call: Invocation) -> None:
+    """Print the best labels, or documents, for each line: name, score, name, score, ..."""
+    (path, lines), options = call.arguments, call.options
+    source, basedoc = Input(lines), None if options.basedoc is None else Input(options.basedoc)
+    check_one_reader(source, basedoc)
+    model = load_model(path, call.settings)
+    candidates = answers_for(model, basedoc, thread_count(options.thread))
+    stream_matches(Search(model, candidates, options, predicting=True), source)
+
+
+COMMAND = Command(
+    run,
+    example="starspy predict tags new_posts.txt -K 3 -prob true",
+    arguments=(MODEL, LINES),
+    shown=("basedoc", "prob", "threshold", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    ignored=ANYWHERE,
+)

@@ -1,0 +1,5 @@
+import sys
+
+from starspy.cli.process import run_program
+
+run_program("starspy.cli.programs.starspace" if sys.argv[1] == "starspace" else "starspy.cli.programs.queries")

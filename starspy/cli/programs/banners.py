@@ -1,0 +1,47 @@
+"""The lines that StarSpace prints around its results. Other tools count them."""
+
+from starspy.cli.process import emit
+from starspy.config import Options, Settings, Typed
+from starspy.flags import spell
+from starspy.formats.loading import as_typed, open_model
+from starspy.model import Embeddings
+
+LISTED = """lr dim epoch max_train_time validation_patience save_every_epoch loss margin similarity max_neg_samples
+neg_search_limit batch_size thread min_count min_count_label label label ngrams bucket adagrad train_mode file_format
+normalize_text dropout_lhs dropout_rhs use_weight weight_sep"""
+
+
+def print_arguments(settings: Settings, options: Options) -> None:
+    values = vars(settings) | vars(options) | {"thread": options.thread or 10}
+    values |= {name: int(values[name]) for name in values if name == "max_train_time" or type(values[name]) is bool}
+    shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in values.items()}
+    emit("Arguments: \n" + "".join(f"{spell(name)[1:]}: {shown[name]}\n" for name in LISTED.split()))
+
+
+def print_loaded_arguments(model: Embeddings, options: Options) -> None:
+    emit("------Loaded model args:\n")
+    print_arguments(model.settings, options)
+
+
+def load(path: str, typed: Typed) -> tuple[Embeddings, bool]:
+    """The model, and whether it is a binary one."""
+    model, format, _, _ = open_model(path, typed)
+    if format != "vectors":
+        emit("Start to load a trained starspace model.\nSTARSPACE-2018-2\nModel loaded.\n")
+    else:
+        emit("Start to load a trained embedding model in tsv format.\n")
+        if model.settings.dim != typed.get("dim", Settings.dim):
+            emit(f"Setting dim from Tsv file to: {model.settings.dim}\n")
+        emit(
+            f"Loading dict from model file : {path}\nNumber of words in dictionary:  {model.vocabulary.words}\n"
+            f"Number of labels in dictionary: {model.vocabulary.labels}\n"
+            f"Loading model from file {path}\nModel loaded.\n"
+        )
+    return as_typed(model, typed), format != "vectors"
+
+
+def print_candidates(count: int, options: Options) -> None:
+    if options.basedoc is None:
+        emit(f"Predictions use {count} known labels.\n")
+    else:
+        emit(f"Loading base docs from file : {options.basedoc}\nFinished loading {count} base docs.\n")

@@ -1,0 +1,117 @@
+"""embed_doc, query_nn, query_predict and print_ngrams."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from starspy._native.printing import print_rows
+from starspy.arrays import Indices, rows_per_block, starts_of
+from starspy.candidates import Entries, answers_for
+from starspy.cli.arguments import Argument, Command, Invocation
+from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.process import emit
+from starspy.cli.programs import banners
+from starspy.cli.streaming import stream
+from starspy.config import OPTIONS
+from starspy.corpus import row_of_phrase
+from starspy.errors import ModelError
+from starspy.inputs import Block, Input
+from starspy.machine import thread_count
+from starspy.names import Names
+from starspy.predictions import spell_bags
+from starspy.search import Search, embed_block
+
+PROMPT = b"Enter some text: "
+
+
+def embed_doc(call: Invocation) -> None:
+    path, lines = call.arguments
+    source = Input(lines)
+    model, _ = banners.load(path, call.settings)
+    if not model.settings.documents:
+        banners.print_candidates(model.vocabulary.labels, call.options)
+    if lines == "-":
+        emit("Input your sentence / document now:\n")
+
+    def answer(block: Block) -> memoryview:
+        return print_rows(embed_block(model, block, "lhs"), b"\n", b" ", b" \n", Names.of(block.split()))
+
+    stream(answer, source, rows_per_block(model.settings.dim), call.options)
+
+
+def query_nn(call: Invocation) -> None:
+    path, k = call.arguments
+    options = replace(call.options, k=OPTIONS["k"].parse(k))
+    model, _ = banners.load(path, call.settings)
+    banners.print_loaded_arguments(model, options)
+    entries = Entries(model, model.left, "all")
+
+    def record(matches: list[tuple[bytes, float]]) -> bytes:
+        return b"".join([b"%s %g\n" % match for match in matches])
+
+    _converse(Search(model, entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record)
+
+
+def query_predict(call: Invocation) -> None:
+    path, k, basedoc = call.arguments
+    options = replace(call.options, k=OPTIONS["k"].parse(k), basedoc=basedoc or None)
+    model, binary = banners.load(path, call.settings)
+    if binary:
+        banners.print_loaded_arguments(model, options)
+    candidates = answers_for(model, Input(basedoc) if basedoc else None, thread_count(options.thread))
+    banners.print_candidates(len(candidates), options)
+
+    def record(matches: list[tuple[bytes, float]]) -> bytes:
+        return b"".join([b"%d[%g]: %s\n" % (place, score, name) for place, (name, score) in enumerate(matches)]) + b"\n"
+
+    search = Search(model, candidates, options, predicting=True)
+    _converse(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
+
+
+def _converse(
+    search: Search, names_of: Callable[[Indices], list[bytes]], record: Callable[[list[tuple[bytes, float]]], bytes]
+) -> None:
+    def answer(block: Block) -> bytes:
+        counts, places, scores = search(block)
+        matches = list(zip(names_of(places), scores.tolist(), strict=True))
+        return b"".join([record(matches[start:end]) + PROMPT for start, end in pairwise(starts_of(counts).tolist())])
+
+    emit(PROMPT)
+    stream(answer, Input("-"), search.lines_per_block, search.options)
+
+
+def print_ngrams(call: Invocation) -> None:
+    path, _ = call.arguments
+    model, _ = banners.load(path, call.settings)
+    if not model.settings.documents:
+        banners.print_candidates(model.vocabulary.labels, call.options)
+    if model.settings.ngrams == 1:
+        raise ModelError(f"{path} has no n-grams; train it with -ngrams 2 or more")
+
+    def answer(block: Block) -> memoryview:
+        [line] = block.split()
+        row = np.array([row_of_phrase(block, model.vocabulary, model.settings)])
+        return print_rows(model.left[row][:, : model.settings.dim], b"\t", b"\t", b"\n", Names.of([line]))
+
+    stream(answer, Input("-"), 1, replace(call.options, thread=1))
+
+
+K, OPTIONAL_K = Argument("K", ""), Argument("K", "", "5")
+COMMANDS = {
+    "embed_doc": Command(embed_doc, "embed_doc MODEL [FILE]", (MODEL, LINES), ignored=ANYWHERE),
+    "query_nn": Command(query_nn, "query_nn MODEL [K]", (MODEL, OPTIONAL_K), ignored=ANYWHERE),
+    "query_predict": Command(
+        query_predict, "query_predict MODEL K [BASEDOC]", (MODEL, K, Argument("BASEDOC", "", "")), ignored=ANYWHERE
+    ),
+    "print_ngrams": Command(print_ngrams, "print_ngrams MODEL", (MODEL, OPTIONAL_K), ignored=ANYWHERE),
+}
+
+
+def main(arguments: list[str]) -> None:
+    command, words = COMMANDS[arguments[0]], arguments[1:]
+    if command.wants_help(words):
+        emit(f"usage: {command.example}\n")
+    else:
+        command.run(command.parse(words))

@@ -1,0 +1,78 @@
+"""`starspace train` and `starspace test`."""
+
+from contextlib import suppress
+
+from starspy.cli import app, test, train
+from starspy.cli.arguments import Invocation
+from starspy.cli.process import emit
+from starspy.cli.programs import banners
+from starspy.config import Options, Settings
+from starspy.evaluation import evaluate
+from starspy.inputs import Input
+from starspy.model import Epoch
+from starspy.reporting import Console
+from starspy.training import session
+
+
+class Log(Console):
+    """Training's lines on standard output, beside our own on standard error."""
+
+    def __init__(self, settings: Settings, options: Options) -> None:
+        super().__init__(options.verbose, options.debug)
+        self._settings, self._options = settings, options
+
+    def print(self, text: str) -> None:
+        with suppress(BrokenPipeError):
+            emit(text)
+
+    def start(self, lines: int) -> None:
+        super().start(lines)
+        self.print(_loading(self._options.train_file, lines))
+
+    def epoch(self, record: Epoch, epochs: int) -> None:
+        number, fall = int(record["epoch"]) - 1, (self._settings.lr - self._settings.term_lr) / epochs
+        self.print(
+            f"Training epoch {number}: {self._settings.lr - number * fall:g} {fall:g}\n"
+            f"\n ---+++ {'Epoch':>20} {number:4} Train error : {record['loss']:3.8f} +++--- \u2603\n"
+        )
+        if "validation_loss" in record:
+            self.print(f"\nValidation error: {record['validation_loss']:g}\n")
+
+
+def main(arguments: list[str]) -> None:
+    name, words = "".join(arguments[1:2]), arguments[2:]
+    if name == "train" and not train.COMMAND.wants_help(words):
+        _train(train.COMMAND.parse(words))
+    elif name == "test" and not test.COMMAND.wants_help(words):
+        _test(test.COMMAND.parse(words))
+    else:
+        app.main(arguments[1:])
+
+
+def _loading(path: object, lines: float) -> str:
+    return f"Loading data from file : {path}\nTotal number of examples loaded : {lines}\n"
+
+
+def _train(call: Invocation) -> None:
+    settings, options = Settings(**call.settings), call.options
+    log = Log(settings, options)
+    with suppress(BrokenPipeError):
+        banners.print_arguments(settings, options)
+    log.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
+    session.train(options.train_file or "", call.settings, options, log)
+    log.print(f"Saving model to file : {options.model}\n")
+    if options.tsv:
+        log.print(f"Saving model in tsv format : {options.model}.tsv\n")
+
+
+def _test(call: Invocation) -> None:
+    options = call.options
+    source = Input(options.test_file or "", options.parts)
+    banners.print_arguments(Settings(**call.settings), options)
+    model, binary = banners.load(options.model or "", call.settings)
+    figures = evaluate(model, source, options, Console(options.verbose, options.debug))
+    emit(_loading(options.test_file, figures["examples"]))
+    if binary:
+        banners.print_loaded_arguments(model, options)
+    banners.print_candidates(int(figures["candidates"]), options)
+    emit(test.summary(figures))

@@ -1,0 +1,53 @@
+"""What the queries share: a record for each line of input, written as soon as it is known."""
+
+import json
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from starspy._native import printing
+from starspy.arrays import starts_of
+from starspy.cli.process import emit
+from starspy.config import Options
+from starspy.inputs import Block, Input
+from starspy.machine import thread_count
+from starspy.names import Names
+from starspy.parallel import ordered_map
+from starspy.search import Matches, Search
+
+Text = bytes | memoryview
+
+
+def stream(answer: Callable[[Block], Text], source: Input, most_lines: int, options: Options) -> None:
+    for text in ordered_map(answer, source.blocks(most_lines), thread_count(options.thread)):
+        emit(text)
+
+
+def stream_matches(search: Search, source: Input) -> None:
+    layout = _as_json if search.options.json else _as_columns
+    stream(lambda block: layout(search, search(block)), source, search.lines_per_block, search.options)
+
+
+def to_json(value: Any, indent: int | None = None) -> bytes:
+    """A byte that is not UTF-8 becomes a \\udcXX escape. So do the separators at which some readers cut lines."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    for separator in "\x85\u2028\u2029":
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return text.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def _as_columns(search: Search, matches: Matches) -> Text:
+    names = search.candidates.names_of(matches.places)
+    text = np.frombuffer(names.text.tobytes().translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
+    return printing.print_matches(Names(text, names.starts), matches.scores, matches.counts)
+
+
+def _as_json(search: Search, matches: Matches) -> Text:
+    names, scores = search.candidates.names_of(matches.places).as_strings(), printing.as_printed(matches.scores)
+    found = [{"name": name, "score": score} for name, score in zip(names, scores.tolist(), strict=True)]
+    if search.candidates.line_numbers is not None:
+        for match, line in zip(found, search.candidates.line_numbers[matches.places].tolist(), strict=True):
+            match["line"] = line
+    return b"".join([to_json({"matches": found[a:b]}) for a, b in pairwise(starts_of(matches.counts).tolist())])

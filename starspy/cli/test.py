@@ -1,0 +1,41 @@
+import json
+
+from starspy.cli.arguments import Command, Invocation
+from starspy.cli.flag_sets import FOREIGN, OTHER, TRAIN_AND_TEST
+from starspy.cli.process import emit
+from starspy.config import FLAGS, TEST
+from starspy.evaluation import CUTOFFS, Figures, evaluate
+from starspy.formats.loading import load_model
+from starspy.inputs import Input
+from starspy.reporting import Console
+
+
+def run(call: Invocation) -> None:
+    """Rank each test line's answer among the labels, or among documents.
+
+    The model knows its settings. A typed -trainMode or -fileFormat wins; the other input and model flags are
+    for files that lack them.
+    """
+    options = call.options
+    source = Input(options.test_file or "", options.parts)
+    model = load_model(options.model or "", call.settings)
+    figures = evaluate(model, source, options, Console(options.verbose, options.debug))
+    emit(json.dumps(figures) + "\n" if options.json else summary(figures))
+
+
+def summary(figures: Figures) -> str:
+    hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
+    return f"Evaluation Metrics : \n{hits} mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}\n"
+
+
+COMMAND = Command(
+    run,
+    example="starspy test -testFile held_out.txt -model tags -json true",
+    shown=(
+        *("test_file", "model", "basedoc", "prediction_file"),
+        *(name for name, flag in FLAGS.items() if flag.group == TEST),
+        *(*FOREIGN, "compress_file", "num_gz_file", *OTHER),
+    ),
+    ignored=TRAIN_AND_TEST,
+    required=("test_file", "model"),
+)

@@ -1,0 +1,156 @@
+"""Every setting, once. The command line, the API, the model file and docs/flags.md derive from here."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from starspy.errors import SettingError
+from starspy.flags import INT32_MAX, flag, flags_of, suggestion
+
+Source = str | os.PathLike[str] | Iterable[str]  # a path, "-", or the lines themselves
+Typed = Mapping[str, Any]  # the flags or keywords that were given, by their Python names
+
+FILES, INPUT, DICTIONARY, MODEL, EXAMPLES = "Files", "Input", "Dictionary", "Model", "Examples"
+LOSS, SCHEDULE, TEST, QUERY, OTHER, INTERNAL = "Loss", "Schedule", "Test", "Query", "Other", ""
+COUNT: dict[str, Any] = {"least": 1, "most": INT32_MAX}
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """What a model keeps: all that decides its vectors."""
+
+    file_format: str = flag(
+        "fastText", "Words and labels in any order, or documents between tabs.", INPUT, choices=("fastText", "labelDoc")
+    )
+    label: str = flag("__label__", "The prefix that marks a label.", INPUT)
+    use_weight: bool = flag(False, "Read token:0.3 as a token of weight 0.3.", INPUT)
+    weight_sep: str = flag(":", "The character before a weight.", INPUT)
+    normalize_text: bool = flag(False, "Lower-case the words, and turn the digits of numbers into 0.", INPUT)
+    text_rules: str = flag("unicode", "Whose way of cleaning tokens.", INTERNAL, choices=("unicode", "starspace"))
+
+    min_count: int = flag(1, "Leave out words that occur less often.", DICTIONARY, least=0, most=INT32_MAX)
+    min_count_label: int = flag(1, "Leave out labels that occur less often.", DICTIONARY, least=0, most=INT32_MAX)
+    ngrams: int = flag(1, "Add each run of up to this many words as a feature.", DICTIONARY, least=1, most=64)
+    bucket: int = flag(2_000_000, "How many buckets n-grams are hashed into.", DICTIONARY, least=0, most=INT32_MAX)
+
+    dim: int = flag(100, "The length of a vector.", MODEL, least=1, most=65_536)
+    similarity: str = flag("cosine", "How two vectors are scored.", MODEL, choices=("cosine", "dot"))
+    p: float = flag(0.5, "With dot, a bag's sum is divided by its size to this power.", MODEL, least=0, most=10)
+    share_emb: bool = flag(True, "Use one matrix for both sides.", MODEL)
+    init_rand_sd: float = flag(0.001, "The deviation of the noise that rows start as.", MODEL, above=0, most=1_000_000)
+    norm: float = flag(1.0, "The greatest length of a left row.", MODEL, above=0)
+
+    train_mode: int = flag(
+        0,
+        "What a line pairs. 0: input and a label. 1: other labels and one. 2: one label and the others. "
+        "3: two labels. 4: first and second label. 5: context and word.",
+        EXAMPLES,
+        least=0,
+        most=5,
+    )
+    ws: int = flag(5, "How many words on each side are a word's context.", EXAMPLES, **COUNT)
+    train_word: bool = flag(False, "Add mode 5's word pairs to another mode.", EXAMPLES)
+    word_weight: float = flag(0.5, "The weight of those added pairs.", EXAMPLES, least=0)
+    dropout_lhs: float = flag(0.0, "The chance of dropping each token on the left.", EXAMPLES, least=0, below=1)
+    dropout_rhs: float = flag(0.0, "The same on the right, and in negatives.", EXAMPLES, least=0, below=1)
+
+    loss: str = flag("hinge", "What training minimises.", LOSS, choices=("hinge", "softmax"))
+    margin: float = flag(0.05, "By how much the hinge wants a pair to beat a negative.", LOSS, least=0)
+    neg_search_limit: int = flag(50, "How many negatives a batch draws.", LOSS, least=1, most=1_000_000)
+    max_neg_samples: int = flag(10, "How many of them the hinge uses for one pair.", LOSS, **COUNT)
+    batch_size: int = flag(5, "How many pairs share their negatives.", LOSS, least=1, most=1_000_000)
+
+    lr: float = flag(0.01, "The learning rate at the start.", SCHEDULE, least=0)
+    term_lr: float = flag(1e-9, "The learning rate at the end.", SCHEDULE, least=0)
+    epoch: int = flag(5, "How many times each line is visited.", SCHEDULE, least=0, most=INT32_MAX)
+    adagrad: bool = flag(True, "Shrink the steps of rows that have moved much.", SCHEDULE)
+    max_train_time: float = flag(8_640_000.0, "Stop and save after this many seconds.", SCHEDULE, above=0)
+    validation_patience: int = flag(10, "Stop when more epochs than this follow the best one.", SCHEDULE, least=0)
+    seed: int = flag(0, "With one thread, the same seed gives the same model.", SCHEDULE, least=0)
+
+    def __post_init__(self) -> None:
+        _check_values(self, SETTINGS)
+        if not self.label or any(space in self.label for space in " \t\r\n\0\xa0"):
+            raise SettingError(f"-label must be a prefix without spaces, not {self.label!r}; in a shell, quote '#'")
+        if len(self.weight_sep) != 1 or not "!" <= self.weight_sep <= "~" or self.weight_sep in "0123456789":
+            raise SettingError(f"-weightSep must be one ASCII character, no digit or space, not {self.weight_sep!r}")
+        if self.ngrams > 1 and not self.bucket:
+            raise SettingError("-ngrams above 1 needs a -bucket of at least 1")
+
+    @property
+    def documents(self) -> bool:
+        return self.file_format == "labelDoc"
+
+    @property
+    def cosine(self) -> bool:
+        return self.similarity == "cosine"
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What belongs to one run of a command."""
+
+    train_file: Source | None = flag(None, "The text to learn from; - is standard input.", FILES, metavar="FILE")
+    test_file: Source | None = flag(None, "The text to test on; - is standard input.", FILES, metavar="FILE")
+    model: str | None = flag(None, "The model file.", FILES, metavar="FILE")
+    validation_file: Source | None = flag(None, "Keep the epoch with the least loss on this.", FILES, metavar="FILE")
+    init_model: str | None = flag(None, "Go on from this model, adding new words and labels.", FILES, metavar="FILE")
+    basedoc: Source | None = flag(None, "Rank these documents, one a line, not the labels.", FILES, metavar="FILE")
+    prediction_file: str | None = flag(None, "Write each test line's K best here.", FILES, metavar="FILE")
+    tsv: bool = flag(True, "Also write the vectors as text, to MODEL.tsv.", FILES)
+
+    compress_file: str = flag("", "Read FILE00.gz, FILE01.gz, ... in place of FILE.", INPUT, choices=("gzip", "none"))
+    num_gz_file: int = flag(1, "How many such parts there are.", INPUT, least=1, most=100_000)
+
+    save_every_epoch: bool = flag(False, "Save the model and a checkpoint after each epoch.", SCHEDULE)
+    save_temp_model: bool = flag(False, "Name those models MODEL_epoch1, MODEL_epoch2, ...", SCHEDULE)
+    resume: bool = flag(False, "Go on from MODEL.checkpoint, if there is one.", SCHEDULE)
+
+    k: int = flag(5, "How many of the best matches count.", TEST, **COUNT)
+    exclude_lhs: bool = flag(False, "Leave the query's own tokens out of the ranking.", TEST)
+    hold_out: str = flag("random", "Which label is the answer in mode 1.", TEST, choices=("random", "last"))
+    json: bool = flag(False, "Print JSON.", TEST)
+
+    side: str = flag("lhs", "Embed as an input or as a label.", QUERY, choices=("lhs", "rhs"))
+    output: str | None = flag(None, "Write here; a name in .npy gets a NumPy array.", QUERY, metavar="FILE")
+    among: str = flag("all", "Which entries to search.", QUERY, choices=("all", "words", "labels"))
+    prob: bool = flag(False, "Give the softmax over all candidates in place of the score.", QUERY)
+    threshold: float | None = flag(None, "Leave out matches whose printed value is lower.", QUERY)
+    format: str | None = flag(
+        None, "What to write; by default, OUT's ending says.", QUERY,
+        choices=("starspace", "tsv", "vec", "npz", "projector"),
+    )  # fmt: skip
+    verify: bool = flag(False, "Read the whole file and compare its checksum.", QUERY)
+
+    thread: int | None = flag(None, "How many threads; the default and the cap are the usable cores.", OTHER, **COUNT)
+    verbose: bool = flag(False, "Say more about the progress.", OTHER)
+    debug: bool = flag(False, "Print internal detail too.", OTHER)
+
+    def __post_init__(self) -> None:
+        _check_values(self, OPTIONS)
+
+    @property
+    def parts(self) -> int:
+        """How many numbered gzip files stand for each input, or 0."""
+        return self.num_gz_file if self.compress_file == "gzip" else 0
+
+
+SETTINGS = flags_of(Settings)
+OPTIONS = flags_of(Options)
+FLAGS = {name: found for name, found in (SETTINGS | OPTIONS).items() if found.group != INTERNAL}
+
+
+def _check_values(values: Settings | Options, flags: Mapping[str, Any]) -> None:
+    for name, value in vars(values).items():
+        if value is not flags[name].default:
+            object.__setattr__(values, name, flags[name].checked(value))
+
+
+def split(typed: Typed) -> tuple[dict[str, Any], Options]:
+    """The settings that were given, checked, and the options."""
+    for name in typed:
+        if name not in FLAGS:
+            raise SettingError(f"there is no setting {name!r}{suggestion(name, FLAGS)}")
+    settings = {name: SETTINGS[name].checked(value) for name, value in typed.items() if name in SETTINGS}
+    return settings, Options(**{name: value for name, value in typed.items() if name in OPTIONS})

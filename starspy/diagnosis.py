@@ -1,0 +1,107 @@
+"""Why lines cannot be used, and the likely cure."""
+
+import re
+
+import numpy as np
+
+from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, USABLE
+from starspy.arrays import Bytes, Mask
+from starspy.config import Settings
+from starspy.errors import InputError, counted
+from starspy.inputs import Block
+from starspy.names import decode
+
+SAMPLE_SIZE = 1 << 16
+
+
+class Tally:
+    """A count of lines, and where the first of them is."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first = ""
+
+    def add(self, block: Block, lines: Mask) -> None:
+        if count := int(np.count_nonzero(lines)):
+            self.first = self.first or block.where(int(lines.argmax()))
+            self.count += count
+
+
+class Census:
+    """The verdicts on all lines of one input."""
+
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name, self._settings = name, settings
+        self.usable = self.lines = 0
+        self._faults = {FEW_LABELS: Tally(), NO_INPUT: Tally()}
+        self._sample = ""
+
+    def add(self, block: Block, verdicts: Bytes) -> None:
+        self.usable += int(np.count_nonzero(verdicts == USABLE))
+        self.lines += int(np.count_nonzero(verdicts != BLANK))
+        for verdict, tally in self._faults.items():
+            tally.add(block, verdicts == verdict)
+        if len(self._sample) < SAMPLE_SIZE:
+            self._sample += decode(block.text[:SAMPLE_SIZE])
+
+    def require_lines(self) -> None:
+        if not self.lines:
+            raise InputError(f"{self.name} is empty; it should hold one example a line")
+
+    def require_labels(self) -> None:
+        self.require_lines()
+        if self._faults[FEW_LABELS].count == self.lines:
+            self._refuse()
+
+    def require_usable(self) -> None:
+        self.require_lines()
+        if not self.usable:
+            self._refuse()
+
+    def _refuse(self) -> None:
+        verdict = max(self._faults, key=lambda verdict: self._faults[verdict].count)
+        first, reason = self._faults[verdict].first, self._reason(verdict)
+        raise InputError(f"{first}: {reason}, and no other line is usable; {self._cure(verdict)}")
+
+    def notes(self) -> list[str]:
+        return [
+            f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(verdict)} (first: {tally.first})"
+            + (f"; {self._cure(verdict)}" if 2 * tally.count > self.lines else "")
+            for verdict, tally in self._faults.items()
+            if tally.count
+        ]
+
+    def _reason(self, verdict: int) -> str:
+        settings = self._settings
+        if verdict == NO_INPUT or settings.train_mode == 5:
+            return "no known word in the first document" if settings.documents and verdict == NO_INPUT else "no known word"
+        if settings.train_mode == 0:
+            return "no document after the input" if settings.documents else "no label"
+        return f"fewer than the two {'documents' if settings.documents else 'labels'} that mode {settings.train_mode} needs"
+
+    def _cure(self, verdict: int) -> str:
+        settings, sample = self._settings, self._sample
+        labelled = any(token.startswith(settings.label) for token in sample.split())
+        tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
+        if verdict == NO_INPUT or settings.train_mode == 5:
+            if settings.min_count > 1:
+                return "try a lower -minCount"
+            return "a line needs words that training saw; for lines of labels alone, use -trainMode 1"
+        if settings.documents:
+            if tabs:
+                return "try a lower -minCount" if settings.min_count > 1 else "put a tab between a line's documents"
+            return "labelDoc needs tabs between a line's documents; for words and labels, use -fileFormat fastText"
+        if labelled:
+            if settings.min_count_label > 1:
+                return "try a lower -minCountLabel"
+            if settings.train_mode:
+                return "for words with one label a line, use -trainMode 0"
+            return "its labels must be ones that training saw"
+        cures = [f"no token starts with {settings.label}"]
+        if prefix := re.search(r"(?<!\S)(#|__label__)\w", sample):
+            cures.append(f"if labels look like {prefix[1]}this, use -label '{prefix[1]}'")
+        if tabs:
+            cures.append("if tabs separate documents, use -fileFormat labelDoc")
+        if len(cures) == 1:
+            cures.append("give the labels' prefix with -label or, for plain text, use -trainMode 5")
+        return "; ".join(cures)

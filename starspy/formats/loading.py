@@ -1,0 +1,64 @@
+"""Opening a model in any format. The contents tell which it is, not the name."""
+
+import mmap
+import os
+from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
+
+from starspy.config import SETTINGS, Typed
+from starspy.errors import InputError, ModelError, explained
+from starspy.formats import native, tensors
+from starspy.inputs import BLOCK_SIZE, compression_of, open_input
+from starspy.model import Embeddings
+
+
+class Loaded(NamedTuple):
+    model: Embeddings
+    format: str
+    stored: Collection[str]  # the settings that the file holds
+    contents: tensors.Contents | None = None
+
+
+def map_file(path: str) -> tensors.Data:
+    with explained(ModelError, f"cannot read {path or repr(path)}"):
+        if os.path.isfile(path) and os.path.getsize(path):
+            with open(path, "rb") as file:
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if tensors.looks_like(data) or not compression_of(data[:10]):
+                return data
+    try:
+        with open_input(path) as stream:
+            return b"".join(iter(lambda: stream.read(BLOCK_SIZE), b""))
+    except InputError as error:
+        raise ModelError(str(error)) from error
+
+
+def open_model(path: str, typed: Typed) -> Loaded:
+    """`typed` supplies the settings that a foreign file lacks."""
+    data = map_file(path)
+    if not len(data):
+        raise ModelError(f"{path} is empty, not a model")
+    if tensors.looks_like(data):
+        contents = tensors.parse(data, path)
+        return Loaded(native.read(contents, path), "starspy", SETTINGS, contents)
+    from starspy.formats import starspace, vectors
+
+    if starspace.looks_like(data):
+        return Loaded(starspace.read(data, path, typed), "starspace", starspace.STORED)
+    try:
+        return Loaded(vectors.read(data, path, typed), "vectors", vectors.STORED)
+    except ModelError as error:
+        if any(ending in path.lower()[-8:] for ending in (".tsv", ".vec")):
+            raise
+        raise ModelError(f"{path} is damaged, or no model from starspy or StarSpace; read as vectors, {error}") from error
+
+
+def load_model(path: str, typed: Typed) -> Embeddings:
+    """For tests and queries: a typed mode or file format wins over the file's."""
+    return as_typed(open_model(path, typed).model, typed)
+
+
+def as_typed(model: Embeddings, typed: Typed) -> Embeddings:
+    wins = {name: typed[name] for name in ("train_mode", "file_format") if name in typed}
+    return replace(model, settings=replace(model.settings, **wins)) if wins else model

@@ -1,0 +1,129 @@
+"""StarSpace's model file: a binary header and dictionary, then the matrices as text."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from starspy._native import parsing, printing
+from starspy.arrays import Floats, new_matrix, rows_per_block
+from starspy.config import Settings, Typed
+from starspy.errors import ModelError, SettingError
+from starspy.formats.tensors import Data
+from starspy.model import Embeddings
+from starspy.names import Names, decode
+from starspy.parallel import ordered_map, slices
+from starspy.vocabulary import Vocabulary
+
+MAGIC = b"STARSPACE-2018-2\0"
+HEAD = struct.Struct("<9i??c")
+HEAD_NAMES = (
+    *("dim", "epoch", "min_count", "min_count_label", "max_neg_samples", "neg_search_limit", "ngrams", "bucket"),
+    *("train_mode", "share_emb", "use_weight"),
+)
+TAIL = struct.Struct("<4iq")  # the batch size; entries, words, labels and tokens
+STORED = (*HEAD_NAMES, "weight_sep", "file_format", "similarity", "batch_size")
+
+
+def looks_like(data: Data) -> bool:
+    return data[:10] == MAGIC[:10]
+
+
+def read(data: Data, path: str, typed: Typed) -> Embeddings:
+    """What the file lacks comes from `typed`."""
+    if len(data) >= len(MAGIC) and data[: len(MAGIC)] != MAGIC:
+        raise ModelError(f"{path} is from another version of StarSpace than {decode(MAGIC[:-1])}; use its .tsv")
+    settings = Settings(**typed)
+    try:
+        stored, offset = _read_settings(data)
+        stored["batch_size"], entries, words, labels, _ = TAIL.unpack_from(data, offset)
+        settings = replace(settings, **stored, text_rules="starspace")
+        buckets = settings.bucket if settings.ngrams > 1 else 0
+        least_size = 10 * entries + 2 * (entries + buckets) * settings.dim
+        if min(words, labels) < 0 or not 0 < entries == words + labels or least_size > len(data):
+            raise ValueError("it is too short for its dictionary and matrix")
+        offset, text, counts, kinds = parsing.read_dictionary(data, offset + TAIL.size, entries)
+        names = Names.from_lines(text)
+        if len(names) != entries or not np.array_equal(kinds, np.arange(entries) >= words):
+            raise ValueError("its dictionary is out of order")
+        vocabulary = replace(Vocabulary.of(names, counts, words), origin=path)
+        if buckets:
+            vocabulary = vocabulary.with_buckets(np.arange(buckets, dtype=np.int32), buckets)
+        left, offset = _read_matrix(data, offset, vocabulary, settings.dim)
+        right = left if settings.share_emb else _read_matrix(data, offset, vocabulary, settings.dim)[0]
+    except parsing.BadRow as error:
+        raise ModelError(f"{path} is cut off or damaged at byte {error.args[0]:,}, or holds NaN") from None
+    except (ValueError, struct.error) as error:
+        reason = error if type(error) in (ValueError, SettingError) else "its header is incomplete"
+        raise ModelError(f"{path} is cut off or damaged: {reason}") from error
+    return Embeddings(settings, vocabulary, left, right)
+
+
+def _read_settings(data: Data) -> tuple[dict[str, Any], int]:
+    *values, separator = HEAD.unpack_from(data, len(MAGIC))
+    stored = dict(zip(HEAD_NAMES, values, strict=True), weight_sep=decode(separator))
+    offset = len(MAGIC) + HEAD.size
+    for name in ("file_format", "similarity"):
+        length = min(struct.unpack_from("<Q", data, offset)[0], 20)
+        stored[name] = decode(data[offset + 8 : offset + 8 + length])
+        offset += 8 + length
+    return stored, offset
+
+
+def _read_matrix(data: Data, offset: int, vocabulary: Vocabulary, dim: int) -> tuple[Floats, int]:
+    opening = b"[%d,%d](" % (vocabulary.rows - bool(vocabulary.buckets), dim)
+    if data[offset : offset + len(opening)] != opening:
+        raise ValueError("a matrix is missing or has the wrong size")
+    offset += len(opening)
+    matrix = new_matrix(vocabulary.rows, dim)
+    for rows in (matrix[: vocabulary.entries], matrix[vocabulary.entries + 1 :]):  # around our zero row
+        for part in slices(len(rows), rows_per_block(dim)):
+            offset = parsing.read_bracketed_rows(data, offset, rows[part, :dim])
+    if data[offset - 1 : offset] != b")":
+        raise ValueError("a matrix has too many rows")
+    return matrix, offset
+
+
+def check_expressible(model: Embeddings) -> None:
+    settings, reason = model.settings, None
+    ours = settings.text_rules == "unicode"
+    if not settings.cosine and settings.p != Settings.p:
+        reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
+    elif ours and settings.normalize_text:
+        reason = "it does not store -normalizeText, and StarSpace lower-cases in another way"
+    elif ours and settings.ngrams > 1 and settings.use_weight:
+        reason = "StarSpace hashes a token's weight into its n-grams"
+    elif max(settings.epoch, model.vocabulary.entries + settings.bucket * (settings.ngrams > 1)) >= 2**31:
+        reason = "it has room for 2^31 rows, and needs one for every -bucket"
+    if reason:
+        raise ModelError(f"StarSpace's format cannot hold this model: {reason}; -format tsv keeps the rows")
+
+
+def serialise(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    settings, vocabulary = model.settings, model.vocabulary
+    yield MAGIC + HEAD.pack(*(getattr(settings, name) for name in HEAD_NAMES), settings.weight_sep.encode())
+    for text in (settings.file_format, settings.similarity):
+        yield struct.pack("<Q", len(text)) + text.encode()
+    sizes = vocabulary.entries, vocabulary.words, vocabulary.labels, int(vocabulary.counts.sum())
+    yield TAIL.pack(settings.batch_size, *sizes)
+    entries = enumerate(zip(vocabulary.all_names().as_bytes(), vocabulary.counts.tolist(), strict=True))
+    yield b"".join([name + struct.pack("<xq?", count, row >= vocabulary.words) for row, (name, count) in entries])
+    for matrix in [model.left] if settings.share_emb else [model.left, model.right]:
+        yield from _serialise_matrix(model, matrix, threads)
+
+
+def _serialise_matrix(model: Embeddings, matrix: Floats, threads: int) -> Iterator[bytes | memoryview]:
+    vocabulary, settings = model.vocabulary, model.settings
+    total = vocabulary.entries + (settings.bucket if vocabulary.buckets else 0)
+
+    def text_of(part: slice) -> memoryview:
+        rows = np.arange(part.start, part.stop, dtype=np.int32)
+        rows = np.where(rows < vocabulary.entries, rows, ~(rows - vocabulary.entries))
+        vocabulary.place_ngrams(rows, settings.bucket)
+        return printing.print_rows(matrix[rows][:, : settings.dim], b",(", b",", b")")[part.start == 0 :]
+
+    yield b"[%d,%d](" % (total, settings.dim)
+    yield from ordered_map(text_of, slices(total, rows_per_block(settings.dim)), threads)
+    yield b")"

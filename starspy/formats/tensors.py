@@ -1,0 +1,100 @@
+"""The safetensors layout: a length, a JSON header, then the arrays. They are read in place."""
+
+import json
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from mmap import mmap
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from starspy.errors import ModelError
+
+Data = mmap | bytes
+Arrays = Mapping[str, NDArray[Any]]
+VERSION = 1
+DTYPES = {"F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "|u1", "I8": "|i1"}
+LONGEST_HEADER = 100_000_000  # as in the safetensors library
+WRITE_SIZE = 1 << 24  # Ctrl-C is noticed between writes
+
+
+class Contents(NamedTuple):
+    facts: dict[str, Any]
+    arrays: Arrays
+    body: memoryview
+    checksum: str
+
+    def intact(self) -> bool:
+        return _checksum([self.body]) == self.checksum
+
+
+def looks_like(data: Data) -> bool:
+    return data[5:9] == b"\0\0\0{"
+
+
+def serialise(facts: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
+    table, pieces, offset = {}, [], 0
+    codes = {dtype: code for code, dtype in DTYPES.items()}
+    # Those whose sizes are the roundest come first, so that all are aligned without gaps, which the layout forbids.
+    for name, array in sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize)):
+        span = [offset, offset := offset + array.nbytes]
+        table[name] = {"dtype": codes[array.dtype.str], "shape": array.shape, "data_offsets": span}
+        pieces.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    metadata = {"format": "starspy", "version": str(VERSION), "facts": json.dumps(facts), "crc32": _checksum(pieces)}
+    header = {"__metadata__": metadata, **table}
+    metadata["header_crc32"] = _header_checksum(header)
+    text = json.dumps(header).encode()
+    text += b" " * (-(8 + len(text)) % 64)
+    yield len(text).to_bytes(8, "little") + text
+    yield from _cut(pieces)
+
+
+def parse(data: Data, path: str) -> Contents:
+    start = 8 + int.from_bytes(data[:8], "little")
+    if start > min(len(data), LONGEST_HEADER):
+        raise ModelError(f"{path} is cut off or damaged: its header runs past its end")
+    try:
+        header = json.loads(data[8:start])
+        metadata = header.get("__metadata__", {})
+        if metadata.get("format") != "starspy":
+            raise ModelError(f"{path} is a safetensors file, but not a starspy model")
+        if int(metadata["version"]) > VERSION:
+            raise ModelError(f"{path} has format version {metadata['version']}, newer than this starspy's; upgrade")
+        if metadata.pop("header_crc32") != _header_checksum(header):
+            raise ValueError("its header does not match its checksum")
+        del header["__metadata__"]
+        body = memoryview(data)[start:]
+        size = max(entry["data_offsets"][1] for entry in header.values())
+        if size != len(body):
+            state = "cut off" if size > len(body) else "damaged"
+            raise ModelError(f"{path} is {state}: it has {len(data):,} bytes, not {start + size:,}")
+        arrays = {name: _array(body, **entry) for name, entry in header.items()}
+        return Contents(dict(json.loads(metadata["facts"])), arrays, body, metadata["crc32"])
+    except (ValueError, KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
+        reason = str(error) if type(error) is ValueError else "its header cannot be read"
+        raise ModelError(f"{path} is damaged: {reason}") from error
+
+
+def _array(body: memoryview, dtype: str, shape: list[int], data_offsets: list[int]) -> NDArray[Any]:
+    start, end = data_offsets
+    array = np.frombuffer(body[start:end], DTYPES[dtype])
+    if not 0 <= start <= end or math.prod(shape) != len(array) or not array.flags.aligned:
+        raise ValueError("an array does not fit its place")
+    return array.reshape(shape)
+
+
+def _cut(pieces: list[memoryview]) -> Iterator[memoryview]:
+    return (piece[start : start + WRITE_SIZE] for piece in pieces for start in range(0, len(piece), WRITE_SIZE))
+
+
+def _checksum(pieces: list[memoryview]) -> str:
+    value = 0
+    for piece in _cut(pieces):
+        value = zlib.crc32(piece, value)
+    return f"{value:08x}"
+
+
+def _header_checksum(header: dict[str, Any]) -> str:
+    return _checksum([memoryview(json.dumps(header, sort_keys=True).encode())])

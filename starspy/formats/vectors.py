@@ -1,0 +1,125 @@
+"""A name and its numbers on each line: StarSpace's .tsv, and word2vec's .vec, which has a header."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from starspy._native import lookup, parsing, printing
+from starspy._native.scanning import count_lines
+from starspy.arrays import Floats, new_matrix, rows_per_block
+from starspy.config import SETTINGS, Settings, Typed
+from starspy.errors import ModelError, counted
+from starspy.formats.tensors import Data
+from starspy.inputs import ZERO_BYTES
+from starspy.model import Embeddings
+from starspy.names import Names, decode
+from starspy.parallel import ordered_map, slices
+from starspy.tokens import clean, compose, label_prefix
+from starspy.vocabulary import Vocabulary
+
+STORED = ("dim",)
+_SPACE = rb"(?:[ \t]|\xc2\xa0)"
+_HEADER = rb"(?:\xef\xbb\xbf)?(?:%s|\s)*(\d{1,18})%s+(\d{1,9})%s*[\r\n]" % (_SPACE, _SPACE, _SPACE)
+
+
+def read(data: Data, path: str, typed: Typed) -> Embeddings:
+    """The file gives the dimension; all other settings come from `typed`."""
+    if (zero := data.find(b"\0", 0)) >= 0:
+        raise ModelError(f"{_where(data, path, zero)}: {ZERO_BYTES}")
+    header = None if ".tsv" in path.lower()[-8:] else re.match(_HEADER, data)
+    offset = header.end() if header else 0
+    try:
+        dim = int(header[2]) if header else _first_width(data)
+        if not 0 < dim <= (SETTINGS["dim"].most or 0):
+            raise ModelError(f"{path} holds no vectors of a usable length; each line should be a name and numbers")
+        text, matrix = _read_rows(data, offset, dim)
+    except parsing.BadRow as error:
+        at, numbers = error.args
+        if numbers < 0:
+            value = decode(data[at : at + 40].split()[0])
+            raise ModelError(f"{_where(data, path, at)}: {value!r} is not a finite decimal number like -0.5") from None
+        raise ModelError(
+            f"{_where(data, path, at)}: {counted(numbers, 'number')} where {dim} are expected; "
+            "the file is ragged or cut off, so write it again"
+        ) from None
+    if not len(matrix) or (header and int(header[1]) != len(matrix)):
+        promised = f", but its header says {int(header[1]):,}" if header else ""
+        raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
+    return _model_of(text, matrix, Settings(**{**typed, "dim": dim}), path)
+
+
+def _where(data: Data, path: str, offset: int) -> str:
+    return f"{path}, line {count_lines(memoryview(data)[:offset]) + 1}"
+
+
+def _first_width(data: Data) -> int:
+    try:
+        parsing.read_named_rows(data, 0, np.empty((1, 0), np.float32))
+    except parsing.BadRow as error:
+        if error.args[1] < 0:
+            raise
+        return int(error.args[1])
+    return 0
+
+
+def _read_rows(data: Data, offset: int, dim: int) -> tuple[bytes, Floats]:
+    room = min(count_lines(data), len(data) // (2 * dim)) + 1
+    matrix, texts, rows = new_matrix(room, dim), [], 0
+    for part in slices(room, rows_per_block(dim)):
+        offset, count, text = parsing.read_named_rows(data, offset, matrix[part, :dim])
+        texts.append(text)
+        rows += count
+    return b"".join(texts), matrix[:rows]
+
+
+def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Embeddings:
+    if _from_starspace(text, settings):
+        settings = replace(settings, text_rules="starspace")
+    else:
+        text = compose(text)
+    names = Names.from_lines(text)
+    is_label = lookup.start_with(names, label_prefix(settings))
+    if (is_label[:-1] > is_label[1:]).any():
+        order = np.argsort(is_label, kind="stable")
+        names, matrix = names.take(order), np.take(matrix, order, 0, new_matrix(len(order), settings.dim))
+    words = len(names) - int(is_label.sum())
+    vocabulary = replace(Vocabulary.of(names, np.zeros(len(names), np.int64), words), origin=path)
+    if settings.ngrams > 1:
+        vocabulary = vocabulary.with_buckets(np.empty(0, np.int32), settings.bucket)
+        padding = np.zeros((1, matrix.shape[1]), np.float32)
+        matrix = np.concatenate([matrix, padding], out=new_matrix(len(matrix) + 1, settings.dim))
+    return Embeddings(settings, vocabulary, matrix, matrix)
+
+
+def _from_starspace(text: bytes, settings: Settings) -> bool:
+    """Whether the names could not have come from our cleaning: some would merge, or are not in lower case."""
+    if text.isascii():
+        return False
+    composed = compose(text)
+    merged = composed != text and len(set(composed.split(b"\n"))) < len(set(text.split(b"\n")))
+    return merged or (settings.normalize_text and text == text.lower() and clean(text, settings) != composed)
+
+
+def serialise_tsv(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    return _lines(model, b"\t", threads)
+
+
+def serialise_vec(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    yield b"%d %d\n" % (model.vocabulary.entries, model.settings.dim)
+    yield from _lines(model, b" ", threads)
+
+
+def serialise_numbers(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    return _lines(model, b"\t", threads, named=False)
+
+
+def _lines(model: Embeddings, separator: bytes, threads: int, named: bool = True) -> Iterator[memoryview]:
+    vocabulary, dim = model.vocabulary, model.settings.dim
+
+    def text_of(part: slice) -> memoryview:
+        names = vocabulary.names_of(np.arange(part.start, part.stop)) if named else None
+        return printing.print_rows(model.left[part, :dim], separator * named, separator, b"\n", names)
+
+    return ordered_map(text_of, slices(vocabulary.entries, max(1, rows_per_block(dim) // 4)), threads)

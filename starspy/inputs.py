@@ -1,0 +1,183 @@
+"""Any source of text, as blocks of whole lines: a file, a pipe, compressed data, or Python strings."""
+
+import io
+import os
+import re
+import stat
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from itertools import islice
+from typing import Any, NamedTuple
+
+from starspy._native.scanning import count_lines
+from starspy.config import Source
+from starspy.errors import InputError, explained
+from starspy.names import encode
+
+BLOCK_SIZE = 1 << 19
+LONGEST_LINE = 1 << 30
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
+COMPRESSION = {
+    "gzip": (b"\x1f\x8b",),
+    "bz2": tuple(b"BZh%d%s" % (level, start) for level in range(1, 10) for start in (b"1AY&SY", b"\x17rE8P")),
+    "lzma": (b"\xfd7zXZ\0",),
+}
+
+
+class Block(NamedTuple):
+    text: bytes  # ends with a line end
+    lines: int
+    origin: str
+    first_line: int
+
+    def where(self, line: int) -> str:
+        return f"{self.origin}, line {self.first_line + line}"
+
+    def split(self) -> list[bytes]:
+        return [line.removeprefix(BYTE_ORDER_MARK) for line in self.text.splitlines()]
+
+
+class Input:
+    """Text that can be read once."""
+
+    def __init__(self, source: Source, parts: int = 0, name: str = "the given text") -> None:
+        """With `parts`, a path stands for that many numbered gzip files. Paths are checked at once."""
+        self.paths: list[str] = []
+        self._lines: Iterable[str] = ()
+        if isinstance(source, str | os.PathLike):
+            path = os.fspath(source)
+            self.paths = [f"{path}{part:02}.gz" for part in range(parts if path != "-" else 0)] or [path]
+            self.name = _name_of(self.paths[0] if len(self.paths) == 1 else f"{path}*.gz")
+            for path in self.paths:
+                _check_readable(path)
+        elif isinstance(source, Iterable):
+            self._lines, self.name = source, name
+        else:
+            raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
+
+    def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
+        """Each block holds what has arrived, so a line that is typed is not kept waiting for the next."""
+        if not self.paths:
+            yield from _numbered(_joined(self._lines, min(most_lines, 2048), self.name), self.name, most_lines)
+        for path in self.paths:
+            with open_input(path) as stream:
+                yield from _numbered(_whole_lines(stream, _name_of(path)), _name_of(path), most_lines)
+
+
+def _name_of(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def _check_readable(path: str) -> None:
+    """Without opening it, which a named pipe would notice."""
+    with explained(InputError, f"cannot read {_name_of(path) or repr(path)}"):
+        if stat.S_ISDIR(os.stat(0 if path == "-" else path).st_mode):
+            raise IsADirectoryError("it is a folder")
+        if path != "-" and not os.access(path, os.R_OK):
+            raise PermissionError("Permission denied")
+
+
+class _Rewound(io.RawIOBase):
+    """A stream with its first bytes put back: a pipe cannot seek."""
+
+    def __init__(self, head: bytes, rest: io.FileIO) -> None:
+        self._head, self._rest = head, rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = min(len(buffer), len(self._head))
+        buffer[:count], self._head = self._head[:count], self._head[count:]
+        return count or self._rest.readinto(buffer) or 0
+
+    def read(self, size: int = -1) -> bytes:
+        if self._head or size < 0:
+            return super().read(size) or b""
+        return self._rest.read(size) or b""
+
+
+def compression_of(head: bytes) -> str | None:
+    """The module that reads data which starts like this."""
+    return next((module for module, magic in COMPRESSION.items() if head.startswith(magic)), None)
+
+
+@contextmanager
+def open_input(path: str) -> Iterator[io.RawIOBase]:
+    """A stream, decompressed if need be, whose `read` waits for no more than it must."""
+    name = _name_of(path)
+    with explained(InputError, f"cannot read {name}"), io.FileIO(0 if path == "-" else path, closefd=path != "-") as file:
+        head = b""
+        while len(head) < 10 and not head.endswith((b"\n", b"\r")) and (more := file.read(BLOCK_SIZE)):
+            head += more
+        stream = _Rewound(head, file)
+        if not (module := compression_of(head)):
+            yield stream
+            return
+        library = import_module(module)
+        try:
+            with library.open(io.BufferedReader(stream, BLOCK_SIZE)) as decompressed:
+                yield decompressed
+        except (EOFError, OSError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
+            raise InputError(f"{name} is a cut-off or damaged compressed file ({error}); fetch it again") from error
+
+
+def _whole_lines(stream: io.RawIOBase, name: str) -> Iterator[bytes]:
+    pending: list[bytes] = []
+    waiting, after_return = 0, False
+    while data := stream.read(BLOCK_SIZE):
+        if after_return and data.startswith(b"\n"):
+            data = data[1:]  # the rest of a CRLF
+        after_return = data.endswith(b"\r")
+        last = data.rfind(b"\n")
+        cut = max(last, data.rfind(b"\r", last + 1)) + 1 or (len(data) if b"\0" in data else 0)
+        if cut:  # a zero byte ends the wait for a line end: the scanner will refuse it
+            yield b"".join([*pending, memoryview(data)[:cut], b"" if data[cut - 1] in b"\r\n" else b"\n"])
+            pending, waiting = [], 0
+        pending.append(data[cut:])
+        waiting += len(data) - cut
+        if waiting > LONGEST_LINE:
+            raise InputError(f"{name} has a line of over {LONGEST_LINE:,} bytes; does it lack line ends?")
+    if (rest := b"".join(pending)).removeprefix(BYTE_ORDER_MARK):
+        yield rest + b"\n"
+
+
+def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
+    """Each string is one line, whatever line ends it holds."""
+    remaining = iter(lines)
+    while batch := list(islice(remaining, count)):
+        try:
+            text = "\n".join(batch)
+            if text.count("\n") >= len(batch) or "\r" in text:
+                text = "\n".join(line.replace("\n", " ") for line in batch).replace("\r", " ")
+            yield encode(text + "\n")
+        except (TypeError, UnicodeEncodeError) as error:
+            raise InputError(f"{name} must be strings of text: {error}") from error
+
+
+def _numbered(texts: Iterable[bytes], origin: str, most_lines: int) -> Iterator[Block]:
+    first_line = 1
+    for whole in texts:
+        for text, lines in _halved(whole, most_lines):
+            yield Block(text, lines, origin, first_line)
+            first_line += lines
+
+
+def _halved(text: bytes, most_lines: int) -> Iterator[tuple[bytes, int]]:
+    lines = count_lines(text)
+    if lines <= most_lines:
+        yield text, lines
+        return
+    line_end = re.compile(rb"\r\n?|\n")
+    ends = (line_end.search(text, start) for start in (len(text) // 2, 0))
+    cut = next(end.end() for end in ends if end and end.end() < len(text))
+    yield from _halved(text[:cut], most_lines)
+    yield from _halved(text[cut:], most_lines)
+
+
+def check_one_reader(*inputs: Input | None) -> None:
+    if sum(found.paths.count("-") for found in inputs if found) > 1:
+        raise InputError("standard input can be read only once; give a file for the other input")

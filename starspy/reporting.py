@@ -1,0 +1,95 @@
+"""What a run has to say. The library says it to a Reporter; only `Console` prints."""
+
+import sys
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from starspy.model import Epoch
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+
+class Reporter:
+    """Says nothing."""
+
+    def note(self, message: str) -> None:
+        """Something that a user should see."""
+
+    def detail(self, message: str) -> None:
+        """For -verbose."""
+
+    def debug(self, message: str) -> None:
+        """For -debug."""
+
+    def start(self, lines: int) -> None:
+        """Training begins, on this many usable lines."""
+
+    def progress(self, fraction: float, pairs: int, loss: float) -> None:
+        """How far the whole run is, the pairs so far, and the mean loss of this epoch."""
+
+    def epoch(self, record: Epoch, epochs: int) -> None:
+        """An epoch is complete."""
+
+    def stop(self) -> None:
+        """Training has ended, for whatever reason."""
+
+
+class Console(Reporter):
+    """Standard error: a line an epoch or, on a terminal, a bar."""
+
+    def __init__(self, verbose: bool = False, debug: bool = False) -> None:
+        self._verbose, self._debug = verbose or debug, debug
+        self._terminal = bool(sys.stderr and sys.stderr.isatty())
+        self._bar: tqdm[Any] | None = None
+        self._began = self._training_began = time.monotonic()
+        self._last_epoch = ""
+
+    def note(self, message: str) -> None:
+        with suppress(OSError):  # a closed log is no reason to lose a run
+            if self._bar is not None:
+                self._bar.write(message, file=sys.stderr)
+            elif sys.stderr:
+                print(message, file=sys.stderr, flush=True)
+
+    def detail(self, message: str) -> None:
+        if self._verbose:
+            self.note(f"[{time.monotonic() - self._began:.3f} s] {message}")
+
+    def debug(self, message: str) -> None:
+        if self._debug:
+            self.detail(message)
+
+    def start(self, lines: int) -> None:
+        self._training_began = time.monotonic()
+
+    def progress(self, fraction: float, pairs: int, loss: float) -> None:
+        if not self._terminal:
+            return
+        speed = pairs / max(time.monotonic() - self._training_began, 1e-9)
+        figures = f"{speed:,.0f} examples/s, loss {loss:.4g}"
+        if self._bar is None:
+            from tqdm import tqdm  # slow to import, and a short run never needs it
+
+            layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+            self._bar = tqdm(total=1, initial=fraction, bar_format=layout, postfix=figures, dynamic_ncols=True)
+        self._bar.set_postfix_str(figures, refresh=False)
+        self._bar.update(min(fraction, 0.9999) - self._bar.n)
+
+    def epoch(self, record: Epoch, epochs: int) -> None:
+        line = f"epoch {record['epoch']}/{epochs}: loss {record['loss']:.6g}"
+        if "validation_loss" in record:
+            line += f", validation loss {record['validation_loss']:.6g}"
+        if self._terminal and not self._verbose and "validation_loss" not in record:
+            self._last_epoch = line
+        else:
+            self.note(line)
+
+    def stop(self) -> None:
+        if self._bar is not None:
+            self._bar.leave = False
+            self._bar.close()
+            self._bar = None
+        if self._last_epoch:
+            self.note(self._last_epoch)

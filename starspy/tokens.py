@@ -1,0 +1,75 @@
+"""A block of text to tokens: the native scanner, then the cleaning of each distinct spelling."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from starspy._native import scanning
+from starspy.arrays import Floats, Ids, Indices
+from starspy.config import Settings
+from starspy.errors import InputError
+from starspy.inputs import ZERO_BYTES, Block
+from starspy.names import decode, encode
+
+_ZEROED = bytes.maketrans(b"123456789", b"000000000")
+_WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"
+
+
+class Scan(NamedTuple):
+    numbers: Ids  # the tokens, numbered by spelling, and marks between them
+    weights: Floats | None
+    hashes: Ids | None
+    fresh: bytes  # the cleaned spellings that this block was the first to show the tokeniser, a line each
+    tabs: int
+    weight_marks: int
+    lines: int
+
+
+class Tokeniser:
+    """Its numbering runs on from block to block. It serves one thread."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        hash_as_typed = settings.text_rules == "starspace" and settings.ngrams > 1
+        self._scanner = scanning.Scanner(ord(settings.weight_sep), settings.use_weight, hash_as_typed)
+
+    def scan(self, block: Block) -> Scan:
+        try:
+            numbers, weights, hashes, fresh, tabs, weight_marks = self._scanner.scan(block.text)
+        except scanning.BadToken as error:
+            line, token = error.args
+            if token == b"\0":
+                raise InputError(f"{block.where(line)}: {ZERO_BYTES}") from None
+            raise InputError(
+                f"{block.where(line)}: the weight in {decode(token[-80:])!r} is not a finite decimal number; "
+                "write it like 0.5 or 1e-3"
+            ) from None
+        return Scan(numbers, weights, hashes, clean(fresh, self._settings), tabs, weight_marks, block.lines)
+
+    def occurrences(self) -> Indices:
+        return self._scanner.occurrences()
+
+
+def clean(spellings: bytes, settings: Settings) -> bytes:
+    """Clean many spellings at once. Each is followed by a line feed, before and after."""
+    if settings.text_rules == "starspace":
+        return _zero_numbers(spellings.lower()) if settings.normalize_text else spellings
+    spellings = compose(spellings)
+    if not settings.normalize_text:
+        return spellings
+    parts = re.split(rb"(\n%s[^\n]*)" % re.escape(label_prefix(settings)), b"\n" + spellings)
+    parts[::2] = [part and _zero_numbers(compose(encode(decode(part).lower()))) for part in parts[::2]]
+    return b"".join(parts)[1:]
+
+
+def compose(text: bytes) -> bytes:
+    return text if text.isascii() else encode(unicodedata.normalize("NFC", decode(text)))
+
+
+def label_prefix(settings: Settings) -> bytes:
+    prefix = encode(settings.label)
+    return prefix if settings.text_rules == "starspace" else compose(prefix)
+
+
+def _zero_numbers(lines: bytes) -> bytes:
+    return re.sub(_WITHOUT_LETTERS, lambda number: number[0].translate(_ZEROED), b"\n" + lines + b"\n")[1:-1]

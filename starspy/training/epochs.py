@@ -1,0 +1,114 @@
+"""The course of a run: its epochs, validation, early stopping and time limit."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from starspy._native.hogwild import CHUNKS, LOSS, PAIRS
+from starspy.arrays import Doubles, Floats
+from starspy.errors import TrainingError
+from starspy.model import Epoch
+from starspy.reporting import Reporter
+from starspy.training.parameters import Parameters
+from starspy.training.workers import Workers, mean_loss
+
+MOST_EPOCHS_AT_ONCE = 1000
+
+
+@dataclass
+class Progress:
+    """With the parameters, all that a run needs to go on."""
+
+    history: list[Epoch] = field(default_factory=list)
+    tally: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # of the unfinished epoch
+    best_rows: Floats | None = None
+
+    @property
+    def best_epoch(self) -> int:
+        validated = [record for record in self.history if "validation_loss" in record]
+        return int(min(validated, key=lambda record: record["validation_loss"])["epoch"]) if validated else 0
+
+
+def diverged() -> TrainingError:
+    return TrainingError("training diverged: the vectors are no longer finite; lower -lr, or scale large weights down")
+
+
+class Epochs:
+    def __init__(
+        self, workers: Workers, validators: Workers | None, parameters: Parameters, progress: Progress, report: Reporter
+    ) -> None:
+        self._workers, self._validators, self._parameters = workers, validators, parameters
+        self._progress, self._report = progress, report
+        self._settings, self._chunks = workers.plan.settings, workers.plan.chunks
+        self._deadline = time.monotonic() + self._settings.max_train_time
+        self._pairs = 0
+
+    def run(self, after_epoch: Callable[[int], None] | None) -> None:
+        """`after_epoch` is called after each but the last. Without it or validation, threads never wait."""
+        progress, epochs = self._progress, self._settings.epoch
+        stride = 1 if self._validators or after_epoch else MOST_EPOCHS_AT_ONCE
+        self._validate()  # a run may have been stopped just before that
+        while len(progress.history) < epochs and not self._should_stop():
+            end = min(len(progress.history) + stride, epochs)
+            self._advance(end)
+            self._validate()
+            if after_epoch and len(progress.history) == end < epochs:
+                after_epoch(end)
+
+    def _should_stop(self) -> bool:
+        progress = self._progress
+        done = len(progress.history)
+        if self._validators and done - progress.best_epoch > self._settings.validation_patience:
+            self._report.note("stopping early: the validation loss has stopped falling")
+            return True
+        if time.monotonic() >= self._deadline:
+            share = (done + progress.tally[CHUNKS] / self._chunks) / self._settings.epoch
+            self._report.note(f"stopping at -maxTrainTime, {share:.1%} of the way")
+            return True
+        return False
+
+    def _advance(self, end: int) -> None:
+        progress = self._progress
+        first, carried, pairs_before = len(progress.history), np.array(progress.tally), self._pairs
+        finite = True
+
+        def watch(tallies: Doubles) -> float:
+            nonlocal finite
+            self._pairs = pairs_before + int(tallies[:, PAIRS].sum())
+            tallies[0] += carried
+            if finite := bool(np.isfinite(tallies[:, LOSS]).all()):
+                self._record(tallies[len(progress.history) - first :])
+            return self._deadline - time.monotonic() if finite else 0
+
+        self._workers.run(first * self._chunks + int(carried[CHUNKS]), end, watch)
+        if not finite:
+            raise diverged()
+
+    def _record(self, tallies: Doubles) -> None:
+        progress, epochs = self._progress, self._settings.epoch
+        for tally in tallies:
+            if tally[CHUNKS] < self._chunks:
+                progress.tally = tally.tolist()
+                done = len(progress.history) + tally[CHUNKS] / self._chunks
+                self._report.progress(done / epochs, self._pairs, mean_loss(tally))
+                return
+            record = {"epoch": len(progress.history) + 1, "loss": mean_loss(tally), "examples": int(tally[PAIRS])}
+            progress.tally = [0.0, 0.0, 0.0]
+            progress.history.append(record)
+            if not self._validators:
+                self._report.epoch(record, epochs)
+
+    def _validate(self) -> None:
+        progress = self._progress
+        if not self._validators or not progress.history or "validation_loss" in progress.history[-1]:
+            return
+        loss, best = self._validators.mean_loss(), progress.best_epoch
+        if not math.isfinite(loss):
+            raise diverged()
+        if not best or loss < progress.history[best - 1]["validation_loss"]:
+            progress.best_rows = self._parameters.shared.copy()
+        progress.history[-1]["validation_loss"] = loss
+        self._report.epoch(progress.history[-1], self._settings.epoch)

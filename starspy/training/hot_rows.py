@@ -1,0 +1,44 @@
+"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/copies.pxd."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from starspy._native.hogwild import Worker
+from starspy.arrays import Ids, Indices, row_width
+from starspy.training.plan import Plan
+
+import os
+SURVEY_USES = 200_000
+LEAST_SIGHTINGS = int(os.environ.get("LS", 4))
+COPY_BYTES = int(os.environ.get("CB", 1 << 21))
+UNSEEN_USES = int(os.environ.get("UU", 128))  # how many uses of a row, by all threads, may be waiting to be merged
+
+
+class HotRows(NamedTuple):
+    rows: Ids  # busiest first
+    places: NDArray[np.uint16]  # by row: its place in `rows` plus one, or 0
+    due: Indices  # due[t] rows are merged after every 2^t batches
+
+    @property
+    def rows_per_thread(self) -> int:
+        """A copy and its state at the last merge; and a gap, since threads' AdaGrad sums must not share a line."""
+        return 2 * len(self.rows) + 32
+
+
+def find_hot_rows(plan: Plan, rows: int, threads: int) -> HotRows:
+    """By drawing the first chunks, as training will."""
+    usage, surveyor = np.zeros(rows, np.int32), Worker(plan)
+    pairs = uses = chunk = 0
+    while uses < SURVEY_USES and chunk < min(plan.chunks, 256):
+        more_pairs, more_uses = surveyor.survey(usage, chunk)
+        pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
+    seen = np.flatnonzero(usage >= LEAST_SIGHTINGS)
+    most = min(COPY_BYTES // (4 * row_width(plan.settings.dim)), 2**16 - 1)
+    hot = seen[np.argsort(-usage[seen], kind="stable")[:most]].astype(np.int32)
+    places = np.zeros(rows, np.uint16)
+    places[hot] = np.arange(1, len(hot) + 1)
+    batches_per_use = max(pairs / plan.batch_size, 1) / usage[hot]
+    periods = np.log2(np.maximum(batches_per_use * max(UNSEEN_USES / threads, 4), 1)).astype(np.int64)
+    return HotRows(hot, places, np.searchsorted(periods, np.arange(64), side="right"))

@@ -1,0 +1,98 @@
+"""Tokens to rows, and back.
+
+The rows of a matrix are the words, then the labels and, with n-grams, one zero row that stands for every
+bucket that training never saw, then a row for each bucket that it did.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ParamSpec, TypeVar
+
+import numpy as np
+
+from starspy._native import lookup
+from starspy._native.assembly import UNKNOWN_LABEL
+from starspy.arrays import Ids, Indices, Mask, starts_of
+from starspy.errors import ModelError
+from starspy.flags import INT32_MAX
+from starspy.names import Names
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Buckets:
+    """The n-gram buckets that have a row."""
+
+    numbers: Ids  # sorted
+    guide: Ids  # where each group of buckets starts among them
+
+    @staticmethod
+    def of(numbers: Ids, limit: int) -> "Buckets":
+        shift = Buckets.shift(len(numbers), limit)
+        return Buckets(numbers, starts_of(np.bincount(numbers >> shift, minlength=(limit >> shift) + 1)).astype(np.int32))
+
+    @staticmethod
+    def shift(count: int, limit: int) -> int:
+        """Groups hold about one bucket with a row each."""
+        return (limit // (count + 2)).bit_length()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Vocabulary:
+    names: Names
+    counts: Indices
+    words: int
+    slots: Ids  # the hash table over `names`
+    buckets: Buckets | None = None
+    origin: str = "the model"
+
+    @staticmethod
+    def of(names: Names, counts: Indices, words: int) -> "Vocabulary":
+        return Vocabulary(names, counts, words, lookup.index(names)[0])
+
+    def with_buckets(self, numbers: Ids, limit: int) -> "Vocabulary":
+        return replace(self, buckets=Buckets.of(numbers, limit))
+
+    @property
+    def entries(self) -> int:
+        return len(self.names)
+
+    @property
+    def labels(self) -> int:
+        return self.entries - self.words
+
+    @property
+    def rows(self) -> int:
+        return self.entries + (1 + len(self.buckets.numbers) if self.buckets else 0)
+
+    def find(self, names: Names, prefix: bytes) -> Ids:
+        """The row of each name, or UNKNOWN_WORD or UNKNOWN_LABEL."""
+        rows = self._checked(lookup.find, self.names, self.slots, names)
+        rows[(rows < 0) & lookup.start_with(names, prefix)] = UNKNOWN_LABEL
+        return rows
+
+    def names_of(self, rows: Indices) -> Names:
+        return self._checked(self.names.take, rows)
+
+    def all_names(self) -> Names:
+        return self.names_of(np.arange(self.entries))
+
+    def place_ngrams(self, ids: Ids, limit: int) -> None:
+        """Replace each ~bucket by its row."""
+        if self.buckets:
+            shift = Buckets.shift(len(self.buckets.numbers), limit)
+            self._checked(lookup.place_ngrams, ids, self.buckets.numbers, self.buckets.guide, shift, self.entries)
+
+    def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        try:
+            return call(*args, **kwargs)
+        except IndexError as error:
+            raise ModelError(f"{self.origin} is damaged: {error}") from None
+
+
+def by_falling_count(places: Indices, counts: Indices, is_label: Mask) -> Indices:
+    """The places in dictionary order; equals keep theirs. One packed key sorts far faster than lexsort."""
+    rarity = INT32_MAX - np.clip(counts[places], 0, INT32_MAX)
+    return np.sort(is_label[places].astype(np.int64) << 62 | rarity << 31 | places) & INT32_MAX
