@@ -12,6 +12,22 @@
 
 static inline int64_t row_width(int64_t dim) { return (dim + ROW_ALIGN - 1) / ROW_ALIGN * ROW_ALIGN; }
 
+/* GCC deletes calls to a function that does nothing but __builtin_prefetch; the empty asm keeps them. */
+static inline void prefetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+/* Also takes the line from other cores, which would otherwise hold up the write. */
+static inline void prefetch_to_write(const void *address) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
+#else
+    __builtin_prefetch(address, 1);
+    __asm__ volatile("");
+#endif
+}
+
 typedef struct {
     /* out[b] = the weighted sum of rows ids[starts[b] : starts[b + 1]]; squares[b] = its squared
      * length. `weights` may be NULL. */
@@ -21,9 +37,13 @@ typedef struct {
     /* rows[i] *= scales[i] */
     void (*scale_rows)(float *rows, int64_t dim, const float *scales, int64_t count);
 
-    /* matrix[ids[i]] += rates[i] * direction, cut back to `max_norm`, which may be infinite. */
-    void (*step_rows)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
-                      const float *direction, float max_norm);
+    /* For each i in bag b: matrix[ids[i]] += rates[i] * directions[b], cut back to `max_norm`. */
+    void (*step_bags)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, const int64_t *starts,
+                      int64_t bags, const float *directions, float max_norm);
+
+    /* For each i < count: matrix[ids[i]] += rates[i] * direction. For scratch, which is in cache. */
+    void (*add_to_rows)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
+                        const float *direction);
 
     /* shared += copy - base, cut back to `max_norm`; then copy = base = shared. */
     void (*merge_row)(float *shared, float *copy, float *base, int64_t dim, float max_norm);
@@ -38,6 +58,9 @@ typedef struct {
     /* out[i] = the sum over k < depth of a[i * a_row + k * a_column] * b[k], for rows of `dim` floats. */
     void (*multiply)(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
                      const float *b, int64_t dim, float *out);
+
+    /* Lists the places of the values above `limit`, and returns their number. Reads whole cache lines. */
+    int64_t (*list_above)(const float *values, int64_t count, float limit, int32_t *places);
 
     /* x = exp(x * gain + bias - top), where `top` is the greatest of those exponents and of its own
      * first value. Returns the sum. */

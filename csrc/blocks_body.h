@@ -9,9 +9,9 @@
 #define BLOCK static TARGET
 #define SUM_SPAN 8                     /* vectors of a bag that are summed at a time */
 #define DOT_ROWS (REGISTERS / 5)       /* rows that meet four others at a time */
+#define LOOK_AHEAD 12                  /* rows between a prefetch and its use */
 #define PRODUCT_ROWS 6
 #define PRODUCT_SPAN (REGISTERS / 8)
-#define LOOK_AHEAD 12                  /* rows between a prefetch and its use */
 
 #define CASE(size, most, call) case size: if (size <= most) { enum { N = size <= most ? size : 1 }; call; } break;
 /* Run `call` with N, a constant, equal to the smaller of `size` and `most`. */
@@ -55,42 +55,71 @@ INLINE void scale(vec *row, int64_t vectors, float factor) {
     for (int64_t v = 0; v < vectors; v++) row[v] *= factor;
 }
 
-BLOCK void scale_rows(float *rows, int64_t dim, const float *scales, int64_t count) {
+INLINE void scale_span(int span, float *rows, int64_t width, const float *scales, int64_t count) {
     for (int64_t i = 0; i < count; i++)
-        if (scales[i] != 1) scale((vec *)(rows + i * row_width(dim)), vectors_in(dim), scales[i]);
+        if (scales[i] != 1) scale((vec *)(rows + i * width), span, scales[i]);
+}
+
+BLOCK void scale_rows(float *rows, int64_t dim, const float *scales, int64_t count) {
+    for (int64_t v = 0, vectors = vectors_in(dim); v < vectors; v += SUM_SPAN)
+        WITH_CONSTANT(vectors - v, SUM_SPAN, scale_span(N, rows + v * LANES, row_width(dim), scales, count))
 }
 
 /* What cuts a row back to max_norm. After an overflow it is NaN, not 0, so that divergence shows. */
 INLINE float shrinkage(float square, float max_norm) { return max_norm / sqrtf(square) + (square - square); }
 
+/* Takes the whole row, `span` vectors of it from registers. */
 INLINE void step_span(int span, float *matrix, int64_t width, const int32_t *ids, const float *rates,
-                      int64_t count, const vec *direction, int64_t vectors, float max_norm) {
-    vec held[SUM_SPAN];
-    UNROLLED for (int v = 0; v < span; v++) held[v] = direction[v];
-    for (int64_t i = 0; i < count; i++) {
-        vec *row = (vec *)(matrix + ids[i] * width), squares = {0};
-        float rate = rates[i];
-        UNROLLED for (int v = 0; v < span; v++) {
-            vec moved = row[v] + rate * held[v];
-            row[v] = moved;
-            squares += moved * moved;
+                      const int64_t *starts, int64_t bags, const float *directions, int64_t vectors, float max_norm) {
+    int64_t last = starts[bags] - 1;
+    if (span < SUM_SPAN) vectors = span;
+    for (int64_t b = 0; b < bags; b++) {
+        const vec *direction = (const vec *)(directions + b * width);
+        vec held[SUM_SPAN];
+        UNROLLED for (int v = 0; v < span; v++) held[v] = direction[v];
+        for (int64_t t = starts[b], end = starts[b + 1]; t < end; t++) {
+            const float *later = matrix + ids[t + LOOK_AHEAD < last ? t + LOOK_AHEAD : last] * width;
+            for (int64_t i = 0; i < vectors * LANES; i += ROW_ALIGN) prefetch_to_write(later + i);
+            vec *row = (vec *)(matrix + ids[t] * width), moved[SUM_SPAN], squares = {0};
+            float rate = rates[t];
+            UNROLLED for (int v = 0; v < span; v++) {
+                moved[v] = row[v] + rate * held[v];
+                squares += moved[v] * moved[v];
+            }
+            UNROLLED for (int v = 0; v < span; v++) row[v] = moved[v];
+            for (int64_t v = span; v < vectors; v++) {
+                vec rest = row[v] += rate * direction[v];
+                squares += rest * rest;
+            }
+            float square = total(squares);
+            if (square > max_norm * max_norm) scale(row, vectors, shrinkage(square, max_norm));
         }
-        for (int64_t v = span; span == SUM_SPAN && v < vectors; v++) {
-            vec moved = row[v] + rate * direction[v];
-            row[v] = moved;
-            squares += moved * moved;
-        }
-        float square = total(squares);
-        if (square > max_norm * max_norm)
-            scale(row, span == SUM_SPAN ? vectors : span, shrinkage(square, max_norm));
     }
 }
 
-BLOCK void step_rows(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
-                     const float *direction, float max_norm) {
+BLOCK void step_bags(float *matrix, int64_t dim, const int32_t *ids, const float *rates, const int64_t *starts,
+                     int64_t bags, const float *directions, float max_norm) {
     int64_t vectors = vectors_in(dim);
     WITH_CONSTANT(vectors, SUM_SPAN,
-                  step_span(N, matrix, row_width(dim), ids, rates, count, (const vec *)direction, vectors, max_norm))
+                  step_span(N, matrix, row_width(dim), ids, rates, starts, bags, directions, vectors, max_norm))
+}
+
+INLINE void add_span(int span, float *matrix, int64_t width, const int32_t *ids, const float *rates, int64_t count,
+                     const vec *direction) {
+    vec held[SUM_SPAN];
+    UNROLLED for (int v = 0; v < span; v++) held[v] = direction[v];
+    for (int64_t i = 0; i < count; i++) {
+        vec *row = (vec *)(matrix + ids[i] * width);
+        float rate = rates[i];
+        UNROLLED for (int v = 0; v < span; v++) row[v] += rate * held[v];
+    }
+}
+
+BLOCK void add_to_rows(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
+                       const float *direction) {
+    for (int64_t v = 0, vectors = vectors_in(dim); v < vectors; v += SUM_SPAN)
+        WITH_CONSTANT(vectors - v, SUM_SPAN,
+                      add_span(N, matrix + v * LANES, row_width(dim), ids, rates, count, (const vec *)direction + v))
 }
 
 BLOCK void merge_row(float *shared, float *copy, float *base, int64_t dim, float max_norm) {
@@ -161,6 +190,18 @@ BLOCK void multiply(const float *a, int64_t a_row, int64_t a_column, int64_t cou
                                     out + v * LANES))
 }
 
+BLOCK int64_t list_above(const float *values, int64_t count, float limit, int32_t *places) {
+    int64_t found = 0;
+    for (int64_t start = 0; start < count; start += 64) {
+        uint64_t bits = 0;
+        for (int64_t i = 0; i < 64 && start + i < count; i += LANES)
+            bits |= bits_above(*(const vec *)(values + start + i), limit) << i;
+        if (count - start < 64) bits &= (1ULL << (count - start)) - 1;
+        for (; bits; bits &= bits - 1) places[found++] = start + __builtin_ctzll(bits);
+    }
+    return found;
+}
+
 BLOCK float exponentiate(float *x, const float *bias, int64_t dim, float gain, float *top) {
     vec *values = (vec *)x, tops = splat(*top), sums = {0};
     for (int64_t v = 0; v < vectors_in(dim); v++) {
@@ -207,5 +248,5 @@ BLOCK void sum_exp_columns(const float *tile, int64_t count, int64_t dim, const 
     }
 }
 
-static const Blocks blocks = {sum_bags, scale_rows, step_rows,    merge_row,     dot_pairs,
-                              dot_tile, multiply,   exponentiate, tally_columns, sum_exp_columns};
+static const Blocks blocks = {sum_bags, scale_rows, step_bags,  add_to_rows,  merge_row,     dot_pairs,
+                              dot_tile, multiply,   list_above, exponentiate, tally_columns, sum_exp_columns};

@@ -7,7 +7,7 @@ the seed and its own number, so any thread may take it, and a run can go on from
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
-from bags cimport Bags, free_bags
+from bags cimport Bags, free_bags, new_bags
 from batch cimport Batch, add_pair, clear_batch, draw_negatives, free_batch, new_batch
 from blocks cimport active_blocks, prefetch, row_width
 from copies cimport Copies, fetch_copies, merge_copies, merge_due_copies, redirect
@@ -16,7 +16,7 @@ from losses cimport Loss, Vectors, apply_loss, new_loss
 from memory cimport address, scratch
 from pairs cimport Corpus, Side, pick_sides, random_label, tokens_of, unbroken, view_corpus, word_bag
 from rng cimport Shuffle, new_shuffle, shuffled, substream
-from updates cimport Table, make_moves
+from updates cimport Table, list_steps, make_steps
 
 cdef extern from *:
     enum: RELAXED "__ATOMIC_RELAXED"
@@ -55,6 +55,7 @@ cdef struct State:
     Copies copies
     Batch label_batch, word_batch
     Loss loss
+    Bags left_steps, right_steps
     int mode
     bint word_pairs
     int64_t batch_size, window
@@ -91,6 +92,7 @@ cdef class Worker:
         s.label_batch = new_batch(self.owned, &s.corpus, plan, plan.label_alias, s.mode, pairs, draws)
         s.word_batch = new_batch(self.owned, &s.corpus, plan, plan.word_alias, 5, pairs, draws)
         s.loss = new_loss(self.owned, s.space.blocks, settings, pairs, draws)
+        s.left_steps, s.right_steps = new_bags(self.owned, pairs), new_bags(self.owned, pairs + draws)
         s.visits = <int64_t*>scratch(self.owned, 8 * plan.chunk_size)
         s.scales = <float*>scratch(self.owned, 4 * (pairs + draws))
 
@@ -99,6 +101,8 @@ cdef class Worker:
             free_batch(&self.state.label_batch)
             free_batch(&self.state.word_batch)
             free_bags(&self.state.loss.pulls)
+            free_bags(&self.state.left_steps)
+            free_bags(&self.state.right_steps)
 
     def attach(self, parameters, copies, int64_t first_copy):
         """Work on these `Parameters`, with copies of the `HotRows` from row `first_copy` on."""
@@ -184,11 +188,20 @@ cdef int visit_chunk(State* s, int64_t chunk) except -1 nogil:
 cdef inline void look_ahead(const Corpus* corpus, const int64_t* lines, int64_t count) noexcept nogil:
     """A line is three dependent loads away: ask for each a few lines before the next needs it."""
     cdef int64_t start, end, last = corpus.lines - 1
-    if count > 9:
-        prefetch(&corpus.line_starts[min(lines[9], last)])
-        prefetch(&corpus.bag_starts[corpus.line_starts[min(lines[6], last)]])
-        start = corpus.bag_starts[corpus.line_starts[min(lines[3], last)]]
-        end = min(corpus.bag_starts[corpus.line_starts[min(lines[3], last) + 1]] + 15, start + 512)
+    cdef const int64_t* bags
+    if count > 16:
+        bags = corpus.line_starts + min(lines[16], last)
+        prefetch(bags)
+        prefetch(bags + 1)
+    if count > 10:
+        bags = corpus.line_starts + min(lines[10], last)
+        for start in range(bags[0], min(bags[1], bags[0] + 64), 8):
+            prefetch(corpus.bag_starts + start)
+        prefetch(corpus.bag_starts + bags[1])
+    if count > 4:
+        bags = corpus.line_starts + min(lines[4], last)
+        start = corpus.bag_starts[bags[0]]
+        end = min(corpus.bag_starts[bags[1]] + 15, start + 512)
         for start in range(start, end, 16):
             prefetch(corpus.ids + start)
             if corpus.weights:
@@ -244,9 +257,11 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
     encode(s, &s.left, &batch.left, &s.loss.left)
     encode(s, &s.right, &batch.right, &s.loss.right)
     apply_loss(&s.loss, batch, &s.total_loss)
-    if s.rate > 0:
-        make_moves(s.space.blocks, s.space.dim, &s.left, &batch.left, &s.loss.left_moves, s.rate)
-        make_moves(s.space.blocks, s.space.dim, &s.right, &batch.right, &s.loss.right_moves, s.rate)
+    if s.rate > 0 and s.loss.left_moves.count:
+        list_steps(&s.left_steps, &s.left, &batch.left, &s.loss.left_moves)
+        list_steps(&s.right_steps, &s.right, &batch.right, &s.loss.right_moves)
+        make_steps(s.space.blocks, s.space.dim, &s.left, &s.left_steps, &s.loss.left_moves, s.rate)
+        make_steps(s.space.blocks, s.space.dim, &s.right, &s.right_steps, &s.loss.right_moves, s.rate)
     merge_due_copies(&s.copies)
     return 0
 

@@ -38,8 +38,10 @@ cdef struct Loss:
     float* scores  # pair by distinct negative
     float* bias
     Bags pulls
-    int32_t* move_of  # by right bag: its move, or -1
+    int32_t* move_of  # by right bag
     int32_t* places
+    int32_t* times  # by distinct negative; zero between pairs
+    int32_t* taken  # by pair
 
 
 cdef inline Vectors new_vectors(list owner, int64_t count, int64_t width) except *:
@@ -67,7 +69,8 @@ cdef inline Loss new_loss(list owner, const Blocks* blocks, object settings, int
     loss.bias = <float*>scratch(owner, 4 * row_width(draws))
     loss.pulls = new_bags(owner, pairs)
     loss.move_of = <int32_t*>scratch(owner, 4 * (pairs + draws))
-    loss.places = <int32_t*>scratch(owner, 4 * (draws + 1))
+    loss.places, loss.times = <int32_t*>scratch(owner, 4 * draws), <int32_t*>scratch(owner, 4 * draws)
+    loss.taken = <int32_t*>scratch(owner, 4 * pairs)
     return loss
 
 
@@ -98,58 +101,78 @@ cdef inline int64_t add_move(Moves* moves, int64_t bag, float rate, float energy
 
 cdef inline float find_violations(Loss* loss, const Batch* batch) except? -1 nogil:
     """List the pulls of each pair that has a negative within the margin. Returns the sum of the violations."""
-    cdef int64_t pair, draw, taken, i, pairs = batch.left.count
-    cdef int64_t stride = row_width(batch.right.count - pairs)
+    cdef int64_t pair, i, found, taken, pairs = batch.left.count, negatives = batch.right.count - pairs
     cdef const float* scores
-    cdef float limit, violations = 0
+    cdef float limit, share, violations = 0
     cdef int32_t negative
-    clear(&loss.pulls)
+    cdef Bags* pulls = &loss.pulls
+    clear(pulls)
     for pair in range(pairs):
-        scores, limit, taken = loss.scores + pair * stride, loss.own_scores[pair] - loss.margin, 0
-        for draw in range(batch.draw_count):
-            negative = batch.draws[draw]
-            if scores[negative] > limit and not same_right(batch, pair, pairs + negative):
-                violations += scores[negative] - limit
-                loss.places[taken] = pairs + negative
-                taken += 1
-                if taken == loss.most_taken:
-                    break
-        if taken:
-            add_move(&loss.left_moves, pair, batch.weights[pair], 0)
-            reserve(&loss.pulls, taken + 1)
-            put(&loss.pulls, pair, 1)
-            for i in range(taken):
-                put(&loss.pulls, loss.places[i], <float>-1 / taken)
-            close_bag(&loss.pulls)
+        scores, limit = loss.scores + pair * row_width(negatives), loss.own_scores[pair] - loss.margin
+        found = loss.blocks.list_above(scores, negatives, limit, loss.places)
+        taken = take_negatives(loss, batch, pair, found) if found else 0
+        if taken == 0:
+            continue
+        add_move(&loss.left_moves, pair, batch.weights[pair], 0)
+        reserve(pulls, found + 1)
+        put(pulls, pair, 1)
+        share, loss.taken[pair] = <float>-1 / taken, taken
+        for i in range(found):
+            negative = loss.places[i]
+            violations += loss.times[negative] * (scores[negative] - limit)
+            put(pulls, pairs + negative, loss.times[negative] * share)
+            pulls.size -= loss.times[negative] == 0
+            loss.times[negative] = 0
+        close_bag(pulls)
     return violations
+
+
+cdef inline int64_t take_negatives(Loss* loss, const Batch* batch, int64_t pair, int64_t found) noexcept nogil:
+    """Set `times` to how often each of the found negatives is among the first draws that count. Returns their sum."""
+    cdef int64_t i, draw = batch.draw_count, taken = 0
+    cdef int32_t negative, counts
+    for i in range(found):
+        negative = loss.places[i]
+        loss.times[negative] = 0 if same_right(batch, pair, batch.left.count + negative) else batch.repeats[negative]
+        taken += loss.times[negative]
+    while taken > loss.most_taken:  # give back the last draws
+        draw -= 1
+        counts = loss.times[batch.draws[draw]] > 0
+        loss.times[batch.draws[draw]] -= counts
+        taken -= counts
+    return taken
 
 
 cdef inline void follow_pulls(Loss* loss, const Batch* batch) noexcept nogil:
     cdef Bags* pulls = &loss.pulls
     cdef Moves* left = &loss.left_moves
     cdef Moves* right = &loss.right_moves
-    cdef int64_t move, pair, pull, first, bag
+    cdef int64_t move, pair, pull, first, count = 0
+    cdef int32_t bag, place
+    cdef float energy, weight
     if pulls.count == 0:
         return
     loss.blocks.sum_bags(
         loss.right.rows, loss.dim, pulls.ids, pulls.weights, pulls.starts, pulls.count, left.directions, left.energies
     )
-    memset(loss.move_of, -1, 4 * batch.right.count)
+    memset(loss.move_of, 0, 4 * batch.right.count)
+    for pull in range(pulls.size):
+        loss.move_of[pulls.ids[pull]] = True
+    for bag in range(batch.right.count):
+        right.bags[count], right.rates[count], right.energies[count] = bag, 1, 0
+        count, loss.move_of[bag] = count + loss.move_of[bag], count
+    right.count = count
+    memset(right.directions, 0, 4 * count * loss.width)
     for move in range(left.count):
-        pair = left.bags[move]
-        for pull in range(pulls.starts[move], pulls.starts[move + 1]):
-            bag = pulls.ids[pull]
-            if loss.move_of[bag] < 0:
-                loss.move_of[bag] = add_move(right, bag, 1, 0)
-            right.energies[loss.move_of[bag]] += loss.left.squares[pair]
-            pulls.ids[pull] = loss.move_of[bag]
-            pulls.weights[pull] *= batch.weights[pair]
-    memset(right.directions, 0, 4 * right.count * loss.width)
-    for move in range(left.count):
-        first = pulls.starts[move]
-        loss.blocks.step_rows(
+        pair, first = left.bags[move], pulls.starts[move]
+        energy, weight = loss.left.squares[pair], batch.weights[pair]
+        for pull in range(first, pulls.starts[move + 1]):
+            place = pulls.ids[pull] = loss.move_of[pulls.ids[pull]]
+            right.energies[place] += energy if pull == first else -energy * loss.taken[pair] * pulls.weights[pull]
+            pulls.weights[pull] *= weight
+        loss.blocks.add_to_rows(
             right.directions, loss.dim, pulls.ids + first, pulls.weights + first, pulls.starts[move + 1] - first,
-            loss.left.rows + left.bags[move] * loss.width, INFINITY,
+            loss.left.rows + pair * loss.width,
         )
 
 
@@ -200,13 +223,13 @@ cdef inline float softmax(Loss* loss, const Batch* batch) noexcept nogil:
     )
     memset(right.directions, 0, 4 * pairs * width)
     for pair in range(pairs):
-        loss.blocks.step_rows(
+        loss.blocks.add_to_rows(
             left.directions + pair * width, loss.dim, &own_row, &loss.own_scores[pair], 1,
-            loss.right.rows + pair * width, INFINITY,
+            loss.right.rows + pair * width,
         )
-        loss.blocks.step_rows(
+        loss.blocks.add_to_rows(
             right.directions + pair * width, loss.dim, &own_row, &loss.own_scores[pair], 1,
-            loss.left.rows + pair * width, INFINITY,
+            loss.left.rows + pair * width,
         )
     loss.blocks.dot_pairs(left.directions, left.directions, loss.dim, pairs, left.energies)
     for negative in range(negatives):

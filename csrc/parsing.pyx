@@ -10,12 +10,12 @@ from spelling cimport is_byte_order_mark, is_no_break_space
 import numpy as np
 
 
-class BadRow(ValueError):
+class RowError(ValueError):
     """Arguments: the offset of the fault, and how many numbers the row has, or -1 if something is no number."""
 
 
 cdef int reject(int64_t offset, int64_t numbers) except -1 with gil:
-    raise BadRow(offset, numbers)
+    raise RowError(offset, numbers)
 
 
 cdef inline const uint8_t* skip_spaces(const uint8_t* at, const uint8_t* end) noexcept nogil:

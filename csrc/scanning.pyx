@@ -4,11 +4,13 @@ It knows separators and weights only. Case, accents, labels and the vocabulary a
 once for each spelling.
 """
 
+cimport cython
 from libc.math cimport isfinite
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
+from blocks cimport prefetch
 from decimals cimport is_digit, read_number
 from marks cimport END_OF_LINE, TAB, WEIGHT
 from memory cimport address, resized
@@ -27,14 +29,26 @@ cdef struct Slot:
     int32_t number
     int32_t length  # 0 in a free slot
 
+cdef enum:
+    BACKLOG = 256
+
+cdef struct Token:
+    const uint8_t* name
+    uint64_t head
+    uint32_t hash, length
+    int32_t* number  # its place in the stream
+
 cdef struct Stream:
     int32_t* numbers
     float* weights
     int32_t* hashes
-    int64_t size, lines, tabs, weight_marks
+    int64_t size, lines, weight_marks
+    # Tokens are looked up in bunches, when their slots have had time to arrive in the cache.
+    Token* backlog
+    int64_t waiting
 
 
-class BadToken(ValueError):
+class TokenError(ValueError):
     """Arguments: the line, counted from 0, and the token, which is a zero byte or has a bad weight."""
 
 
@@ -90,9 +104,10 @@ cdef bint is_near_number(const uint8_t* at, const uint8_t* end) noexcept nogil:
 
 
 cdef int reject(int64_t line, const uint8_t* token, const uint8_t* end) except -1 with gil:
-    raise BadToken(line, token[:end - token])
+    raise TokenError(line, token[:end - token])
 
 
+@cython.final
 cdef class Scanner:
     """Numbers spellings in order of first sight, over any number of blocks. It serves one thread."""
 
@@ -120,21 +135,23 @@ cdef class Scanner:
         """Scan whole lines, each with its line end.
 
         Returns the stream, its weights and hashes (or None), the spellings that are new to this
-        scanner, each followed by LF, and the counts of tabs and of `__weight__` tokens.
+        scanner, each followed by LF, and the count of `__weight__` tokens.
         """
         cdef int64_t before = self.starts[self.known]
         arrays = [
             np.empty(text.shape[0], kind) if wanted else None
             for kind, wanted in ((np.int32, True), (np.float32, self.weighted), (np.int32, self.hashed))
         ]
+        cdef Token[BACKLOG] backlog
         cdef Stream stream = Stream(
-            <int32_t*>address(arrays[0], 4), <float*>address(arrays[1], 4), <int32_t*>address(arrays[2], 4), 0, 0, 0, 0
+            <int32_t*>address(arrays[0], 4), <float*>address(arrays[1], 4), <int32_t*>address(arrays[2], 4),
+            0, 0, 0, &backlog[0], 0,
         )
         with nogil:
             self.read(&text[0], &text[0] + text.shape[0], &stream)
         numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
         fresh = self.text[before:self.starts[self.known]] if self.known else b""
-        return numbers, weights, hashes, fresh, stream.tabs, stream.weight_marks
+        return numbers, weights, hashes, fresh, stream.weight_marks
 
     def occurrences(self):
         """How often each spelling has occurred."""
@@ -163,12 +180,11 @@ cdef class Scanner:
             elif stop[0] == c'\t':
                 stream.numbers[stream.size] = TAB
                 stream.size += 1
-                stream.tabs += 1
             elif stop[0] == c'\n' or at == end or at[0] != c'\n':
                 stream.numbers[stream.size] = END_OF_LINE
                 stream.size += 1
                 stream.lines += 1
-        return 0
+        return self.number_backlog(stream)
 
     cdef inline int add_token(
         self, const uint8_t* token, const uint8_t* stop, const uint8_t* end, Stream* stream
@@ -198,22 +214,35 @@ cdef class Scanner:
             else:
                 weight = 1
             stream.weights[stream.size] = weight
-        stream.numbers[stream.size] = self.number_of(token, stop - token, end)
+        cdef Token* waiting = &stream.backlog[stream.waiting]
+        waiting.name, waiting.length, waiting.number = token, stop - token, stream.numbers + stream.size
+        waiting.head, waiting.hash = first_bytes(token, stop - token, end), table_hash(token, stop - token, end)
+        prefetch(&self.slots[waiting.hash & (self.slot_count - 1)])
         stream.size += 1
+        stream.waiting += 1
+        return self.number_backlog(stream) if stream.waiting == BACKLOG else 0
+
+    cdef int number_backlog(self, Stream* stream) except -1 nogil:
+        cdef int64_t i
+        for i in range(stream.waiting):
+            stream.backlog[i].number[0] = self.number_of(&stream.backlog[i])
+        for i in range(stream.waiting):
+            self.counts[stream.backlog[i].number[0]] += 1
+        stream.waiting = 0
         return 0
 
-    cdef inline int32_t number_of(self, const uint8_t* name, int64_t length, const uint8_t* end) except -1 nogil:
-        cdef uint64_t head = first_bytes(name, length, end), place = table_hash(name, length, end)
+    cdef inline int32_t number_of(self, const Token* token) except -1 nogil:
+        cdef uint64_t place = token.hash
+        cdef int64_t length = token.length
         cdef Slot* slot
         while True:
             slot = &self.slots[place & (self.slot_count - 1)]
-            if slot.head == head and slot.length == length:
-                if length <= 8 or memcmp(self.text + self.starts[slot.number] + 8, name + 8, length - 8) == 0:
-                    self.counts[slot.number] += 1
+            if slot.head == token.head and slot.length == length:
+                if length <= 8 or memcmp(self.text + self.starts[slot.number] + 8, token.name + 8, length - 8) == 0:
                     return slot.number
             elif slot.length == 0:
-                slot[0] = Slot(head, self.known, length)
-                return self.remember(name, length)
+                slot[0] = Slot(token.head, self.known, length)
+                return self.remember(token.name, length)
             place += 1
 
     cdef int32_t remember(self, const uint8_t* name, int64_t length) except -1 nogil:
@@ -223,7 +252,7 @@ cdef class Scanner:
             self.text_room = 2 * (start + length) + 256
         memcpy(self.text + start, name, length)
         self.text[start + length] = c'\n'
-        self.counts[self.known] = 1
+        self.counts[self.known] = 0
         self.known += 1
         self.starts[self.known] = start + length + 1
         if 2 * self.known == self.slot_count:

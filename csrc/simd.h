@@ -1,6 +1,9 @@
 /* A vector of LANES floats, in the extensions that GCC and Clang share, and what those lack. */
 #include <math.h>
 #include <stdint.h>
+#if LANES > 4
+#include <immintrin.h>
+#endif
 
 typedef float vec __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
 typedef int32_t ivec __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
@@ -32,6 +35,18 @@ INLINE vec splat(float x) { return x - (vec){0}; }
 INLINE vec choose(ivec mask, vec yes, vec no) { return (vec)((mask & (ivec)yes) | (~mask & (ivec)no)); }
 
 INLINE vec larger(vec a, vec b) { return choose(a > b, a, b); }
+
+/* A bit for each lane. */
+INLINE uint64_t bits_above(vec values, float limit) {
+#if LANES == 16
+    return _mm512_cmp_ps_mask(values, splat(limit), _CMP_GT_OQ);
+#elif LANES == 8
+    return _mm256_movemask_ps((vec)(values > limit));
+#else
+    ivec bits = (values > limit) & (ivec){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
 
 INLINE vec add_neighbours(vec a, vec b) { return SHUFFLE(a, b, ALTERNATING(0)) + SHUFFLE(a, b, ALTERNATING(1)); }
 

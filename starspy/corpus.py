@@ -38,7 +38,9 @@ class Bags:
 
     def only(self, kept: Mask) -> "Bags":
         tokens = np.repeat(kept, self.sizes)
-        return Bags(self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(self.sizes[kept]))
+        return Bags(
+            self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(self.sizes[kept])
+        )
 
 
 class Corpus(NamedTuple):

@@ -74,7 +74,9 @@ class Census:
     def _reason(self, verdict: int) -> str:
         settings = self._settings
         if verdict == NO_INPUT or settings.train_mode == 5:
-            return "no known word in the first document" if settings.documents and verdict == NO_INPUT else "no known word"
+            return (
+                "no known word in the first document" if settings.documents and verdict == NO_INPUT else "no known word"
+            )
         if settings.train_mode == 0:
             return "no document after the input" if settings.documents else "no label"
         return f"fewer than the two {'documents' if settings.documents else 'labels'} that mode {settings.train_mode} needs"

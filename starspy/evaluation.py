@@ -138,7 +138,9 @@ class BlockTest:
         self, corpus: Corpus, parts: Bytes, left: Bags, others: Ranked, answers: Answers, places: Indices, shown: Mask
     ) -> list[bytes]:
         right = corpus.merged(parts == sampling.RIGHT)
-        hits = zip(answers.owners.tolist(), places.tolist(), answers.scores.tolist(), answers.which.tolist(), strict=True)
+        hits = zip(
+            answers.owners.tolist(), places.tolist(), answers.scores.tolist(), answers.which.tolist(), strict=True
+        )
         return describe_examples(
             self.model.vocabulary, self.candidates, left, right, others, answers.bags, hits, self.options.k, shown
         )

@@ -109,7 +109,10 @@ def compression_of(head: bytes) -> str | None:
 def open_input(path: str) -> Iterator[io.RawIOBase]:
     """A stream, decompressed if need be, whose `read` waits for no more than it must."""
     name = _name_of(path)
-    with explained(InputError, f"cannot read {name}"), io.FileIO(0 if path == "-" else path, closefd=path != "-") as file:
+    with (
+        explained(InputError, f"cannot read {name}"),
+        io.FileIO(0 if path == "-" else path, closefd=path != "-") as file,
+    ):
         head = b""
         while len(head) < 10 and not head.endswith((b"\n", b"\r")) and (more := file.read(BLOCK_SIZE)):
             head += more

@@ -20,7 +20,6 @@ class Scan(NamedTuple):
     weights: Floats | None
     hashes: Ids | None
     fresh: bytes  # the cleaned spellings that this block was the first to show the tokeniser, a line each
-    tabs: int
     weight_marks: int
     lines: int
 
@@ -35,8 +34,8 @@ class Tokeniser:
 
     def scan(self, block: Block) -> Scan:
         try:
-            numbers, weights, hashes, fresh, tabs, weight_marks = self._scanner.scan(block.text)
-        except scanning.BadToken as error:
+            numbers, weights, hashes, fresh, weight_marks = self._scanner.scan(block.text)
+        except scanning.TokenError as error:
             line, token = error.args
             if token == b"\0":
                 raise InputError(f"{block.where(line)}: {ZERO_BYTES}") from None
@@ -44,7 +43,7 @@ class Tokeniser:
                 f"{block.where(line)}: the weight in {decode(token[-80:])!r} is not a finite decimal number; "
                 "write it like 0.5 or 1e-3"
             ) from None
-        return Scan(numbers, weights, hashes, clean(fresh, self._settings), tabs, weight_marks, block.lines)
+        return Scan(numbers, weights, hashes, clean(fresh, self._settings), weight_marks, block.lines)
 
     def occurrences(self) -> Indices:
         return self._scanner.occurrences()

@@ -31,7 +31,9 @@ class Buckets:
     @staticmethod
     def of(numbers: Ids, limit: int) -> "Buckets":
         shift = Buckets.shift(len(numbers), limit)
-        return Buckets(numbers, starts_of(np.bincount(numbers >> shift, minlength=(limit >> shift) + 1)).astype(np.int32))
+        return Buckets(
+            numbers, starts_of(np.bincount(numbers >> shift, minlength=(limit >> shift) + 1)).astype(np.int32)
+        )
 
     @staticmethod
     def shift(count: int, limit: int) -> int:

@@ -47,5 +47,9 @@ def _as_text(facts: dict[str, Any]) -> str:
 
 
 COMMAND = Command(
-    run, example="starspy info tags -json true", arguments=(MODEL,), shown=("verify", "json", *FOREIGN), ignored=ANYWHERE
+    run,
+    example="starspy info tags -json true",
+    arguments=(MODEL,),
+    shown=("verify", "json", *FOREIGN),
+    ignored=ANYWHERE,
 )

@@ -25,7 +25,9 @@ def run(call: Invocation) -> None:
 
 def summary(figures: Figures) -> str:
     hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
-    return f"Evaluation Metrics : \n{hits} mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}\n"
+    return (
+        f"Evaluation Metrics : \n{hits} mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}\n"
+    )
 
 
 COMMAND = Command(

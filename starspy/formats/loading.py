@@ -51,7 +51,9 @@ def open_model(path: str, typed: Typed) -> Loaded:
     except ModelError as error:
         if any(ending in path.lower()[-8:] for ending in (".tsv", ".vec")):
             raise
-        raise ModelError(f"{path} is damaged, or no model from starspy or StarSpace; read as vectors, {error}") from error
+        raise ModelError(
+            f"{path} is damaged, or no model from starspy or StarSpace; read as vectors, {error}"
+        ) from error
 
 
 def load_model(path: str, typed: Typed) -> Embeddings:

@@ -53,7 +53,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
             vocabulary = vocabulary.with_buckets(np.arange(buckets, dtype=np.int32), buckets)
         left, offset = _read_matrix(data, offset, vocabulary, settings.dim)
         right = left if settings.share_emb else _read_matrix(data, offset, vocabulary, settings.dim)[0]
-    except parsing.BadRow as error:
+    except parsing.RowError as error:
         raise ModelError(f"{path} is cut off or damaged at byte {error.args[0]:,}, or holds NaN") from None
     except (ValueError, struct.error) as error:
         reason = error if type(error) in (ValueError, SettingError) else "its header is incomplete"

@@ -35,7 +35,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
         if not 0 < dim <= (SETTINGS["dim"].most or 0):
             raise ModelError(f"{path} holds no vectors of a usable length; each line should be a name and numbers")
         text, matrix = _read_rows(data, offset, dim)
-    except parsing.BadRow as error:
+    except parsing.RowError as error:
         at, numbers = error.args
         if numbers < 0:
             value = decode(data[at : at + 40].split()[0])
@@ -57,7 +57,7 @@ def _where(data: Data, path: str, offset: int) -> str:
 def _first_width(data: Data) -> int:
     try:
         parsing.read_named_rows(data, 0, np.empty((1, 0), np.float32))
-    except parsing.BadRow as error:
+    except parsing.RowError as error:
         if error.args[1] < 0:
             raise
         return int(error.args[1])

@@ -9,11 +9,10 @@ from starspy._native.hogwild import Worker
 from starspy.arrays import Ids, Indices, row_width
 from starspy.training.plan import Plan
 
-import os
 SURVEY_USES = 200_000
-LEAST_SIGHTINGS = int(os.environ.get("LS", 4))
-COPY_BYTES = int(os.environ.get("CB", 1 << 21))
-UNSEEN_USES = int(os.environ.get("UU", 128))  # how many uses of a row, by all threads, may be waiting to be merged
+LEAST_SIGHTINGS = 4
+COPY_BYTES = 1 << 19  # more would crowd a core's own cache
+UNSEEN_USES = 256  # about how many uses of a row, by all threads together, may be waiting to be merged
 
 
 class HotRows(NamedTuple):

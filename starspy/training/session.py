@@ -119,7 +119,9 @@ class Run:
         except KeyboardInterrupt:
             if options.model is not None:
                 self._checkpoint.save(self._model(), self._parameters, self._progress)
-                report.note(f"interrupted; saved {self._checkpoint.path}. To go on, repeat the command with -resume true")
+                report.note(
+                    f"interrupted; saved {self._checkpoint.path}. To go on, repeat the command with -resume true"
+                )
             raise
         if options.model is not None:
             self._checkpoint.remove()

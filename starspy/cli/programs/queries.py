@@ -51,7 +51,9 @@ def query_nn(call: Invocation) -> None:
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%s %g\n" % match for match in matches])
 
-    _converse(Search(model, entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record)
+    _converse(
+        Search(model, entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record
+    )
 
 
 def query_predict(call: Invocation) -> None:

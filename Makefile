@@ -1,0 +1,55 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+NATIVE := $(wildcard csrc/*) setup.py pyproject.toml
+
+.PHONY: demo test lint format sanitize bench docs clean
+
+demo: $(VENV)/.built
+	@mkdir -p build/demo
+	$(BIN)/starspy train -trainFile data/posts.train.txt -model build/demo/tags -label '#' -preset strong
+	$(BIN)/starspy test -testFile data/posts.test.txt -model build/demo/tags
+	echo 'my sourdough is finally rising' | $(BIN)/starspy predict build/demo/tags -K 2
+
+test: $(VENV)/.tools
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint csrc
+	$(BIN)/mypy
+
+format: $(VENV)/.tools
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+docs: $(VENV)/.built
+	$(BIN)/python docs/write_flags.py > docs/flags.md
+
+# DATA is a folder of the public data sets, WORKLOADS their table; without them the input is generated.
+bench: $(VENV)/.tools
+	$(BIN)/python -m compileall -q starspy
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ARGS)
+
+# The suite, on a build of its own with AddressSanitizer, UBSan and Cython's bounds checks. RUN replaces the suite.
+RUN ?= -m pytest -m 'not unsanitized' -p no:cacheprovider
+sanitize: $(VENV)/.tools
+	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
+	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib PYTHONMALLOC=malloc \
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" $(BIN)/python $(RUN)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info starspy/_native/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.built: $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/.tools: $(VENV)/.built requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements-dev.txt
+	@touch $@

@@ -1,0 +1,19 @@
+from starspy.arrays import Doubles, Ids, Indices
+from starspy.training.hot_rows import HotRows
+from starspy.training.parameters import Parameters
+from starspy.training.plan import Plan
+
+NEXT_CHUNK: int
+END_CHUNK: int
+ABANDON: int
+CONTROL_SIZE: int
+LOSS: int
+PAIRS: int
+CHUNKS: int
+WORDS_PER_VISIT: int
+
+class Worker:
+    def __init__(self, plan: Plan) -> None: ...
+    def attach(self, parameters: Parameters, copies: HotRows | None, first_copy: int) -> None: ...
+    def run(self, control: Indices, tally: Doubles, first_epoch: int) -> None: ...
+    def survey(self, usage: Ids, chunk: int) -> tuple[int, int]: ...

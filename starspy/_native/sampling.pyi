@@ -1,0 +1,10 @@
+from starspy.arrays import Bytes, Doubles, Ids
+from starspy.corpus import Corpus
+
+UNUSED: int
+LEFT: int
+RIGHT: int
+
+def add_chances(corpus: Corpus, chances: Doubles, first: int, last: int, words: bool, documents: bool) -> bool: ...
+def alias_table(chances: Doubles) -> Ids: ...
+def pick_pairs(corpus: Corpus, mode: int, hold_out_last: bool, first_line: int) -> Bytes: ...
