@@ -17,7 +17,7 @@ test: $(VENV)/.tools
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint csrc
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint csrc/*.pyx csrc/*.pxd
 	$(BIN)/mypy
 
 format: $(VENV)/.tools

@@ -21,7 +21,7 @@ def extension(source: Path) -> Extension:
         [str(path) for path in [source, *blocks]],
         include_dirs=[str(SOURCES)],
         depends=[str(header) for header in SOURCES.glob("*.h")],
-        extra_compile_args=[*OPTIMISE, *SANITIZERS, "-ffp-contract=fast", "-Wno-psabi"],
+        extra_compile_args=[*OPTIMISE, *SANITIZERS, "-ffp-contract=fast", "-Wno-psabi", "-Wno-uninitialized"],
         extra_link_args=SANITIZERS,
     )
 

@@ -23,6 +23,7 @@ cdef struct Source:
     # The exact distribution of the negatives, if each is a single row of weight 1.
     const AliasEntry* alias
     int64_t alias_size
+    const float* corrections  # by row: what the softmax adds to its logit, for being drawn often or seldom
 
 cdef struct Batch:
     Source source
@@ -31,27 +32,31 @@ cdef struct Batch:
     float* weights  # by pair
     int64_t* keys  # by right bag: its row if it has just one, else minus its size
     Side* origins  # by right bag of several rows: its tokens before dropout
-    int32_t* draws  # the negatives in the order drawn, as places among the distinct ones
+    bint others_are_negatives  # the other pairs' right sides count as drawn, before the rest
+    int64_t first_negative  # among the right bags
+    int32_t* draws  # the negatives in the order drawn, counted from the first
     int32_t* repeats  # by distinct negative: how often it was drawn
-    int64_t draw_count
-    int32_t* recent  # a small hash table from a row to its place among the right bags
+    int64_t fresh_draws, draw_count
+    int32_t* recent  # a small hash table from a row to its place among the fresh draws
     int64_t recent_size
 
 
 cdef inline Batch new_batch(
-    list owner, const Corpus* corpus, object plan, object alias, int mode, int64_t pairs, int64_t draws
+    list owner, const Corpus* corpus, object plan, object negatives, int mode, int64_t pairs, int64_t draws
 ) except *:
     cdef Batch batch
     batch.source = Source(
         corpus, mode, plan.documents, plan.entries, plan.left_dropout, plan.right_dropout,
-        <AliasEntry*>address(alias, 4), 0 if alias is None else len(alias),
+        <AliasEntry*>address(negatives.alias, 4), 0 if negatives.alias is None else len(negatives.alias),
+        <float*>address(negatives.corrections, 4),
     )
     batch.left, batch.right = new_bags(owner, pairs), new_bags(owner, pairs + draws)
     batch.weights = <float*>scratch(owner, 4 * pairs)
     batch.keys = <int64_t*>scratch(owner, 8 * (pairs + draws))
     batch.origins = <Side*>scratch(owner, sizeof(Side) * (pairs + draws))
-    batch.draws, batch.repeats = <int32_t*>scratch(owner, 4 * draws), <int32_t*>scratch(owner, 4 * draws)
-    batch.draw_count = draws
+    batch.draws = <int32_t*>scratch(owner, 4 * (pairs + draws))
+    batch.repeats = <int32_t*>scratch(owner, 4 * (pairs + draws))
+    batch.others_are_negatives, batch.fresh_draws = plan.settings.batch_negatives, draws
     batch.recent_size = 1 << int(4 * draws).bit_length()
     batch.recent = <int32_t*>scratch(owner, 4 * batch.recent_size)
     return batch
@@ -67,15 +72,17 @@ cdef inline void clear_batch(Batch* batch) noexcept nogil:
     clear(&batch.right)
 
 
-cdef inline int add_pair(Batch* batch, Side left, Side right, float weight, uint64_t* rng) except -1 nogil:
+cdef inline int add_pair(
+    Batch* batch, const Corpus* corpus, Side left, Side right, float weight, uint64_t* rng
+) except -1 nogil:
     batch.weights[batch.left.count] = weight
-    add_side(&batch.left, batch.source.corpus, left, batch.source.left_dropout, rng)
-    return add_right(batch, right, rng)
+    add_side(&batch.left, corpus, left, batch.source.left_dropout, rng)
+    return add_right(batch, corpus, right, rng)
 
 
-cdef inline int add_right(Batch* batch, Side tokens, uint64_t* rng) except -1 nogil:
+cdef inline int add_right(Batch* batch, const Corpus* corpus, Side tokens, uint64_t* rng) except -1 nogil:
     cdef int64_t place = batch.right.count, size = size_of(&tokens)
-    add_side(&batch.right, batch.source.corpus, tokens, batch.source.right_dropout, rng)
+    add_side(&batch.right, corpus, tokens, batch.source.right_dropout, rng)
     batch.keys[place] = batch.right.ids[batch.right.size - 1] if size == 1 else -size
     batch.origins[place] = tokens
     return 0
@@ -99,33 +106,37 @@ cdef inline bint same_tokens(const Corpus* corpus, const Side* a, const Side* b)
 
 
 cdef inline int draw_negatives(Batch* batch, uint64_t* rng) except -1 nogil:
-    return draw_rows(batch, rng) if batch.source.alias else draw_sides(batch, rng)
+    cdef int64_t pair, given = batch.left.count if batch.others_are_negatives else 0
+    batch.first_negative, batch.draw_count = batch.left.count - given, given + batch.fresh_draws
+    for pair in range(given):
+        batch.draws[pair], batch.repeats[pair] = pair, 1
+    return draw_rows(batch, given, rng) if batch.source.alias else draw_sides(batch, given, rng)
 
 
-cdef inline int draw_rows(Batch* batch, uint64_t* rng) except -1 nogil:
+cdef inline int draw_rows(Batch* batch, int32_t given, uint64_t* rng) except -1 nogil:
     """Draw from the alias table. A row that is drawn again is listed, and so scored, only once."""
-    cdef int64_t draw, pairs = batch.left.count
-    cdef int32_t row, distinct = 0
-    cdef int32_t* place
-    cdef uint64_t bits, state = rng[0]
+    cdef int64_t draw, count = batch.fresh_draws
+    cdef int32_t row, place, distinct = 0
+    cdef uint64_t bits, state = rng[0], size = batch.source.alias_size, mask = batch.recent_size - 1
     cdef const AliasEntry* entry
     cdef bint fresh
-    cdef int64_t* rows = batch.keys + pairs
-    reserve(&batch.right, batch.draw_count)
-    memset(batch.repeats, 0, 4 * batch.draw_count)
-    for draw in range(batch.draw_count):
+    cdef int32_t* draws = batch.draws + given
+    cdef int32_t* repeats = batch.repeats + given
+    cdef int64_t* rows = batch.keys + batch.left.count
+    reserve(&batch.right, count)
+    memset(repeats, 0, 4 * count)
+    for draw in range(count):
         bits = random_bits(&state)
-        entry = &batch.source.alias[((bits >> 32) * batch.source.alias_size) >> 32]
-        batch.draws[draw] = entry.rows[<uint32_t>bits >= entry.threshold]
-    for draw in range(batch.draw_count):
-        row = batch.draws[draw]
-        place = &batch.recent[row & (batch.recent_size - 1)]
-        fresh = (place[0] >= distinct) | (rows[place[0]] != row)
-        place[0] += (distinct - place[0]) & -fresh
-        rows[distinct] = row
+        entry = &batch.source.alias[((bits >> 32) * size) >> 32]
+        draws[draw] = entry.rows[<uint32_t>bits >= entry.threshold]
+    for draw in range(count):
+        row = draws[draw]
+        place = batch.recent[row & mask]
+        fresh = (place >= distinct) | (rows[place] != row)
+        place += (distinct - place) & -fresh
+        batch.recent[row & mask], rows[distinct], draws[draw] = place, row, given + place
         distinct += fresh
-        batch.draws[draw] = place[0]
-        batch.repeats[place[0]] += 1
+        repeats[place] += 1
     for draw in range(distinct):
         put(&batch.right, rows[draw], 1)
         close_bag(&batch.right)
@@ -133,16 +144,16 @@ cdef inline int draw_rows(Batch* batch, uint64_t* rng) except -1 nogil:
     return 0
 
 
-cdef inline int draw_sides(Batch* batch, uint64_t* rng) except -1 nogil:
+cdef inline int draw_sides(Batch* batch, int32_t given, uint64_t* rng) except -1 nogil:
     """Draw from random lines. All are chosen before any is read, so that the cache misses overlap."""
     cdef int64_t draw
     cdef Side* sides = batch.origins + batch.left.count
-    for draw in range(batch.draw_count):
+    for draw in range(batch.fresh_draws):
         sides[draw] = random_side(&batch.source, rng)
         prefetch(batch.source.corpus.ids + sides[draw].start)
-    for draw in range(batch.draw_count):
-        add_right(batch, sides[draw], rng)
-        batch.draws[draw], batch.repeats[draw] = draw, 1
+    for draw in range(batch.fresh_draws):
+        add_right(batch, batch.source.corpus, sides[draw], rng)
+        batch.draws[given + draw], batch.repeats[given + draw] = given + draw, 1
     return 0
 
 

@@ -7,15 +7,16 @@ the seed and its own number, so any thread may take it, and a run can go on from
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
-from bags cimport Bags, free_bags, new_bags
+from bags cimport Bags, clear, free_bags, new_bags, put, reserve
 from batch cimport Batch, add_pair, clear_batch, draw_negatives, free_batch, new_batch
 from blocks cimport active_blocks, prefetch, row_width
 from copies cimport Copies, fetch_copies, merge_copies, merge_due_copies, redirect
 from encoding cimport Space, encode_bags
-from losses cimport Loss, Vectors, apply_loss, new_loss
+from losses cimport Loss, apply_loss, new_loss
 from memory cimport address, scratch
+from moves cimport Vectors
 from pairs cimport Corpus, Side, pick_sides, random_label, tokens_of, unbroken, view_corpus, word_bag
-from rng cimport Shuffle, new_shuffle, shuffled, substream
+from rng cimport Shuffle, new_shuffle, random_fraction, shuffled, substream
 from updates cimport Table, list_steps, make_steps
 
 cdef extern from *:
@@ -59,6 +60,8 @@ cdef struct State:
     int mode
     bint word_pairs
     int64_t batch_size, window
+    const float* survival  # by row: a word's chance of being kept, or NULL
+    Bags kept_words
     float word_weight, rate
     uint64_t rng
     int64_t* visits
@@ -88,9 +91,10 @@ cdef class Worker:
         s.space = Space(active_blocks(), settings.dim, settings.similarity == "cosine", settings.p)
         s.mode, s.word_pairs, s.batch_size, s.window = settings.train_mode, plan.word_pairs, pairs, settings.ws
         s.word_weight = 1 if s.mode == 5 else settings.word_weight
+        s.survival = <float*>address(plan.survival, 4)
         s.right_offset = plan.right_offset
-        s.label_batch = new_batch(self.owned, &s.corpus, plan, plan.label_alias, s.mode, pairs, draws)
-        s.word_batch = new_batch(self.owned, &s.corpus, plan, plan.word_alias, 5, pairs, draws)
+        s.label_batch = new_batch(self.owned, &s.corpus, plan, plan.label_negatives, s.mode, pairs, draws)
+        s.word_batch = new_batch(self.owned, &s.corpus, plan, plan.word_negatives, 5, pairs, draws)
         s.loss = new_loss(self.owned, s.space.blocks, settings, pairs, draws)
         s.left_steps, s.right_steps = new_bags(self.owned, pairs), new_bags(self.owned, pairs + draws)
         s.visits = <int64_t*>scratch(self.owned, 8 * plan.chunk_size)
@@ -100,9 +104,10 @@ cdef class Worker:
         if self.state:
             free_batch(&self.state.label_batch)
             free_batch(&self.state.word_batch)
-            free_bags(&self.state.loss.pulls)
+            free_bags(&self.state.loss.hinge.pulls)
             free_bags(&self.state.left_steps)
             free_bags(&self.state.right_steps)
+            free_bags(&self.state.kept_words)
 
     def attach(self, parameters, copies, int64_t first_copy):
         """Work on these `Parameters`, with copies of the `HotRows` from row `first_copy` on."""
@@ -216,7 +221,8 @@ cdef inline int add_label_pair(State* s, int64_t line) except -1 nogil:
     cdef Side left, right
     pick_sides(&s.corpus, s.mode, line, random_label(&s.corpus, line, &s.rng), &s.rng, &left, &right)
     add_pair(
-        &s.label_batch, tokens_of(&s.corpus, left), tokens_of(&s.corpus, right), weight_of(&s.corpus, line), &s.rng
+        &s.label_batch, &s.corpus, tokens_of(&s.corpus, left), tokens_of(&s.corpus, right), weight_of(&s.corpus, line),
+        &s.rng,
     )
     return step(s, &s.label_batch) if s.label_batch.left.count == s.batch_size else 0
 
@@ -225,14 +231,34 @@ cdef int add_word_pairs(State* s, int64_t line, int64_t part, uint64_t line_rng)
     """`line_rng` is the same for all parts of a line in an epoch, so they choose the same document."""
     cdef Batch* batch = &s.word_batch
     cdef Side words = word_bag(&s.corpus, line, batch.source.documents, batch.source.entries, &line_rng), context
-    cdef int64_t word, first = words.start + part * WORDS_PER_VISIT
-    if words.end - words.start < 2:
+    cdef int64_t first = words.start + part * WORDS_PER_VISIT, last = min(first + <int64_t>WORDS_PER_VISIT, words.end)
+    cdef int64_t word
+    cdef Bags* kept = &s.kept_words
+    if first >= last:
         return 0
-    for word in range(first, min(first + <int64_t>WORDS_PER_VISIT, words.end)):
-        context = Side(max(word - s.window, words.start), word, word + 1, min(word + 1 + s.window, words.end))
-        add_pair(batch, context, unbroken(word, word + 1), s.word_weight * weight_of(&s.corpus, line), &s.rng)
+    clear(kept)
+    keep_words(s, max(first - s.window, words.start), first)
+    cdef int64_t first_kept = kept.size
+    keep_words(s, first, last)
+    cdef int64_t last_kept = kept.size
+    keep_words(s, last, min(last + s.window, words.end))
+    cdef Corpus text = Corpus(kept.ids, kept.weights, NULL, NULL, NULL, 0)
+    for word in range(first_kept, last_kept if kept.size > 1 else 0):
+        context = Side(max(word - s.window, 0), word, word + 1, min(word + 1 + s.window, kept.size))
+        add_pair(batch, &text, context, unbroken(word, word + 1), s.word_weight * weight_of(&s.corpus, line), &s.rng)
         if batch.left.count == s.batch_size:
             step(s, batch)
+    return 0
+
+
+cdef inline int keep_words(State* s, int64_t start, int64_t end) except -1 nogil:
+    """Those that survive subsampling."""
+    cdef int64_t word
+    reserve(&s.kept_words, end - start)
+    for word in range(start, end):
+        put(&s.kept_words, s.corpus.ids[word], s.corpus.weights[word] if s.corpus.weights else 1)
+        if s.survival:
+            s.kept_words.size -= random_fraction(&s.rng) >= s.survival[s.corpus.ids[word]]
     return 0
 
 
@@ -254,14 +280,14 @@ cdef int step(State* s, Batch* batch) except -1 nogil:
 cdef inline int learn(State* s, Batch* batch) except -1 nogil:
     redirect(&s.copies, &batch.left, 0)
     redirect(&s.copies, &batch.right, s.right_offset)
-    encode(s, &s.left, &batch.left, &s.loss.left)
-    encode(s, &s.right, &batch.right, &s.loss.right)
+    encode(s, &s.left, &batch.left, &s.loss.scored.left)
+    encode(s, &s.right, &batch.right, &s.loss.scored.right)
     apply_loss(&s.loss, batch, &s.total_loss)
-    if s.rate > 0 and s.loss.left_moves.count:
-        list_steps(&s.left_steps, &s.left, &batch.left, &s.loss.left_moves)
-        list_steps(&s.right_steps, &s.right, &batch.right, &s.loss.right_moves)
-        make_steps(s.space.blocks, s.space.dim, &s.left, &s.left_steps, &s.loss.left_moves, s.rate)
-        make_steps(s.space.blocks, s.space.dim, &s.right, &s.right_steps, &s.loss.right_moves, s.rate)
+    if s.rate > 0 and s.loss.scored.left_moves.count:
+        list_steps(&s.left_steps, &s.left, &batch.left, &s.loss.scored.left_moves)
+        list_steps(&s.right_steps, &s.right, &batch.right, &s.loss.scored.right_moves)
+        make_steps(s.space.blocks, s.space.dim, &s.left, &s.left_steps, &s.loss.scored.left_moves, s.rate)
+        make_steps(s.space.blocks, s.space.dim, &s.right, &s.right_steps, &s.loss.scored.right_moves, s.rate)
     merge_due_copies(&s.copies)
     return 0
 

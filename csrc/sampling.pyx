@@ -16,10 +16,10 @@ cpdef enum:
     RIGHT = 2
 
 
-def add_chances(corpus, double[::1] chances, int64_t first, int64_t last, bint words, bint documents):
+def add_chances(corpus, double[::1] chances, int64_t first, int64_t last, bint words, bint documents, bint weighted):
     """Add each row's chance of being drawn as a negative from those lines, in units of one line.
 
-    Returns False if a draw could be anything but one row of weight 1.
+    Returns False if a draw could be several rows or, with `weighted`, have a weight other than 1.
     """
     cdef Corpus view = view_corpus(corpus)
     cdef int64_t line, bag, end, token, start, stop
@@ -35,7 +35,7 @@ def add_chances(corpus, double[::1] chances, int64_t first, int64_t last, bint w
                 while words and stop > start and view.ids[stop - 1] >= chances.shape[0]:
                     stop -= 1  # an n-gram
                 for token in range(start, stop):
-                    if (stop - start > 1 and not words) or (view.weights and view.weights[token] != 1):
+                    if (stop - start > 1 and not words) or (weighted and view.weights and view.weights[token] != 1):
                         with gil:
                             return False
                     chances[view.ids[token]] += share / (stop - start)

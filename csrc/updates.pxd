@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t
 
 from bags cimport Bags, clear, close_bag, reserve
 from blocks cimport Blocks, prefetch_to_write
-from losses cimport Moves
+from moves cimport Moves
 
 cdef struct Table:
     # The rows of one side.

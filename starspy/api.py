@@ -104,7 +104,7 @@ class Model:
         return Documents(self._model, Input(basedoc, name="the given basedoc"), thread_count(None))
 
     @overload
-    def predict(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...  # type: ignore[overload-overlap]
+    def predict(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...
     @overload
     def predict(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
     def predict(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
@@ -120,7 +120,7 @@ class Model:
         return self._search(Search(self._model, candidates, options, predicting=True), texts)
 
     @overload
-    def nearest(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...  # type: ignore[overload-overlap]
+    def nearest(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...
     @overload
     def nearest(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
     def nearest(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:

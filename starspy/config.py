@@ -54,12 +54,26 @@ class Settings:
     word_weight: float = flag(0.5, "The weight of those added pairs.", EXAMPLES, least=0)
     dropout_lhs: float = flag(0.0, "The chance of dropping each token on the left.", EXAMPLES, least=0, below=1)
     dropout_rhs: float = flag(0.0, "The same on the right, and in negatives.", EXAMPLES, least=0, below=1)
+    subsample: float = flag(
+        0.0, "For word pairs, thin out words that are a larger share of the text than this, such as 1e-4.", EXAMPLES,
+        least=0, most=1,
+    )
 
     loss: str = flag("hinge", "What training minimises.", LOSS, choices=("hinge", "softmax"))
     margin: float = flag(0.05, "By how much the hinge wants a pair to beat a negative.", LOSS, least=0)
     neg_search_limit: int = flag(50, "How many negatives a batch draws.", LOSS, least=1, most=1_000_000)
     max_neg_samples: int = flag(10, "How many of them the hinge uses for one pair.", LOSS, **COUNT)
     batch_size: int = flag(5, "How many pairs share their negatives.", LOSS, least=1, most=1_000_000)
+    temperature: float = flag(1.0, "The softmax divides scores by this; 0.1 suits cosines.", LOSS, least=0.001)
+    neg_power: float | None = flag(
+        None,
+        "Draw a label or word by its frequency to this power (1 follows the data, 0 is uniform), "
+        "and correct the softmax for that.",
+        LOSS,
+        least=0,
+        most=1,
+    )
+    batch_negatives: bool = flag(False, "Use the batch's other right sides as negatives too.", LOSS)
 
     lr: float = flag(0.01, "The learning rate at the start.", SCHEDULE, least=0)
     term_lr: float = flag(1e-9, "The learning rate at the end.", SCHEDULE, least=0)

@@ -79,7 +79,8 @@ class Census:
             )
         if settings.train_mode == 0:
             return "no document after the input" if settings.documents else "no label"
-        return f"fewer than the two {'documents' if settings.documents else 'labels'} that mode {settings.train_mode} needs"
+        kind = "documents" if settings.documents else "labels"
+        return f"fewer than the two {kind} that mode {settings.train_mode} needs"
 
     def _cure(self, verdict: int) -> str:
         settings, sample = self._settings, self._sample

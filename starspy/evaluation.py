@@ -1,7 +1,6 @@
 """Testing: each line's answers are ranked among the candidates, and the ranks are summed into figures."""
 
 from collections import Counter
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -57,7 +56,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
 
     census, missed, sums = Census(source.name, model.settings), Tally(), Counter[str]()
     blocks = source.blocks(lines_per_block(test.candidates, model.settings.dim, options.k))
-    with replacing(*targets) if targets else nullcontext([]) as outputs:
+    with replacing(*targets) as outputs:
         for outcome in ordered_map(test, blocks, threads):
             for output in outputs:
                 numbered = enumerate(outcome.examples, census.lines)
@@ -71,8 +70,9 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
             f"counted as misses: {missed.count:,} of {counted(census.lines, 'line')}, with no known input or "
             f"no {'answer left to rank' if options.exclude_lhs else 'known answer'} (first: {missed.first})"
         )
-    figures: Figures = {name: total / census.lines for name, total in sums.items()}
-    figures["mean_rank"] = sums["mean_rank"] / max(census.lines - missed.count, 1)
+    ranked = max(census.lines - missed.count, 1)
+    # Rounded, since the last digits of a sum depend on where the blocks happened to end.
+    figures = {name: round(total / (ranked if name == "mean_rank" else census.lines), 9) for name, total in sums.items()}
     return figures | {"examples": census.lines, "unranked": missed.count, "candidates": len(test.candidates)}
 
 

@@ -1,6 +1,7 @@
 """The layout of -predictionFile."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -21,7 +22,7 @@ def spell_bags(vocabulary: Vocabulary, bags: Bags, which: Indices | None = None)
     names = vocabulary.names_of(ids[named])
     cuts = names.starts[starts_of(named.astype(np.int64))[starts_of(sizes)]].tolist()
     text = names.text.tobytes().replace(b"\n", b" ")
-    return [text[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [text[start:end] for start, end in pairwise(cuts)]
 
 
 def describe_examples(

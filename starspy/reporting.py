@@ -70,7 +70,7 @@ class Console(Reporter):
         speed = pairs / max(time.monotonic() - self._training_began, 1e-9)
         figures = f"{speed:,.0f} examples/s, loss {loss:.4g}"
         if self._bar is None:
-            from tqdm import tqdm  # slow to import, and a short run never needs it
+            from tqdm import tqdm  # slow to import
 
             layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
             self._bar = tqdm(total=1, initial=fraction, bar_format=layout, postfix=figures, dynamic_ncols=True)

@@ -104,7 +104,7 @@ class Search:
         corpus = model.encode(block).corpus
         queries = corpus.inputs() if self._inputs_only else corpus.merged()
         hidden = own_parts(corpus) if options.exclude_lhs else None
-        gain = 1.0 if options.prob else 0
+        gain = 1 / model.settings.temperature if options.prob else 0
         places, scores, _, log_totals = rank(
             model.embed_left(queries), self.candidates, model.settings.dim, options.k, hidden, gain=gain
         )

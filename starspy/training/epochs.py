@@ -100,6 +100,8 @@ class Epochs:
             progress.history.append(record)
             if not self._validators:
                 self._report.epoch(record, epochs)
+        if progress.history:
+            self._report.progress(len(progress.history) / epochs, self._pairs, progress.history[-1]["loss"])
 
     def _validate(self) -> None:
         progress = self._progress

@@ -1,0 +1,82 @@
+"""Where negatives come from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy._native import sampling
+from starspy.arrays import Doubles, Floats, Ids, Indices
+from starspy.config import Settings
+from starspy.corpus import Bags, Corpus
+from starspy.errors import InputError
+from starspy.names import decode
+from starspy.parallel import for_each, slices
+from starspy.vocabulary import Vocabulary
+
+
+class Negatives(NamedTuple):
+    """Single rows are drawn from a table. Without one, each draw goes to a random line."""
+
+    alias: Ids | None = None
+    corrections: Floats | None = None  # by row: minus the log of how often it is a negative
+
+
+def negatives_for(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int) -> Negatives:
+    chances = _chances(corpus, vocabulary, settings, words, threads)
+    if chances is None:
+        return Negatives()
+    if settings.neg_power is None:
+        return Negatives(sampling.alias_table(chances))
+    drawn = np.where(chances > 0, chances**settings.neg_power, 0)
+    expected = drawn * (settings.neg_search_limit / drawn.sum())
+    if settings.batch_negatives:
+        if words and settings.subsample:
+            chances = chances * survival(vocabulary, settings.subsample)
+        expected += chances * (settings.batch_size / chances.sum())
+    return Negatives(sampling.alias_table(drawn), -np.log(np.maximum(expected, 1e-30)).astype(np.float32))
+
+
+def survival(vocabulary: Vocabulary, threshold: float) -> Floats:
+    """Each word's chance of being kept, by word2vec's rule."""
+    rarity = threshold * vocabulary.counts[: vocabulary.words].sum() / np.maximum(vocabulary.counts, 1)
+    chances: Floats = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
+    return chances
+
+
+def _chances(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int) -> Doubles | None:
+    def chances_in(part: slice) -> Doubles | None:
+        chances, weighted = np.zeros(vocabulary.entries), settings.neg_power is None
+        simple = sampling.add_chances(corpus, chances, part.start, part.stop, words, settings.documents, weighted)
+        return chances if simple else None
+
+    # The shares depend on the corpus alone, so that the sums, and with them the draws, never depend on the threads.
+    shares = for_each(chances_in, slices(corpus.lines, max(-(-corpus.lines // 8), 1 << 18)), threads)
+    found = [share for share in shares if share is not None]
+    return sum(found[1:], found[0]) if len(found) == len(shares) else None
+
+
+def require_rivals(negatives: Negatives, corpus: Corpus, vocabulary: Vocabulary, settings: Settings, name: str) -> None:
+    """With only one possible right side, every negative would be skipped."""
+    if negatives.alias is not None:
+        only = negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None
+    else:
+        only = _only_label(corpus, settings.documents) if settings.train_mode != 5 else None
+    if only is not None:
+        shown = decode(b" ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_bytes()))
+        kind = "word" if settings.train_mode == 5 else "label"
+        raise InputError(
+            f"{name} has only one distinct {kind} ({shown}), so there is nothing to rank it against; "
+            f"add lines with other {kind}s"
+        )
+
+
+def _only_label(corpus: Corpus, documents: bool) -> Indices | None:
+    bags, first = corpus.bags, None
+    for part in slices(corpus.lines, 1024):  # nearly always, the first part settles it
+        inputs = corpus.line_starts[part.start : part.stop + 1]
+        some = Bags(bags.ids, bags.weights if documents else None, bags.starts[inputs[0] : inputs[-1] + 1])
+        keys = np.delete(some.keys(), inputs[:-1] - inputs[0])
+        first = keys[0] if first is None else first
+        if (keys != first).any():
+            return None
+    return bags.ids[bags.starts[1] : bags.starts[2]].astype(np.int64)

@@ -1,0 +1,30 @@
+import pytest
+from helpers import Topics, write
+
+import starspy
+from starspy._native import kernels
+
+
+@pytest.fixture(params=kernels.available())
+def kernel(request):
+    kernels.use(request.param)
+    yield request.param
+    kernels.use(kernels.available()[0])
+
+
+@pytest.fixture
+def many_cores(monkeypatch):
+    """Lets a test run more threads than the machine has cores."""
+    monkeypatch.setattr("starspy.machine.usable_cores", lambda: 16)
+
+
+@pytest.fixture(scope="session")
+def tagged(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("data") / "tagged.txt", Topics().tagged(400))
+
+
+@pytest.fixture(scope="session")
+def model(tagged):
+    path = tagged.with_name("model")
+    starspy.train(tagged, model=path, dim=12, thread=1, lr=0.05, margin=0.5)
+    return path

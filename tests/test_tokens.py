@@ -1,0 +1,153 @@
+import bz2
+import gzip
+import lzma
+import random
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pytest
+import reference
+from helpers import write
+
+import starspy
+from starspy.config import Settings
+from starspy.errors import InputError
+from starspy.inputs import Input
+from starspy.reading import read_training
+
+PIECES = [
+    *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-", b"\x0b", b"\xc2", b"\xff"],
+    *[text.encode() for text in ["É", "e\u0301", "ΟΔΟΣ", "饺子", "©", "\ufeff", "\xa0"]],
+    *[b" __label__x ", b" __label__Y", *[b" "] * 9, b"\t", b"\t", b"\n", b"\r\n", b"\r"],
+]  # fmt: skip
+
+
+def random_text(seed):
+    rng = random.Random(seed)
+    return b"".join(rng.choices(PIECES, k=rng.randrange(400))) + b"\nend __label__x\tend\nend __label__z\tother"
+
+
+def expected_lines(data, settings):
+    """Each usable line as bags of (name or bucket, weight), and the count of each name."""
+    lines, counts = [], Counter()
+    for line in reference.lines_of(data):
+        parts = line.split("\t") if settings.documents else [line]
+        bags = [reference.tokens_of(part, settings.use_weight, settings.normalize_text) for part in parts]
+        counts.update(name for bag in bags for name, _ in bag)
+        if not settings.documents:
+            labels = [[token] for token in bags[0] if token[0].startswith("__label__")]
+            bags = [[token for token in bags[0] if [token] not in labels], *labels]
+        for bag in bags:
+            words = [name for name, _ in bag if not name.startswith("__label__")]
+            bag += [(bucket, 1) for bucket in reference.buckets_of(words, settings.ngrams, settings.bucket)]
+        if bags[0] and any(bags[1:]):
+            lines.append([bags[0], *filter(None, bags[1:])])
+    return lines, counts
+
+
+def found_lines(corpus, vocabulary):
+    names = [*vocabulary.names.as_strings(), None, *(vocabulary.buckets.numbers if vocabulary.buckets else [])]
+    ids, starts = corpus.bags.ids, corpus.bags.starts
+    weights = np.ones(len(ids)) if corpus.bags.weights is None else corpus.bags.weights
+    bags = [[(names[ids[at]], weights[at]) for at in range(*starts[bag : bag + 2])] for bag in range(len(starts) - 1)]
+    return [bags[slice(*corpus.line_starts[line : line + 2])] for line in range(corpus.lines)]
+
+
+def check_tokeniser(data, seed, path):
+    rng = random.Random(seed)
+    settings = Settings(
+        file_format=rng.choice(["fastText", "labelDoc"]),
+        use_weight=rng.random() < 0.5,
+        normalize_text=rng.random() < 0.5,
+        ngrams=rng.choice([1, 2, 4]),
+        bucket=rng.choice([1, 97, 2**31 - 1]),
+    )
+    try:
+        dataset, vocabulary = read_training(Input(write(path, data)), settings, rng.randint(1, 5))
+    except InputError as error:
+        assert "weight" in str(error)  # noqa: PT017
+        assert settings.use_weight
+        return
+    lines, counts = expected_lines(data, settings)
+    assert found_lines(dataset.corpus, vocabulary) == lines
+    order = sorted(counts, key=lambda name: (name.startswith("__label__"), -counts[name]))
+    assert list(zip(vocabulary.names.as_strings(), vocabulary.counts, strict=True)) == [(n, counts[n]) for n in order]
+
+
+@pytest.mark.parametrize("block_size", [1, 7, 64, 1 << 19])
+def test_the_tokeniser_follows_the_rules_at_any_boundary(tmp_path, monkeypatch, block_size):
+    monkeypatch.setattr("starspy.inputs.BLOCK_SIZE", block_size)
+    for seed in range(60):
+        check_tokeniser(random_text(seed), seed, tmp_path / "text")
+
+
+CLEAN = "café борщ __label__é\nbread soup __label__x\n饺子 café __label__x\n"
+SAVED = {
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed": CLEAN.replace("\n", "\r", 1).replace("\n", "\r\n", 1),
+    "mark": "\ufeff" + CLEAN,
+    "unended": CLEAN[:-1],
+    "blank": "\n" + CLEAN.replace("\n", "\n \t\n"),
+    "spaces": CLEAN.replace(" ", "  ").replace("\n", " \n"),
+    "no-break": CLEAN.replace(" ", "\xa0"),
+    "tabs": CLEAN.replace(" ", "\t"),
+    "decomposed": unicodedata.normalize("NFD", CLEAN),
+    "gzip": gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_as_people_save_it_gives_the_same_model_and_figures(tmp_path, form):
+    clean, saved = write(tmp_path / "clean", CLEAN), write(tmp_path / "an ödd [name]", SAVED[form])
+    model = starspy.train(clean, thread=1, ngrams=2, model=tmp_path / "a")
+    starspy.train(saved, thread=1, ngrams=2, model=tmp_path / "b")
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    assert model.test(saved) == model.test(clean)
+    assert model.test(clean, basedoc=saved) == model.test(clean, basedoc=clean)
+
+
+@pytest.mark.parametrize("form", ["gzip", "bzip2", "xz"])
+def test_a_cut_off_compressed_file_is_an_error(tmp_path, form):
+    with pytest.raises(InputError, match="cut-off"):
+        starspy.train(write(tmp_path / "text", SAVED[form][:-5]))
+
+
+@pytest.mark.parametrize(
+    ("token", "name", "weight"),
+    [("http://a.b:0.5", "http://a.b", 0.5), ("a:-.5", "a", -0.5), ("a:1e-3", "a", 1e-3), ("a:2.", "a", 2)]
+    + [(token, token, 1) for token in ["a:b", "a:", ":2", "a:1.2.3", "a:1e", "a:information", "at:5,"]],
+)
+def test_a_weight_starts_at_the_last_separator(token, name, weight):
+    model = starspy.train([f"{token} __label__x", "z __label__y"], use_weight=True, similarity="dot")
+    assert model.words[0] == name
+    assert model.embed(token) == pytest.approx(weight * model.left[0])
+
+
+@pytest.mark.parametrize("token", ["a:nan", "a:-INF", "a:1e999", "a:1e39", "a:0,5", "a:\u22121", "__weight__:x"])
+def test_a_near_number_is_an_error(token):
+    with pytest.raises(InputError, match=f"line 3: the weight in '{token}'"):
+        starspy.train(["a __label__x", "", f"b {token} __label__y"], use_weight=True)
+
+
+def test_rare_tokens_are_left_out_but_stay_in_ngrams():
+    lines = ["a rare b __label__x __label__once", "a b __label__x", "b __label__y", "a __label__y"]
+    dataset, vocabulary = read_training(Input(lines), Settings(min_count=2, min_count_label=2, ngrams=2), 1)
+    buckets = reference.buckets_of(["a", "rare", "b"], 2, 2_000_000)
+    assert found_lines(dataset.corpus, vocabulary)[0] == [[(x, 1) for x in ["a", "b", *buckets]], [("__label__x", 1)]]
+
+
+def test_an_unseen_ngram_is_a_zero_row_that_counts():
+    model = starspy.train(["a b __label__x", "b __label__y"], ngrams=2, similarity="dot")
+    assert model.embed("b a") == pytest.approx(model.left[:2].sum(axis=0) / 3**0.5, abs=1e-7)
+
+
+def test_the_size_of_a_model_does_not_depend_on_bucket(tmp_path):
+    sizes = []
+    for bucket in (10**6, 2 * 10**9):
+        starspy.train(CLEAN.splitlines(), ngrams=2, bucket=bucket, model=tmp_path / "m")
+        sizes.append((tmp_path / "m").stat().st_size)
+    assert sizes[0] == pytest.approx(sizes[1], abs=128)
