@@ -28,6 +28,8 @@ cdef struct Assembler:
     # By spelling.
     const int32_t* rows
     const int32_t* hashes
+    const int64_t* piece_spans  # (start, end) in `pieces`
+    const int32_t* pieces
     # The rules.
     int32_t first_label
     int ngrams, min_labels
@@ -40,10 +42,10 @@ cdef struct Assembler:
     int64_t* line_starts
     float* line_weights
     int64_t size, bags, lines
-    int32_t* run  # the hashes of the words of the bag in hand
+    int64_t* run  # where the words of the bag in hand stand in the stream
 
 
-def assemble(scan, rows, hashes, layout, int32_t first_label):
+def assemble(scan, lexicon, layout, int32_t first_label):
     """Returns ids, weights, bag starts, line starts, line weights, and the verdict on each line.
 
     An n-gram stands in `ids` as ~bucket. See `starspy.corpus.Layout` for the rules.
@@ -52,17 +54,19 @@ def assemble(scan, rows, hashes, layout, int32_t first_label):
     cdef int64_t size = len(scan.numbers), lines = scan.lines, line, at = 0
     a.numbers = <int32_t*>address(scan.numbers, 4)
     a.token_weights, a.token_hashes = <float*>address(scan.weights, 4), <int32_t*>address(scan.hashes, 4)
-    a.rows, a.hashes, a.first_label = <int32_t*>address(rows, 4), <int32_t*>address(hashes, 4), first_label
+    a.rows, a.hashes = <int32_t*>address(lexicon.rows, 4), <int32_t*>address(lexicon.hashes, 4)
+    a.piece_spans, a.pieces = <int64_t*>address(lexicon.piece_spans, 8), <int32_t*>address(lexicon.pieces, 4)
+    a.first_label = first_label
     a.ngrams, a.buckets, a.documents, a.first_is_input, a.needs_input, a.min_labels, a.keep_all = layout
 
-    ids, run = np.empty(size * a.ngrams, np.int32), np.empty(size, np.int32)
+    ids, run = np.empty(size * a.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
     weighted = scan.weights is not None or (scan.weight_marks and a.documents)
     weights = np.empty(len(ids), np.float32) if weighted else None
     line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.documents else None
     bag_starts, line_starts = np.empty(size + lines + 1, np.int64), np.empty(lines + 1, np.int64)
     verdicts_array = np.empty(lines, np.uint8)
     cdef uint8_t[::1] verdicts = verdicts_array
-    a.ids, a.weights, a.run = <int32_t*>address(ids, 4), <float*>address(weights, 4), <int32_t*>address(run, 4)
+    a.ids, a.weights, a.run = <int32_t*>address(ids, 4), <float*>address(weights, 4), <int64_t*>address(run, 8)
     a.bag_starts, a.line_starts = <int64_t*>address(bag_starts, 8), <int64_t*>address(line_starts, 8)
     a.line_weights = <float*>address(line_weights, 4)
     a.size = a.bags = a.lines = a.bag_starts[0] = a.line_starts[0] = 0
@@ -77,6 +81,15 @@ def assemble(scan, rows, hashes, layout, int32_t first_label):
         None if line_weights is None else line_weights[:a.lines],
         verdicts_array,
     )
+
+
+cdef int64_t count_pieces(const Assembler* a, int64_t size) noexcept nogil:
+    cdef int64_t at = 0, count = 0
+    while a.piece_spans and at < size:
+        if a.numbers[at] >= 0:
+            count += a.piece_spans[2 * a.numbers[at] + 1] - a.piece_spans[2 * a.numbers[at]]
+        at += 1 + (a.numbers[at] == WEIGHT)
+    return count
 
 
 cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
@@ -112,11 +125,13 @@ cdef int64_t add_words_and_labels(Assembler* a, int64_t start) noexcept nogil:
                 labels += 1
             else:
                 add_token(a, at, row, 1)
-                words += add_to_run(a, at, words)
+                a.run[words] = at
+                words += 1
         elif number == WEIGHT:
             at += 1
             memcpy(&line_weight, &a.numbers[at], 4)
         at += 1
+    add_pieces(a, words, 1)
     add_ngrams(a, words)
     end_bag(a)
     while labels:
@@ -150,9 +165,10 @@ cdef int64_t add_documents(Assembler* a, int64_t at) noexcept nogil:
             else:
                 tokens += 1
                 add_token(a, at, a.rows[number], scale)
-                if a.ngrams > 1 and not is_label(a, a.rows[number]):
-                    words += add_to_run(a, at, words)
+                a.run[words] = at
+                words += not is_label(a, a.rows[number])
             at += 1
+        add_pieces(a, words, scale)
         add_ngrams(a, words)
         if is_input:
             end_bag(a)
@@ -174,10 +190,17 @@ cdef inline void add_token(Assembler* a, int64_t at, int32_t row, float scale) n
     a.size += row >= 0
 
 
-cdef inline bint add_to_run(Assembler* a, int64_t at, int64_t place) noexcept nogil:
-    if a.ngrams > 1:
-        a.run[place] = a.token_hashes[at] if a.token_hashes else a.hashes[a.numbers[at]]
-    return a.ngrams > 1
+cdef inline void add_pieces(Assembler* a, int64_t words, float scale) noexcept nogil:
+    cdef int64_t word, piece
+    cdef const int64_t* span
+    for word in range(words if a.piece_spans else 0):
+        span = a.piece_spans + 2 * a.numbers[a.run[word]]
+        for piece in range(span[0], span[1]):
+            add_token(a, a.run[word], a.pieces[piece], scale)
+
+
+cdef inline int32_t hash_of(const Assembler* a, int64_t word) noexcept nogil:
+    return a.token_hashes[a.run[word]] if a.token_hashes else a.hashes[a.numbers[a.run[word]]]
 
 
 cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
@@ -185,10 +208,10 @@ cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
     cdef uint64_t value
     if a.size == a.bag_starts[a.bags]:
         return  # with no known token, only a collision could find a row
-    for first in range(words):
-        value = <int64_t>a.run[first]
+    for first in range(words if a.ngrams > 1 else 0):
+        value = <int64_t>hash_of(a, first)
         for following in range(first + 1, min(first + a.ngrams, words)):
-            value = extend(value, a.run[following])
+            value = extend(value, hash_of(a, following))
             a.ids[a.size] = ~<int32_t>(value % a.buckets)
             if a.weights:
                 a.weights[a.size] = 1

@@ -8,6 +8,7 @@ from blocks cimport prefetch
 from memory cimport address, scratch
 from pairs cimport Corpus, Side, random_label, right_side, size_of, tokens_of, unbroken, word_bag
 from rng cimport random_below, random_bits
+from visits cimport Order, random_line
 
 cdef struct AliasEntry:
     uint32_t threshold
@@ -16,6 +17,7 @@ cdef struct AliasEntry:
 cdef struct Source:
     # Where one kind of pair comes from: a mode's labels, or words (mode 5).
     const Corpus* corpus
+    const Order* order
     int mode
     bint documents
     int32_t entries
@@ -42,11 +44,12 @@ cdef struct Batch:
 
 
 cdef inline Batch new_batch(
-    list owner, const Corpus* corpus, object plan, object negatives, int mode, int64_t pairs, int64_t draws
+    list owner, const Corpus* corpus, const Order* order, object plan, object negatives, int mode
 ) except *:
+    cdef int64_t pairs = plan.batch_size, draws = plan.settings.neg_search_limit
     cdef Batch batch
     batch.source = Source(
-        corpus, mode, plan.documents, plan.entries, plan.left_dropout, plan.right_dropout,
+        corpus, order, mode, plan.settings.documents, plan.entries, plan.left_dropout, plan.right_dropout,
         <AliasEntry*>address(negatives.alias, 4), 0 if negatives.alias is None else len(negatives.alias),
         <float*>address(negatives.corrections, 4),
     )
@@ -159,7 +162,7 @@ cdef inline int draw_sides(Batch* batch, int32_t given, uint64_t* rng) except -1
 
 cdef inline Side random_side(const Source* source, uint64_t* rng) noexcept nogil:
     cdef const Corpus* corpus = source.corpus
-    cdef int64_t word, line = random_below(rng, corpus.lines)
+    cdef int64_t word, line = random_line(source.order, rng)
     if source.mode != 5:
         return tokens_of(corpus, right_side(corpus, source.mode, line, random_label(corpus, line, rng)))
     cdef Side words = word_bag(corpus, line, source.documents, source.entries, rng)

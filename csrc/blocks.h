@@ -52,8 +52,8 @@ typedef struct {
     void (*dot_pairs)(const float *a, const float *b, int64_t dim, int64_t count, float *out);
 
     /* out[i][j] = a[i] . b[j]. `b` and the rows of `out` must have room for a multiple of four. */
-    void (*dot_tile)(const float *a, int64_t a_count, const float *b, int64_t b_count, int64_t dim,
-                     float *out, int64_t out_stride);
+    void (*dot_tile)(const float *a, int64_t a_count, int64_t a_stride, const float *b, int64_t b_count,
+                     int64_t dim, float *out, int64_t out_stride);
 
     /* out[i] = the sum over k < depth of a[i * a_row + k * a_column] * b[k], for rows of `dim` floats. */
     void (*multiply)(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
@@ -74,6 +74,13 @@ typedef struct {
     /* sums[c] = the sum over column c of exp((score - tops[c]) * gain) */
     void (*sum_exp_columns)(const float *tile, int64_t count, int64_t dim, const float *tops, float gain,
                             float *sums);
+
+    /* Raise each of `maxima` to the greatest of its column; `winners` gets that row's number plus `first`. */
+    void (*pool_columns)(const float *tile, int64_t count, int64_t dim, int32_t first, float *maxima,
+                         int32_t *winners);
+
+    /* out = tanh(x) */
+    void (*squash)(const float *x, int64_t dim, float *out);
 } Blocks;
 
 /* Each returns NULL on a processor that lacks its instructions. */

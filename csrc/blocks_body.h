@@ -141,8 +141,8 @@ BLOCK void dot_pairs(const float *a, const float *b, int64_t dim, int64_t count,
     }
 }
 
-INLINE void dot_strip(int rows, const float *a, const float *b, int64_t b_count, int64_t dim, float *out,
-                      int64_t out_stride) {
+INLINE void dot_strip(int rows, const float *a, int64_t a_stride, const float *b, int64_t b_count, int64_t dim,
+                      float *out, int64_t out_stride) {
     int64_t width = row_width(dim);
     for (int64_t j = 0; j < b_count; j += 4, b += 4 * width) {
         vec sums[DOT_ROWS][4];
@@ -150,17 +150,17 @@ INLINE void dot_strip(int rows, const float *a, const float *b, int64_t b_count,
         for (int64_t k = 0; k < dim; k += LANES)
             UNROLLED for (int c = 0; c < 4; c++) {
                 vec column = *(const vec *)(b + c * width + k);
-                UNROLLED for (int r = 0; r < rows; r++) sums[r][c] += *(const vec *)(a + r * width + k) * column;
+                UNROLLED for (int r = 0; r < rows; r++) sums[r][c] += *(const vec *)(a + r * a_stride + k) * column;
             }
         UNROLLED for (int r = 0; r < rows; r++) *(quad *)(out + r * out_stride + j) = totals(sums[r]);
     }
 }
 
-BLOCK void dot_tile(const float *a, int64_t a_count, const float *b, int64_t b_count, int64_t dim, float *out,
-                    int64_t out_stride) {
+BLOCK void dot_tile(const float *a, int64_t a_count, int64_t a_stride, const float *b, int64_t b_count, int64_t dim,
+                    float *out, int64_t out_stride) {
     for (int64_t i = 0; i < a_count; i += DOT_ROWS)
         WITH_CONSTANT(a_count - i, DOT_ROWS,
-                      dot_strip(N, a + i * row_width(dim), b, b_count, dim, out + i * out_stride, out_stride))
+                      dot_strip(N, a + i * a_stride, a_stride, b, b_count, dim, out + i * out_stride, out_stride))
 }
 
 INLINE void multiply_patch(int rows, int span, const float *a, int64_t a_row, int64_t a_column, int64_t depth,
@@ -248,5 +248,32 @@ BLOCK void sum_exp_columns(const float *tile, int64_t count, int64_t dim, const 
     }
 }
 
-static const Blocks blocks = {sum_bags, scale_rows, step_bags,  add_to_rows,  merge_row,     dot_pairs,
-                              dot_tile, multiply,   list_above, exponentiate, tally_columns, sum_exp_columns};
+BLOCK void pool_columns(const float *tile, int64_t count, int64_t dim, int32_t first, float *maxima,
+                        int32_t *winners) {
+    for (int64_t v = 0; v < vectors_in(dim); v++) {
+        vec best = ((vec *)maxima)[v];
+        ivec winner = ((ivec *)winners)[v];
+        for (int32_t i = 0; i < count; i++) {
+            vec scores = ((const vec *)(tile + i * row_width(dim)))[v];
+            ivec better = scores > best;
+            best = choose(better, scores, best);
+            winner = (better & (first + i)) | (~better & winner);
+        }
+        ((vec *)maxima)[v] = best;
+        ((ivec *)winners)[v] = winner;
+    }
+}
+
+BLOCK void squash(const float *x, int64_t dim, float *out) {
+    for (int64_t v = 0; v < vectors_in(dim); v++) {
+        vec value = ((const vec *)x)[v], square = value * value, fall = exp_of(-2 * larger(value, -value));
+        vec size = (1 - fall) / (1 + fall);
+        vec series = value * (1 + square * (-1.f / 3 + square * (2.f / 15))); /* near 0, 1 - fall loses digits */
+        ((vec *)out)[v] = choose(square < 0.01f, series, choose(value < 0, -size, size));
+    }
+}
+
+static const Blocks blocks = {
+    sum_bags, scale_rows, step_bags,    add_to_rows,   merge_row,       dot_pairs,    dot_tile,
+    multiply, list_above, exponentiate, tally_columns, sum_exp_columns, pool_columns, squash,
+};

@@ -43,19 +43,18 @@ cdef inline void redirect(const Copies* copies, Bags* bags, int32_t offset) noex
 
 
 cdef inline void fetch_copies(Copies* copies) noexcept nogil:
-    cdef int64_t i, side, row, width = row_width(copies.dim)
-    for i in range(2 * copies.count):
-        row = copies.originals[i % copies.count]
-        memcpy(
-            copies.matrix + (copies.first + i) * width,
-            copies.matrix + (row if i < copies.count else copies.first + i - copies.count) * width,
-            4 * width,
-        )
-        for side in range(2):
-            if copies.sums[side]:
-                copies.sums[side][copies.first + i] = copies.sums[side][
-                    row if i < copies.count else copies.first + i - copies.count
-                ]
+    cdef int64_t i
+    for i in range(copies.count):
+        copy_row(copies, copies.originals[i], copies.first + i)
+        copy_row(copies, copies.first + i, copies.first + copies.count + i)
+
+
+cdef inline void copy_row(Copies* copies, int64_t source, int64_t target) noexcept nogil:
+    cdef int64_t side, width = row_width(copies.dim)
+    memcpy(copies.matrix + target * width, copies.matrix + source * width, 4 * width)
+    for side in range(2):
+        if copies.sums[side]:
+            copies.sums[side][target] = copies.sums[side][source]
 
 
 cdef inline void merge_due_copies(Copies* copies) noexcept nogil:

@@ -20,9 +20,15 @@ cdef inline void encode_bags(
     const Space* space, const float* matrix, const int32_t* ids, const float* weights, const int64_t* starts,
     int64_t count, float* vectors, float* squares, float* scales,
 ) noexcept nogil:
-    """Fills `vectors` and their squared lengths. `scales` is scratch."""
-    cdef int64_t bag, size
+    """Fills `vectors`, their squared lengths, and what the sums were multiplied by."""
     space.blocks.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors, squares)
+    normalise(space, starts, count, vectors, squares, scales)
+
+
+cdef inline void normalise(
+    const Space* space, const int64_t* starts, int64_t count, float* vectors, float* squares, float* scales
+) noexcept nogil:
+    cdef int64_t bag, size
     if space.cosine:
         for bag in range(count):
             scales[bag] = inverse_length(squares[bag])

@@ -1,9 +1,11 @@
 """Finding names and n-gram buckets. A name table is an array of slots, each 0 or a name's place plus one."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy
 
 from blocks cimport prefetch
+from memory cimport resized
 from namelist cimport Name, NameList, name_at, view_names
 from spelling cimport ngram_hash, table_hash
 
@@ -56,6 +58,36 @@ def find(names, const int32_t[::1] slots, wanted):
             name_at(&view, i, &name)
             places[i] = slots[probe(&known, &slots[0], slots.shape[0], name, view.end)] - 1
     return result
+
+
+def find_within(names, const int32_t[::1] slots, words, int64_t longest_word, int64_t longest_name):
+    """For each word, with a space put before it, the places of all the names that it contains: ids and starts."""
+    cdef NameList known = view_names(names), view = view_names(words)
+    starts_array, text = np.zeros(view.count + 1, np.int64), bytearray(b" " * (longest_word + 1))
+    cdef int64_t[::1] starts = starts_array
+    cdef uint8_t* marked = text
+    cdef int32_t* found = NULL
+    cdef int64_t i, start, end, size = 0, room = 0
+    cdef Name word
+    try:
+        with nogil:
+            for i in range(view.count):
+                name_at(&view, i, &word)
+                word.length = min(word.length, longest_word)
+                memcpy(marked + 1, word.text, word.length)
+                if size + (word.length + 1) * longest_name > room:
+                    room = 2 * (size + (word.length + 1) * longest_name)
+                    found = <int32_t*>resized(found, 4 * room)
+                for start in range(word.length + 1):
+                    for end in range(start + 1, min(start + longest_name, word.length + 1) + 1):
+                        found[size] = slots[
+                            probe(&known, &slots[0], slots.shape[0], Name(marked + start, end - start), marked + end)
+                        ] - 1
+                        size += found[size] >= 0
+                starts[i + 1] = size
+        return np.array(<int32_t[:size]>found) if size else np.empty(0, np.int32), starts_array
+    finally:
+        free(found)
 
 
 def take(names, const int64_t[::1] places):

@@ -15,16 +15,19 @@ from softmax cimport Softmax, apply_softmax, new_softmax
 cdef struct Loss:
     Scored scored
     bint is_softmax
+    float violation_scale
     Hinge hinge
     Softmax softmax
 
 
 cdef inline Loss new_loss(list owner, const Blocks* blocks, object settings, int64_t pairs, int64_t draws) except *:
     draws += pairs if settings.batch_negatives else 0
+    cdef bint warp = settings.loss == "warp"  # the hinge, on the first negative within the margin
     return Loss(
         new_scored(owner, blocks, settings.dim, pairs, draws), settings.loss == "softmax",
-        new_hinge(owner, settings.margin, settings.max_neg_samples, pairs, draws),
-        new_softmax(owner, settings, pairs, draws),
+        1 if warp else 1.0 / settings.neg_search_limit,
+        new_hinge(owner, settings.margin, 1 if warp else settings.max_neg_samples, pairs, draws),
+        new_softmax(owner, settings, draws),
     )
 
 
@@ -35,7 +38,7 @@ cdef inline int apply_loss(Loss* loss, const Batch* batch, double* total) except
     s.negatives = batch.right.count - batch.first_negative
     s.blocks.dot_pairs(s.left.rows, s.right.rows, s.dim, pairs, s.own_scores)
     s.blocks.dot_tile(
-        s.left.rows, pairs, s.right.rows + batch.first_negative * s.width, s.negatives, s.dim, s.scores,
+        s.left.rows, pairs, s.width, s.right.rows + batch.first_negative * s.width, s.negatives, s.dim, s.scores,
         row_width(s.negatives),
     )
     for pair in range(pairs):
@@ -44,6 +47,6 @@ cdef inline int apply_loss(Loss* loss, const Batch* batch, double* total) except
     if loss.is_softmax:
         total[0] += apply_softmax(&loss.softmax, s, batch)
     else:
-        total[0] += find_violations(&loss.hinge, s, batch) / batch.fresh_draws
+        total[0] += find_violations(&loss.hinge, s, batch) * loss.violation_scale
         follow_pulls(&loss.hinge, s, batch)
     return 0

@@ -2,9 +2,10 @@
 
 from libc.math cimport M_PI, cos, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from blocks cimport Blocks, active_blocks
+from convolution cimport Convolution, encode_texts, free_convolution, new_convolution
 from encoding cimport Space, encode_bags, inverse_length
 from memory cimport address
 from rng cimport random_bits, random_fraction, scramble, substream
@@ -83,6 +84,52 @@ def embed(matrix, int64_t dim, bags, bint cosine, float power, float[:, ::1] out
                 &space, rows, ids, weights, starts + first, min(64, out.shape[0] - first), &out[first, 0], squares,
                 scales,
             )
+
+
+def convolve(matrix, network, settings, bags, float[:, ::1] out):
+    """As `embed`, by the convolutional encoder."""
+    cdef list owned = []
+    cdef const float* rows = <float*>address(matrix, 4)
+    cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
+    cdef const float* weights = <float*>address(bags.weights, 4)
+    cdef const int64_t* starts = <int64_t*>address(bags.starts, 8)
+    cdef Convolution c = new_convolution(owned, blocks, settings, <float*>address(network, 4), min(32, len(out)), 0)
+    cdef float[32] squares, scales
+    cdef int64_t first
+    try:
+        with nogil:
+            for first in range(0, out.shape[0], 32):
+                encode_texts(
+                    &c, rows, ids, weights, starts + first, min(32, out.shape[0] - first), &out[first, 0], squares,
+                    scales, NULL,
+                )
+    finally:
+        free_convolution(&c)
+
+
+def add(matrix, int64_t dim, const int32_t[::1] ids, const float[::1] factors, const float[:, ::1] changes):
+    """matrix[ids[i]] += factors[i] * changes[i]"""
+    cdef float* rows = <float*>address(matrix, 4)
+    cdef int64_t i
+    with nogil:
+        for i in range(ids.shape[0]):
+            blocks.add_to_rows(rows, dim, &ids[i], &factors[i], 1, &changes[i, 0])
+
+
+def take_changes(const float[:, ::1] matrix, const float[:, ::1] base):
+    """The rows in which the two differ, and matrix - base for those."""
+    ids_array, changes_array = np.empty(matrix.shape[0], np.int32), np.empty_like(matrix)
+    cdef int32_t[::1] ids = ids_array
+    cdef float[:, ::1] changes = changes_array
+    cdef int64_t row, column, count = 0
+    with nogil:
+        for row in range(matrix.shape[0]):
+            if memcmp(&matrix[row, 0], &base[row, 0], 4 * matrix.shape[1]):
+                for column in range(matrix.shape[1]):
+                    changes[count, column] = matrix[row, column] - base[row, column]
+                ids[count] = row
+                count += 1
+    return ids_array[:count], changes_array[:count]
 
 
 def fingerprints(bags):

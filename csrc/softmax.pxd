@@ -7,21 +7,20 @@ from libc.string cimport memset
 from batch cimport Batch, same_right
 from blocks cimport row_width
 from memory cimport scratch
-from moves cimport Moves, Scored, add_move
+from moves cimport Moves, Scored, add_move, keep_tangents
 
 cdef struct Softmax:
     float gain  # 1 / temperature
     bint exact_energies  # AdaGrad counts a right bag's summed direction, not the left vectors that went into it
     bint tangents  # directions lose their part along the vector itself, which changes no cosine
     float* bias  # by distinct negative
-    float* along  # by right bag
 
 
-cdef inline Softmax new_softmax(list owner, object settings, int64_t pairs, int64_t draws) except *:
+cdef inline Softmax new_softmax(list owner, object settings, int64_t draws) except *:
     cdef bint tempered = settings.temperature != 1  # at 1, the steps are StarSpace's
     return Softmax(
         1 / settings.temperature, tempered, tempered and settings.cosine,
-        <float*>scratch(owner, 4 * row_width(draws)), <float*>scratch(owner, 4 * (pairs + draws)),
+        <float*>scratch(owner, 4 * row_width(draws)),
     )
 
 
@@ -86,8 +85,8 @@ cdef inline float apply_softmax(Softmax* softmax, Scored* s, const Batch* batch)
     add_rows(s, right.directions, s.own_scores, s.left.rows, pairs)
 
     if softmax.tangents:
-        keep_tangents(softmax, s, left, s.left.rows)
-        keep_tangents(softmax, s, right, s.right.rows)
+        keep_tangents(s, left, &s.left)
+        keep_tangents(s, right, &s.right)
     s.blocks.dot_pairs(left.directions, left.directions, s.dim, pairs, left.energies)
     if softmax.exact_energies:
         s.blocks.dot_pairs(right.directions, right.directions, s.dim, right.count, right.energies)
@@ -96,15 +95,9 @@ cdef inline float apply_softmax(Softmax* softmax, Scored* s, const Batch* batch)
     return total
 
 
-cdef inline void keep_tangents(Softmax* softmax, Scored* s, Moves* moves, const float* vectors) noexcept nogil:
-    cdef int64_t move
-    s.blocks.dot_pairs(moves.directions, vectors, s.dim, moves.count, softmax.along)
-    for move in range(moves.count):
-        softmax.along[move] *= -1
-    add_rows(s, moves.directions, softmax.along, vectors, moves.count)
-
-
-cdef inline void add_rows(Scored* s, float* rows, const float* factors, const float* more, int64_t count) noexcept nogil:
+cdef inline void add_rows(
+    Scored* s, float* rows, const float* factors, const float* more, int64_t count
+) noexcept nogil:
     """rows[i] += factors[i] * more[i]"""
     cdef int32_t i
     for i in range(count):

@@ -8,23 +8,26 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from starspy.arrays import Floats, rows_per_block, starts_of
-from starspy.candidates import Candidates, Documents, Entries, answers_for
+from starspy.arrays import Floats, starts_of
+from starspy.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.config import OPTIONS, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
 from starspy.evaluation import Figures, evaluate
 from starspy.formats import loading, saving
+from starspy.index import build_index
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.model import Embeddings, Epoch
 from starspy.outputs import check_outputs
 from starspy.parallel import ordered_map
+from starspy.plotting import plot
 from starspy.reporting import Console, Reporter
-from starspy.search import Search, embed_block
+from starspy.search import Search, embed_block, lines_per_block
 from starspy.training import session
 
 Path = str | os.PathLike[str]
 Match = tuple[str, float]
+SEARCH_KEYWORDS = ("k", "exclude_lhs", "threshold", "index", "effort", "thread")
 Result = TypeVar("Result")
 
 
@@ -50,7 +53,7 @@ class Model:
 
     def __init__(self, embeddings: Embeddings) -> None:
         self._model = embeddings
-        self._entries: dict[str, Candidates] = {}
+        self._kept: dict[str, Candidates] = {}
 
     def __repr__(self) -> str:
         vocabulary = self._model.vocabulary
@@ -95,7 +98,9 @@ class Model:
     def embed(self, texts: str | Iterable[str], side: str = "lhs", thread: int | None = None) -> Floats:
         """A vector for each text: zero, if it has no known token."""
         options, dim = Options(side=side, thread=thread), self.settings.dim
-        blocks = _answer(partial(embed_block, self._model, side=options.side), texts, rows_per_block(dim), options)
+        blocks = _answer(
+            partial(embed_block, self._model, side=options.side), texts, lines_per_block(self.settings), options
+        )
         vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
         return vectors[0] if isinstance(texts, str) else vectors
 
@@ -108,31 +113,34 @@ class Model:
     @overload
     def predict(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
     def predict(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
-        """The k best labels, or documents. Takes `basedoc`, `exclude_lhs`, `prob`, `threshold` and `thread`."""
+        """The k best labels, or documents.
+
+        Takes `basedoc`, `exclude_lhs`, `prob`, `threshold`, `index`, `effort` and `thread`.
+        """
         basedoc = keywords.pop("basedoc", None)
-        options = _options({"k": k, **keywords}, "k", "exclude_lhs", "prob", "threshold", "thread")
+        options = _options({"k": k, **keywords}, "prob", *SEARCH_KEYWORDS)
         if basedoc is None:
-            candidates = self._cached("answers", lambda: answers_for(self._model, None, 1))
+            candidates = self._keep("answers", lambda: answers_for(self._model, None, 1))
         else:
             candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
             if candidates.model is not self._model:
                 raise SettingError("these documents were embedded by another model")
-        return self._search(Search(self._model, candidates, options, predicting=True), texts)
+        return self._search(Search(candidates, options, predicting=True), texts)
 
     @overload
     def nearest(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...
     @overload
     def nearest(self, texts: Iterable[str], k: int = ..., **keywords: Any) -> list[list[Match]]: ...
     def nearest(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
-        """The k nearest words and labels. Takes `among`, `exclude_lhs`, `threshold` and `thread`."""
-        options = _options({"k": k, **keywords}, "k", "among", "exclude_lhs", "threshold", "thread")
-        candidates = self._cached(options.among, lambda: Entries(self._model, self._model.left, options.among))
-        return self._search(Search(self._model, candidates, options, predicting=False), texts)
+        """The k nearest words and labels. Takes `among`, `exclude_lhs`, `threshold`, `index`, `effort` and `thread`."""
+        options = _options({"k": k, **keywords}, "among", *SEARCH_KEYWORDS)
+        candidates = self._keep(options.among, lambda: neighbours_for(self._model, options.among))
+        return self._search(Search(candidates, options, predicting=False), texts)
 
-    def _cached(self, key: str, make: Callable[[], Candidates]) -> Candidates:
-        if key not in self._entries:
-            self._entries[key] = make()
-        return self._entries[key]
+    def _keep(self, key: str, make: Callable[[], Candidates]) -> Candidates:
+        if key not in self._kept:
+            self._kept[key] = make()
+        return self._kept[key]
 
     def _search(self, search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
         def answer(block: Block) -> list[list[Match]]:
@@ -156,6 +164,17 @@ class Model:
     def export(self, path: Path, format: str | None = None) -> None:
         """Write "starspace", "tsv", "vec", "npz" or "projector"."""
         saving.export(self._model, _path(path), OPTIONS["format"].checked(format), thread_count(None))
+
+    def quantize(self, path: Path, max_size: float | None = None) -> None:
+        """Save with a byte for each number, in at most `max_size` MB."""
+        saving.save_quantized(self._model, _path(path), OPTIONS["max_size"].checked(max_size))
+
+    def index(self, path: Path, basedoc: Source | None = None) -> None:
+        """Build an approximate index, whose path the queries take as `index`."""
+        build_index(self._model, _path(path), Options(basedoc=basedoc), Reporter())
+
+    def plot(self, path: Path) -> None:
+        plot(self._model, _path(path))
 
 
 def _path(path: Path) -> str:

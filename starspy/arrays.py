@@ -54,3 +54,10 @@ def distinct(values: Ids) -> Ids:
     """As np.unique, which is many times slower."""
     ordered = np.sort(values)
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def matching(known: Keys, wanted: Keys) -> tuple[Indices, Indices]:
+    """Each pair of places in `wanted` and in the sorted `known` that hold the same key."""
+    firsts = np.searchsorted(known, wanted)
+    sizes = np.searchsorted(known, wanted, side="right") - firsts
+    return np.repeat(np.arange(len(wanted)), sizes), spread(firsts, sizes)

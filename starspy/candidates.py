@@ -2,25 +2,37 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import BLANK
-from starspy.arrays import Floats, Indices, Keys, new_matrix, spread
-from starspy.corpus import Bags
+from starspy.arrays import Floats, Indices, Keys, matching, new_matrix, rows_per_block
+from starspy.corpus import Bags, spell_bags
 from starspy.errors import InputError, ModelError
 from starspy.inputs import Block, Input
 from starspy.model import Embeddings
 from starspy.names import Names
-from starspy.parallel import ordered_map
+from starspy.parallel import for_each, ordered_map, slices
 from starspy.spool import BagSpool
 
 
 class Candidates(ABC):
+    model: Embeddings
     vectors: Floats
-    scales: Floats | None = None  # what each vector must still be multiplied by
+    unnormalised = False  # the vectors are still to be divided by their lengths
     line_numbers: Indices | None = None
+
+    @cached_property
+    def scales(self) -> Floats | None:
+        return rows.inverse_lengths(self.vectors, self.model.settings.dim) if self.unnormalised else None
+
+    @cached_property
+    def indexes(self) -> dict[tuple[str, int], Any]:
+        """Those that have been opened for these candidates."""
+        return {}
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -41,9 +53,8 @@ class Candidates(ABC):
     def matching(self, keys: Keys) -> tuple[Indices, Indices]:
         """Each (place among `keys`, candidate) whose bags are the same."""
         known, order = self._sorted_keys
-        firsts = np.searchsorted(known, keys)
-        sizes = np.searchsorted(known, keys, side="right") - firsts
-        return np.repeat(np.arange(len(keys)), sizes), order[spread(firsts, sizes)]
+        which, places = matching(known, keys)
+        return which, order[places]
 
 
 class Entries(Candidates):
@@ -52,12 +63,13 @@ class Entries(Candidates):
     def __init__(self, model: Embeddings, matrix: Floats, among: str) -> None:
         self._vocabulary = vocabulary = model.vocabulary
         self._first = vocabulary.words if among == "labels" else 0
-        self.vectors = matrix[self._first : vocabulary.words if among == "words" else vocabulary.entries]
+        self.vectors = model.entry_rows(matrix, slice(self._first, vocabulary.words if among == "words" else None))
         if not len(self.vectors):
             hint = "; if its labels have another prefix, give -label; to rank documents, give -basedoc"
             raise ModelError(f"{vocabulary.origin} has no {among}{hint if among == 'labels' else ''}")
-        if model.settings.cosine:
-            self.scales = rows.inverse_lengths(self.vectors, model.settings.dim)
+        self.model, self.unnormalised = model, model.settings.cosine
+        self.side = "left" if matrix is model.left else "right"
+        self.words = vocabulary.words - self._first
 
     @cached_property
     def bags(self) -> Bags:
@@ -67,35 +79,48 @@ class Entries(Candidates):
         return self._vocabulary.names_of(places + self._first)
 
 
-class Documents(Candidates):
-    """The lines of a file, but for blank ones, embedded as right sides."""
+class Listed(Candidates):
+    """Bags, embedded as right sides."""
 
-    def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
-        def read(block: Block) -> tuple[Bags, Floats, bytes, Indices]:
-            corpus, verdicts = model.encode(block)
-            kept = verdicts != BLANK
-            bags = corpus.merged().only(kept)
-            text = b"".join([line + b"\n" for line, keep in zip(block.split(), kept.tolist(), strict=True) if keep])
-            return bags, model.embed_right(bags), text, block.first_line + np.flatnonzero(kept)
+    def __init__(self, model: Embeddings, bags: Bags, threads: int = 1) -> None:
+        self.model, self._bags, self.vectors = model, bags, new_matrix(len(bags), model.settings.dim)
 
-        self.model = model
-        pieces = list(ordered_map(read, source.blocks(), threads))
-        if not any(len(bags) for bags, *_ in pieces):
-            raise InputError(f"{source.name} is empty; it should hold the documents to rank, one a line")
-        all_bags, vectors, texts, line_numbers = zip(*pieces, strict=True)
-        spool = BagSpool()
-        for bags in all_bags:
-            spool.append(bags)
-        self._bags = spool.bags()
-        if not len(self._bags.ids):
-            raise InputError(f"{source.name} has no token that the model knows; is it the right file?")
-        self.vectors = np.concatenate(vectors, out=new_matrix(len(self._bags), model.settings.dim))
-        self.line_numbers = np.concatenate(line_numbers)
-        self._texts = Names.from_lines(b"".join(texts))
+        def embed(part: slice) -> None:
+            self.vectors[part] = model.embed_right(
+                Bags(bags.ids, bags.weights, bags.starts[part.start : part.stop + 1])
+            )
+
+        for_each(embed, slices(len(bags), rows_per_block(model.settings.dim)), threads)
 
     @property
     def bags(self) -> Bags:
         return self._bags
+
+    def names_of(self, places: Indices) -> Names:
+        return Names.of(spell_bags(self.model.vocabulary, self._bags, places))
+
+
+class Documents(Listed):
+    """The lines of a file, but for blank ones. They are named as they were written."""
+
+    def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
+        def read(block: Block) -> tuple[Bags, bytes, Indices]:
+            corpus, verdicts = model.encode(block)
+            kept = verdicts != BLANK
+            text = b"\n".join([*compress(block.split(), kept.tolist()), b""])
+            return corpus.merged().only(kept), text, block.first_line + np.flatnonzero(kept)
+
+        spool, texts, line_numbers = BagSpool(), [], []
+        for bags, text, numbers in ordered_map(read, source.blocks(), threads):
+            spool.append(bags)
+            texts.append(text)
+            line_numbers.append(numbers)
+        if not len(spool):
+            raise InputError(f"{source.name} is empty; it should hold the documents to rank, one a line")
+        if not len((bags := spool.bags()).ids):
+            raise InputError(f"{source.name} has no token that the model knows; is it the right file?")
+        super().__init__(model, bags, threads)
+        self.line_numbers, self._texts = np.concatenate(line_numbers), Names.from_lines(b"".join(texts))
 
     def names_of(self, places: Indices) -> Names:
         return self._texts.take(places)
@@ -107,4 +132,13 @@ def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candi
         return Documents(model, basedoc, threads)
     if model.settings.documents:
         raise ModelError("a labelDoc model ranks documents: give them with -basedoc FILE, one a line")
+    return Entries(model, model.right, "labels")
+
+
+def neighbours_for(model: Embeddings, among: str) -> Candidates:
+    """The candidates of `nearest`."""
+    if not model.settings.convolves:
+        return Entries(model, model.left, among)
+    if among == "words":
+        raise ModelError("a conv model's texts lie among its labels, not its words; leave out -among words")
     return Entries(model, model.right, "labels")

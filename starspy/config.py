@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from starspy.errors import SettingError
@@ -12,7 +13,9 @@ Source = str | os.PathLike[str] | Iterable[str]  # a path, "-", or the lines the
 Typed = Mapping[str, Any]  # the flags or keywords that were given, by their Python names
 
 FILES, INPUT, DICTIONARY, MODEL, EXAMPLES = "Files", "Input", "Dictionary", "Model", "Examples"
-LOSS, SCHEDULE, TEST, QUERY, OTHER, INTERNAL = "Loss", "Schedule", "Test", "Query", "Other", ""
+CONVOLUTION, LOSS, SCHEDULE, TUNING, SCALE = "Convolution", "Loss", "Schedule", "Tuning", "Scale"
+TEST, QUERY, OTHER, INTERNAL = "Test", "Query", "Other", ""
+GROUPS = (FILES, TUNING, INPUT, DICTIONARY, MODEL, CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SCALE, TEST, QUERY, OTHER)
 COUNT: dict[str, Any] = {"least": 1, "most": INT32_MAX}
 
 
@@ -33,6 +36,9 @@ class Settings:
     min_count_label: int = flag(1, "Leave out labels that occur less often.", DICTIONARY, least=0, most=INT32_MAX)
     ngrams: int = flag(1, "Add each run of up to this many words as a feature.", DICTIONARY, least=1, most=64)
     bucket: int = flag(2_000_000, "How many buckets n-grams are hashed into.", DICTIONARY, least=0, most=INT32_MAX)
+    subwords: int = flag(
+        0, "Learn this many word pieces, and add a word's to its bag.", DICTIONARY, least=0, most=10**7
+    )
 
     dim: int = flag(100, "The length of a vector.", MODEL, least=1, most=65_536)
     similarity: str = flag("cosine", "How two vectors are scored.", MODEL, choices=("cosine", "dot"))
@@ -40,6 +46,12 @@ class Settings:
     share_emb: bool = flag(True, "Use one matrix for both sides.", MODEL)
     init_rand_sd: float = flag(0.001, "The deviation of the noise that rows start as.", MODEL, above=0, most=1_000_000)
     norm: float = flag(1.0, "The greatest length of a left row.", MODEL, above=0)
+    encoder: str = flag("bag", "Sum the input's words, or read their order too.", MODEL, choices=("bag", "conv"))
+
+    conv_width: str = flag("5", "How many words a filter covers; several, as in 3,4,5.", CONVOLUTION, numbers=True)
+    conv_filters: int = flag(1000, "How many filters each width has.", CONVOLUTION, least=1, most=100_000)
+    activation: str = flag("tanh", "What follows a filter.", CONVOLUTION, choices=("tanh", "relu"))
+    dropout_hidden: float = flag(0.0, "The chance of dropping each filter's maximum.", CONVOLUTION, least=0, below=1)
 
     train_mode: int = flag(
         0,
@@ -55,11 +67,14 @@ class Settings:
     dropout_lhs: float = flag(0.0, "The chance of dropping each token on the left.", EXAMPLES, least=0, below=1)
     dropout_rhs: float = flag(0.0, "The same on the right, and in negatives.", EXAMPLES, least=0, below=1)
     subsample: float = flag(
-        0.0, "For word pairs, thin out words that are a larger share of the text than this, such as 1e-4.", EXAMPLES,
-        least=0, most=1,
+        0.0,
+        "For word pairs, thin out words that are a larger share of the text than this, such as 1e-4.",
+        EXAMPLES,
+        least=0,
+        most=1,
     )
 
-    loss: str = flag("hinge", "What training minimises.", LOSS, choices=("hinge", "softmax"))
+    loss: str = flag("hinge", "What training minimises.", LOSS, choices=("hinge", "softmax", "warp"))
     margin: float = flag(0.05, "By how much the hinge wants a pair to beat a negative.", LOSS, least=0)
     neg_search_limit: int = flag(50, "How many negatives a batch draws.", LOSS, least=1, most=1_000_000)
     max_neg_samples: int = flag(10, "How many of them the hinge uses for one pair.", LOSS, **COUNT)
@@ -91,6 +106,19 @@ class Settings:
             raise SettingError(f"-weightSep must be one ASCII character, no digit or space, not {self.weight_sep!r}")
         if self.ngrams > 1 and not self.bucket:
             raise SettingError("-ngrams above 1 needs a -bucket of at least 1")
+        if not re.fullmatch(r"[1-9]\d?(,[1-9]\d?){0,15}", self.conv_width):
+            raise SettingError(f"-convWidth must be up to 16 widths from 1 to 99, like 3,4,5, not {self.conv_width!r}")
+        if self.convolves and (self.ngrams > 1 or self.subwords):
+            name = "-ngrams" if self.ngrams > 1 else "-subwords"
+            raise SettingError(f"-encoder conv reads words in order, and the features of {name} have no place there")
+
+    @property
+    def convolves(self) -> bool:
+        return self.encoder == "conv"
+
+    @property
+    def widths(self) -> list[int]:
+        return [int(width) for width in self.conv_width.split(",")]
 
     @property
     def documents(self) -> bool:
@@ -121,13 +149,29 @@ class Options:
     save_temp_model: bool = flag(False, "Name those models MODEL_epoch1, MODEL_epoch2, ...", SCHEDULE)
     resume: bool = flag(False, "Go on from MODEL.checkpoint, if there is one.", SCHEDULE)
 
-    k: int = flag(5, "How many of the best matches count.", TEST, **COUNT)
+    preset: str = flag("none", "Choose the untyped training flags by the data.", TUNING, choices=("none", "strong"))
+    autotune: float | None = flag(None, "Search for good flags, for this many seconds in all.", TUNING, above=0)
+
+    cache_dir: str | None = flag(None, "Keep the encoded text here, for later runs too.", SCALE, metavar="DIR")
+    ray: str | None = flag(None, "Train on this Ray cluster; local starts a private one.", SCALE, metavar="ADDRESS")
+    workers: int = flag(2, "How many Ray workers share the text.", SCALE, least=1, most=4096)
+    rounds: int = flag(3, "How many times an epoch they exchange their changes.", SCALE, least=1, most=100_000)
+
+    k: int | None = flag(None, "How many of the best matches count: 5, or for -perLabel 1.", TEST, **COUNT)
     exclude_lhs: bool = flag(False, "Leave the query's own tokens out of the ranking.", TEST)
     hold_out: str = flag("random", "Which label is the answer in mode 1.", TEST, choices=("random", "last"))
+    filter_file: Sequence[Source] = flag(
+        (),
+        "Leave out the other answers that this file has for a query. Can be repeated.",
+        TEST,
+        metavar="FILE",
+        repeats=True,
+    )
+    per_label: bool = flag(False, "Give precision, recall, F1 and support for each label.", TEST)
     json: bool = flag(False, "Print JSON.", TEST)
 
     side: str = flag("lhs", "Embed as an input or as a label.", QUERY, choices=("lhs", "rhs"))
-    output: str | None = flag(None, "Write here; a name in .npy gets a NumPy array.", QUERY, metavar="FILE")
+    output: str | None = flag(None, "The file to write.", QUERY, metavar="FILE")
     among: str = flag("all", "Which entries to search.", QUERY, choices=("all", "words", "labels"))
     prob: bool = flag(False, "Give the softmax over all candidates in place of the score.", QUERY)
     threshold: float | None = flag(None, "Leave out matches whose printed value is lower.", QUERY)
@@ -135,6 +179,9 @@ class Options:
         None, "What to write; by default, OUT's ending says.", QUERY,
         choices=("starspace", "tsv", "vec", "npz", "projector"),
     )  # fmt: skip
+    index: str | None = flag(None, "Search approximately, by this file from starspy index.", QUERY, metavar="FILE")
+    effort: int = flag(128, "How many candidates such a search keeps in hand.", QUERY, least=1, most=1_000_000)
+    max_size: float | None = flag(None, "Drop the least useful rows to fit this many MB.", QUERY, above=0)
     verify: bool = flag(False, "Read the whole file and compare its checksum.", QUERY)
 
     thread: int | None = flag(None, "How many threads; the default and the cap are the usable cores.", OTHER, **COUNT)
@@ -145,11 +192,16 @@ class Options:
         _check_values(self, OPTIONS)
 
     @property
+    def best(self) -> int:
+        return self.k or 5
+
+    @property
     def parts(self) -> int:
         """How many numbered gzip files stand for each input, or 0."""
         return self.num_gz_file if self.compress_file == "gzip" else 0
 
 
+PLAIN: Typed = {"encoder": "bag", "subwords": 0}  # all that the files of other programs can hold
 SETTINGS = flags_of(Settings)
 OPTIONS = flags_of(Options)
 FLAGS = {name: found for name, found in (SETTINGS | OPTIONS).items() if found.group != INTERNAL}

@@ -1,12 +1,15 @@
 """Text as flat arrays. In both formats and all modes, a line is an input bag and a list of label bags."""
 
+import zlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from starspy._native import assembly, lookup, rows
-from starspy.arrays import Bytes, Floats, Ids, Indices, Keys, Mask, owners_of, starts_of
+from starspy.arrays import Bytes, Floats, Ids, Indices, Keys, Mask, owners_of, spread, starts_of
 from starspy.config import Settings
 from starspy.errors import InputError
 from starspy.inputs import Block
@@ -52,6 +55,16 @@ class Corpus(NamedTuple):
     def lines(self) -> int:
         return len(self.line_starts) - 1
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        named = vars(self.bags) | {"line_starts": self.line_starts, "line_weights": self.line_weights}
+        return {name: array for name, array in named.items() if array is not None}
+
+    def checksum(self) -> int:
+        value = 0
+        for array in self.arrays().values():
+            value = zlib.crc32(array.data, value)
+        return value
+
     def line_of_bag(self) -> Indices:
         return owners_of(self.line_starts)
 
@@ -61,6 +74,13 @@ class Corpus(NamedTuple):
             return Bags(self.bags.ids, self.bags.weights, self.bags.starts[self.line_starts])
         bags = self.bags.only(kept)
         return Bags(bags.ids, bags.weights, bags.starts[starts_of(kept.astype(np.int64))[self.line_starts]])
+
+    def only(self, kept: Mask) -> "Corpus":
+        """Of the lines."""
+        counts, weights = np.diff(self.line_starts), self.line_weights
+        return Corpus(
+            self.bags.only(np.repeat(kept, counts)), starts_of(counts[kept]), None if weights is None else weights[kept]
+        )
 
     def inputs(self) -> Bags:
         kept = np.zeros(len(self.bags), bool)
@@ -94,23 +114,50 @@ class Encoded(NamedTuple):
     verdicts: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT or FEW_LABELS
 
 
-def assemble(scan: Scan, rows_of_spellings: Ids, hashes: Ids | None, layout: Layout, words: int) -> Encoded:
+class Lexicon(NamedTuple):
+    """What each distinct spelling stands for."""
+
+    rows: Ids  # or UNKNOWN_WORD or UNKNOWN_LABEL
+    hashes: Ids | None
+    piece_spans: Indices | None  # (start, end) in `pieces`
+    pieces: Ids | None
+
+    @staticmethod
+    def of(spellings: Names, vocabulary: Vocabulary, settings: Settings, found: Ids | None = None) -> "Lexicon":
+        found = vocabulary.find(spellings, label_prefix(settings)) if found is None else found
+        hashes = lookup.ngram_hashes(spellings) if settings.ngrams > 1 else None
+        if not vocabulary.pieces:
+            return Lexicon(found, hashes, None, None)
+        pieces, starts = vocabulary.pieces_in(spellings)
+        return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces)
+
+    def at(self, places: Ids) -> "Lexicon":
+        hashes = None if self.hashes is None else self.hashes[places]
+        return Lexicon(
+            self.rows[places], hashes, None if self.piece_spans is None else self.piece_spans[places], self.pieces
+        )
+
+
+def assemble(scan: Scan, lexicon: Lexicon, layout: Layout, words: int) -> Encoded:
     """N-grams are left as ~bucket."""
-    ids, weights, starts, line_starts, line_weights, verdicts = assembly.assemble(
-        scan, rows_of_spellings, hashes, layout, words
-    )
+    ids, weights, starts, line_starts, line_weights, verdicts = assembly.assemble(scan, lexicon, layout, words)
     return Encoded(Corpus(Bags(ids, weights, starts), line_starts, line_weights), verdicts)
 
 
 def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_all: bool = True) -> Encoded:
     """Read a block by a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
-    spellings = Names.from_lines(scan.fresh)
-    hashes = lookup.ngram_hashes(spellings) if settings.ngrams > 1 else None
-    found = vocabulary.find(spellings, label_prefix(settings))
-    encoded = assemble(scan, found, hashes, Layout.of(settings, keep_all), vocabulary.words)
+    lexicon = Lexicon.of(Names.from_lines(scan.fresh), vocabulary, settings)
+    encoded = assemble(scan, lexicon, Layout.of(settings, keep_all), vocabulary.words)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
     return encoded
+
+
+def pieces_of_entries(vocabulary: Vocabulary, part: slice) -> Bags:
+    """For those entries. A label has none."""
+    places = np.arange(*part.indices(vocabulary.entries))
+    ids, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]))
+    return Bags(ids, None, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
 
 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> int:
@@ -125,7 +172,20 @@ def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> i
     if len(hashes) > settings.ngrams:
         raise InputError(f"{block.where(0)}: {len(hashes)} words, but the model's n-grams have {settings.ngrams}")
     if len(hashes) < 2:
-        return vocabulary.entries
+        return vocabulary.zero_row
     row = np.array([~assembly.bucket_of(hashes, settings.bucket)], np.int32)
     vocabulary.place_ngrams(row, settings.bucket)
     return int(row[0])
+
+
+def spell_bags(vocabulary: Vocabulary, bags: Bags, which: Indices | None = None) -> list[bytes]:
+    """As StarSpace prints a bag: its known tokens, each followed by a space."""
+    which = np.arange(len(bags)) if which is None else which
+    firsts = bags.starts[which]
+    sizes = bags.starts[which + 1] - firsts
+    ids = bags.ids[spread(firsts, sizes)].astype(np.int64)
+    named = ids < vocabulary.entries
+    names = vocabulary.names_of(ids[named])
+    cuts = names.starts[starts_of(named.astype(np.int64))[starts_of(sizes)]].tolist()
+    text = names.text.tobytes().replace(b"\n", b" ")
+    return [text[start:end] for start, end in pairwise(cuts)]

@@ -19,12 +19,21 @@ class Tally:
 
     def __init__(self) -> None:
         self.count = 0
-        self.first = ""
+        self._first: tuple[Block, int] | None = None
+
+    @property
+    def first(self) -> str:
+        return self._first[0].where(self._first[1]) if self._first else ""
 
     def add(self, block: Block, lines: Mask) -> None:
         if count := int(np.count_nonzero(lines)):
-            self.first = self.first or block.where(int(lines.argmax()))
+            self._first = self._first or (block._replace(text=b""), int(lines.argmax()))
             self.count += count
+
+    def absorb(self, other: "Tally") -> None:
+        self.count += other.count
+        firsts = [first for first in (self._first, other._first) if first]
+        self._first = min(firsts, key=lambda it: (it[0].origin, it[0].offset, it[0].first_line), default=None)
 
 
 class Census:
@@ -43,6 +52,16 @@ class Census:
             tally.add(block, verdicts == verdict)
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE])
+
+    def absorb(self, other: "Census") -> None:
+        """That of another share of the same input."""
+        self.usable, self.lines, self._sample = (
+            self.usable + other.usable,
+            self.lines + other.lines,
+            self._sample + other._sample,
+        )
+        for verdict, tally in self._faults.items():
+            tally.absorb(other._faults[verdict])
 
     def require_lines(self) -> None:
         if not self.lines:

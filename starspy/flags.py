@@ -2,9 +2,9 @@
 
 import dataclasses
 import math
-import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, cast, get_args
 
 from starspy.errors import SettingError
@@ -25,6 +25,7 @@ class Flag(NamedTuple):
     below: float | None = None
     metavar: str = ""
     repeats: bool = False
+    numbers: bool = False  # text that lists numbers, which Python may give as they are
     name: str = ""
     kind: type = str
 
@@ -51,6 +52,10 @@ class Flag(NamedTuple):
 
     def checked(self, value: Any) -> Any:
         """The value as a plain Python object."""
+        if self.repeats and isinstance(value, str | os.PathLike):
+            return [value]
+        if self.numbers and isinstance(value, int | list | tuple):
+            return ",".join(map(str, [value] if isinstance(value, int) else value))
         if self.kind is object or (value is None and self.default is None):
             return value
         if self.metavar and isinstance(value, os.PathLike):
@@ -65,7 +70,7 @@ class Flag(NamedTuple):
         if self.kind is bool:
             return not isinstance(value, Iterable) and value in (True, False)
         return (
-            isinstance(value, numbers.Integral if self.kind is int else numbers.Real)
+            isinstance(value, Integral if self.kind is int else Real)
             and not isinstance(value, bool)
             and self._within_bounds(cast(float, value))
         )
@@ -104,6 +109,12 @@ def spell(name: str) -> str:
 def show(value: Any) -> str:
     """A value as one would type it."""
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
+
+
+def as_flags(values: Mapping[str, Any]) -> str:
+    from shlex import quote
+
+    return " ".join(f"{spell(name)} {quote(show(value))}" for name, value in values.items() if value is not None)
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """Any source of text, as blocks of whole lines: a file, a pipe, compressed data, or Python strings."""
 
 import io
+import mmap
 import os
 import re
 import stat
@@ -32,8 +33,15 @@ class Block(NamedTuple):
     lines: int
     origin: str
     first_line: int
+    offset: int = 0  # bytes of the file whose lines `first_line` has not counted
 
     def where(self, line: int) -> str:
+        if self.offset:
+            with (
+                open(self.origin, "rb") as file,
+                mmap.mmap(file.fileno(), self.offset, access=mmap.ACCESS_READ) as before,
+            ):
+                line += count_lines(before)
         return f"{self.origin}, line {self.first_line + line}"
 
     def split(self) -> list[bytes]:

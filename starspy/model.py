@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from starspy._native import rows
 from starspy.arrays import Floats, new_matrix
 from starspy.config import Settings
-from starspy.corpus import Bags, Encoded, encode_block
+from starspy.corpus import Bags, Encoded, encode_block, pieces_of_entries
 from starspy.inputs import Block
 from starspy.vocabulary import Vocabulary
 
@@ -19,13 +19,19 @@ class Embeddings:
     left: Floats  # padded rows
     right: Floats  # the same object, if the sides share
     history: list[Epoch] = field(default_factory=list)
+    network: Floats | None = None  # the convolutional encoder's rows; see csrc/convolution.pxd
+    checksum: str | None = None  # as stored in its file
 
     def encode(self, block: Block) -> Encoded:
         return encode_block(block, self.vocabulary, self.settings)
 
     def embed_left(self, bags: Bags) -> Floats:
         """A padded row for each bag."""
-        return self._embed(self.left, bags)
+        if self.network is None:
+            return self._embed(self.left, bags)
+        vectors = new_matrix(len(bags), self.settings.dim)
+        rows.convolve(self.left, self.network, self.settings, bags, vectors)
+        return vectors
 
     def embed_right(self, bags: Bags) -> Floats:
         return self._embed(self.right, bags)
@@ -35,3 +41,19 @@ class Embeddings:
         vectors = new_matrix(len(bags), settings.dim)
         rows.embed(matrix, settings.dim, bags, settings.cosine, settings.p, vectors)
         return vectors
+
+    def entry_rows(self, matrix: Floats, part: slice) -> Floats:
+        """The rows of some entries. With subwords, a word's row is only whole with those of its pieces added."""
+        if not self.vocabulary.pieces:
+            return matrix[: self.vocabulary.entries][part]
+        pieces = pieces_of_entries(self.vocabulary, part)
+        sums = new_matrix(len(pieces), self.settings.dim)
+        rows.embed(matrix, self.settings.dim, pieces, False, 0, sums)
+        sums += matrix[: self.vocabulary.entries][part]
+        return sums
+
+
+def network_rows(settings: Settings) -> int:
+    """The filters, the output map, and spare rows, since filters are read four at a time."""
+    widths = settings.widths
+    return (sum(widths) + len(widths)) * settings.conv_filters + 3 * max(widths) if settings.convolves else 0

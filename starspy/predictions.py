@@ -1,53 +1,26 @@
 """The layout of -predictionFile."""
 
-from collections.abc import Iterable
-from itertools import pairwise
-
 import numpy as np
 
-from starspy.arrays import Indices, Mask, spread, starts_of
-from starspy.candidates import Candidates
-from starspy.corpus import Bags
-from starspy.search import Ranked
-from starspy.vocabulary import Vocabulary
+from starspy.arrays import Mask
+from starspy.corpus import Corpus, spell_bags
+from starspy.scoring import LineTest, Result
 
 
-def spell_bags(vocabulary: Vocabulary, bags: Bags, which: Indices | None = None) -> list[bytes]:
-    """As StarSpace prints a bag: its known tokens, each followed by a space."""
-    which = np.arange(len(bags)) if which is None else which
-    firsts = bags.starts[which]
-    sizes = bags.starts[which + 1] - firsts
-    ids = bags.ids[spread(firsts, sizes)].astype(np.int64)
-    named = ids < vocabulary.entries
-    names = vocabulary.names_of(ids[named])
-    cuts = names.starts[starts_of(named.astype(np.int64))[starts_of(sizes)]].tolist()
-    text = names.text.tobytes().replace(b"\n", b" ")
-    return [text[start:end] for start, end in pairwise(cuts)]
-
-
-def describe_examples(
-    vocabulary: Vocabulary,
-    candidates: Candidates,
-    left: Bags,
-    right: Bags,
-    others: Ranked,
-    answers: Bags,
-    hits: Iterable[tuple[int, int, float, int]],
-    k: int,
-    shown: Mask,
-) -> list[bytes]:
-    """Each shown line's example, without its heading. A hit is (line, place in its list, score, answer)."""
-    found = (others.places >= 0) & (left.sizes > 0)[:, None]
-    texts = spell_bags(vocabulary, candidates.bags, others.places[found])
-    lists: list[list[bytes]] = [[] for _ in range(len(left))]
+def describe_examples(test: LineTest, corpus: Corpus, result: Result, shown: Mask) -> list[bytes]:
+    """Each shown line's example, without its heading."""
+    vocabulary, questions, others = test.model.vocabulary, result.questions, result.others
+    found = (others.places >= 0) & (questions.left.sizes > 0)[:, None]
+    texts = spell_bags(vocabulary, test.candidates.bags, others.places[found])
+    lists: list[list[bytes]] = [[] for _ in range(corpus.lines)]
     for line, score, text in zip(np.nonzero(found)[0].tolist(), others.scores[found].tolist(), texts, strict=True):
         lists[line].append(b"(--) [%g]\t%s\n" % (score, text))
-    texts = spell_bags(vocabulary, answers)
-    for line, place, score, answer in hits:
+    texts = spell_bags(vocabulary, questions.right)
+    for line, answer, score, place in zip(*(column.tolist() for column in result.answers), strict=True):
         lists[line].insert(place, b"(++) [%g]\t%s\n" % (score, texts[answer]))
-    sides = zip(spell_bags(vocabulary, left), spell_bags(vocabulary, right), lists, shown.tolist(), strict=True)
+    lefts, rights = spell_bags(vocabulary, questions.left), spell_bags(vocabulary, corpus.merged(questions.on_right))
     return [
-        b"LHS:\n%s\nRHS: \n%s\nPredictions: \n%s\n" % (query, answer, b"".join(listed[:k]))
-        for query, answer, listed, keep in sides
+        b"LHS:\n%s\nRHS: \n%s\nPredictions: \n%s\n" % (left, right, b"".join(listed[: test.options.best]))
+        for left, right, listed, keep in zip(lefts, rights, lists, shown.tolist(), strict=True)
         if keep
     ]

@@ -1,10 +1,14 @@
 """What a run has to say. The library says it to a Reporter; only `Console` prints."""
 
+import os
 import sys
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from starspy.config import Typed
+from starspy.errors import counted
+from starspy.flags import as_flags
 from starspy.model import Epoch
 
 if TYPE_CHECKING:
@@ -23,8 +27,16 @@ class Reporter:
     def debug(self, message: str) -> None:
         """For -debug."""
 
-    def start(self, lines: int) -> None:
-        """Training begins, on this many usable lines."""
+    def read(self, lines: int, words: int, labels: int) -> None:
+        """The text has been read, and has this many usable lines."""
+        self.note(f"training on {counted(lines, 'line')}, {counted(words, 'word')} and {counted(labels, 'label')}")
+
+    def tuned(self, settings: Typed) -> None:
+        """-autotune has found these."""
+        self.note(f"-autotune chose: {as_flags(settings)}")
+
+    def start(self) -> None:
+        """Training begins."""
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
         """How far the whole run is, the pairs so far, and the mean loss of this epoch."""
@@ -61,7 +73,7 @@ class Console(Reporter):
         if self._debug:
             self.detail(message)
 
-    def start(self, lines: int) -> None:
+    def start(self) -> None:
         self._training_began = time.monotonic()
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
@@ -73,7 +85,8 @@ class Console(Reporter):
             from tqdm import tqdm  # slow to import
 
             layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-            self._bar = tqdm(total=1, initial=fraction, bar_format=layout, postfix=figures, dynamic_ncols=True)
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80  # some terminals do not know their size
+            self._bar = tqdm(total=1, initial=fraction, bar_format=layout, postfix=figures, ncols=columns - 1, nrows=20)
         self._bar.set_postfix_str(figures, refresh=False)
         self._bar.update(min(fraction, 0.9999) - self._bar.n)
 

@@ -1,44 +1,106 @@
-"""Arrays that grow at the end, for results that arrive block by block."""
+"""Arrays that arrive block by block. Once large, they move to files that have no name, so none outlives the run."""
 
-from typing import Any
+import mmap
+import os
+from collections.abc import Callable
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from starspy.arrays import Floats
 from starspy.corpus import Bags, Corpus
+from starspy.errors import OutputError, explained
+
+MEMORY_BYTES = 1 << 26  # what one spool or shelf keeps in memory
+
+
+class Overflow:
+    """A temporary file in `folder`, or in the system's."""
+
+    def __init__(self, folder: str | None) -> None:
+        import tempfile
+
+        self._action = f"cannot keep the encoded text in {folder or tempfile.gettempdir()} (choose with -cacheDir)"
+        with explained(OutputError, self._action):
+            self._file: BinaryIO = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self.size = 0
+
+    def __del__(self) -> None:
+        if hasattr(self, "size"):
+            self._file.raw.close()  # type: ignore[attr-defined]
+
+    def write(self, values: NDArray[Any]) -> None:
+        with explained(OutputError, self._action):
+            self.size += self._file.write(np.ascontiguousarray(values).data)
+            self._file.flush()
+
+    def read(self, start: int, size: int, dtype: DTypeLike) -> NDArray[Any]:
+        pieces = [os.pread(self._file.fileno(), min(size - at, 1 << 30), start + at) for at in range(0, size, 1 << 30)]
+        return np.frombuffer(b"".join(pieces), dtype)
+
+    def mapped(self, dtype: DTypeLike) -> NDArray[Any]:
+        return np.frombuffer(mmap.mmap(self._file.fileno(), self.size), dtype)
+
+
+class Shelf:
+    """Holds arrays that are each fetched once."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder, self._held = folder, 0
+        self._overflow: Overflow | None = None
+
+    def put(self, values: NDArray[Any] | None) -> Callable[[], NDArray[Any] | None]:
+        self._held += 0 if values is None else values.nbytes
+        if values is None or self._held <= MEMORY_BYTES:
+            return lambda: values
+        overflow = self._overflow = self._overflow or Overflow(self._folder)
+        place = overflow.size, values.nbytes, values.dtype
+        overflow.write(values)
+        return lambda: overflow.read(*place)
 
 
 class Spool:
-    def __init__(self, dtype: DTypeLike) -> None:
+    """One array that grows at its end."""
+
+    def __init__(self, dtype: DTypeLike, folder: str | None) -> None:
         self._array: NDArray[Any] = np.empty(0, dtype)
-        self.size = 0
+        self._folder, self.size = folder, 0
+        self._overflow: Overflow | None = None
 
     def append(self, values: NDArray[Any]) -> None:
-        end = self.size + len(values)
-        if end > len(self._array):
-            grown = np.empty(max(end, 8 * self.size), self._array.dtype)
-            grown[: self.size] = self._array[: self.size]
-            self._array = grown
-        self._array[self.size : end] = values
+        end, room = self.size + len(values), MEMORY_BYTES // self._array.itemsize
+        if end > room and not self._overflow:
+            self._overflow = Overflow(self._folder)
+            self._overflow.write(self._array[: self.size])
+            self._array = self._array[:0].copy()
+        if self._overflow:
+            self._overflow.write(values)
+        else:
+            if end > len(self._array):
+                grown = np.empty(room if self.size else end, self._array.dtype)  # untouched pages cost nothing
+                grown[: self.size] = self._array[: self.size]
+                self._array = grown
+            self._array[self.size : end] = values
         self.size = end
 
     def array(self) -> NDArray[Any]:
-        return self._array[: self.size]
+        return self._overflow.mapped(self._array.dtype) if self._overflow else self._array[: self.size]
 
 
 class WeightSpool(Spool):
     """Weights, which cost nothing as long as no block has any."""
 
-    def __init__(self) -> None:
-        super().__init__(np.float32)
+    def __init__(self, folder: str | None) -> None:
+        super().__init__(np.float32, folder)
         self._ones = 0
 
     def extend(self, weights: Floats | None, count: int) -> None:
         self._ones += count if weights is None else 0
-        if weights is not None or self.size:
-            self.append(np.broadcast_to(np.float32(1), self._ones))
-            self._ones = 0
+        while self._ones and (weights is not None or self.size):
+            ones = np.ones(min(self._ones, 1 << 20), np.float32)
+            self.append(ones)
+            self._ones -= len(ones)
         if weights is not None:
             self.append(weights)
 
@@ -47,15 +109,14 @@ class WeightSpool(Spool):
 
 
 class BagSpool:
-    def __init__(self) -> None:
-        self._ids, self._weights, self._starts = Spool(np.int32), WeightSpool(), Spool(np.int64)
-        self._starts.append(np.zeros(1, np.int64))
+    def __init__(self, folder: str | None = None) -> None:
+        self._ids, self._weights, self._starts = Spool(np.int32, folder), WeightSpool(folder), Spool(np.int64, folder)
 
     def __len__(self) -> int:
-        return self._starts.size - 1
+        return max(self._starts.size - 1, 0)
 
     def append(self, bags: Bags) -> None:
-        self._starts.append(bags.starts[1:] + self._ids.size)
+        self._starts.append(bags.starts[bool(self._starts.size) :] + self._ids.size)
         self._ids.append(bags.ids)
         self._weights.extend(bags.weights, len(bags.ids))
 
@@ -64,12 +125,11 @@ class BagSpool:
 
 
 class CorpusSpool:
-    def __init__(self) -> None:
-        self._bags, self._starts, self._weights = BagSpool(), Spool(np.int64), WeightSpool()
-        self._starts.append(np.zeros(1, np.int64))
+    def __init__(self, folder: str | None) -> None:
+        self._bags, self._starts, self._weights = BagSpool(folder), Spool(np.int64, folder), WeightSpool(folder)
 
     def append(self, corpus: Corpus) -> None:
-        self._starts.append(corpus.line_starts[1:] + len(self._bags))
+        self._starts.append(corpus.line_starts[bool(self._starts.size) :] + len(self._bags))
         self._bags.append(corpus.bags)
         self._weights.extend(corpus.line_weights, corpus.lines)
 

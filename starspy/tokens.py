@@ -45,8 +45,11 @@ class Tokeniser:
             ) from None
         return Scan(numbers, weights, hashes, clean(fresh, self._settings), weight_marks, block.lines)
 
-    def occurrences(self) -> Indices:
-        return self._scanner.occurrences()
+    def finish(self) -> Indices:
+        """How often each spelling occurred. The table is let go."""
+        counts = self._scanner.occurrences()
+        del self._scanner
+        return counts
 
 
 def clean(spellings: bytes, settings: Settings) -> bytes:

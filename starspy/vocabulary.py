@@ -1,7 +1,7 @@
 """Tokens to rows, and back.
 
-The rows of a matrix are the words, then the labels and, with n-grams, one zero row that stands for every
-bucket that training never saw, then a row for each bucket that it did.
+The rows of a matrix are the words, then the labels, then any subword pieces. With n-grams there follow
+one zero row, which stands for every bucket that training never saw, and a row for each bucket that it did.
 """
 
 from collections.abc import Callable
@@ -12,10 +12,12 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
-from starspy.arrays import Ids, Indices, Mask, starts_of
+from starspy.arrays import Ids, Indices, starts_of
 from starspy.errors import ModelError
-from starspy.flags import INT32_MAX
 from starspy.names import Names
+
+SPLIT_BYTES = 96  # of a longer word, only this much is split into pieces
+PIECE_BYTES = 24
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -48,6 +50,7 @@ class Vocabulary:
     words: int
     slots: Ids  # the hash table over `names`
     buckets: Buckets | None = None
+    pieces: "Vocabulary | None" = None
     origin: str = "the model"
 
     @staticmethod
@@ -66,8 +69,20 @@ class Vocabulary:
         return self.entries - self.words
 
     @property
+    def zero_row(self) -> int:
+        return self.entries + (self.pieces.entries if self.pieces else 0)
+
+    @property
     def rows(self) -> int:
-        return self.entries + (1 + len(self.buckets.numbers) if self.buckets else 0)
+        return self.zero_row + (1 + len(self.buckets.numbers) if self.buckets else 0)
+
+    def pieces_in(self, words: Names) -> tuple[Ids, Indices]:
+        """The rows of all the pieces that each word contains, and where each word's start."""
+        if self.pieces is None:
+            return np.empty(0, np.int32), np.zeros(len(words) + 1, np.int64)
+        pieces = self.pieces
+        places, starts = self._checked(lookup.find_within, pieces.names, pieces.slots, words, SPLIT_BYTES, PIECE_BYTES)
+        return places + np.int32(self.entries), starts
 
     def find(self, names: Names, prefix: bytes) -> Ids:
         """The row of each name, or UNKNOWN_WORD or UNKNOWN_LABEL."""
@@ -85,16 +100,10 @@ class Vocabulary:
         """Replace each ~bucket by its row."""
         if self.buckets:
             shift = Buckets.shift(len(self.buckets.numbers), limit)
-            self._checked(lookup.place_ngrams, ids, self.buckets.numbers, self.buckets.guide, shift, self.entries)
+            self._checked(lookup.place_ngrams, ids, self.buckets.numbers, self.buckets.guide, shift, self.zero_row)
 
     def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         try:
             return call(*args, **kwargs)
         except IndexError as error:
             raise ModelError(f"{self.origin} is damaged: {error}") from None
-
-
-def by_falling_count(places: Indices, counts: Indices, is_label: Mask) -> Indices:
-    """The places in dictionary order; equals keep theirs. One packed key sorts far faster than lexsort."""
-    rarity = INT32_MAX - np.clip(counts[places], 0, INT32_MAX)
-    return np.sort(is_label[places].astype(np.int64) << 62 | rarity << 31 | places) & INT32_MAX

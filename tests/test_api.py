@@ -25,7 +25,11 @@ def test_a_result_for_each_text(model):
     assert model.embed(texts).shape == (3, 12)
     assert np.array_equal(model.embed(texts)[0], model.embed("w1_1 w1_2"))
     assert model.embed([]).shape == (0, 12)
-    assert [matches[0][0] if matches else None for matches in model.predict(iter(texts))] == ["__label__1", None, "__label__2"]
+    assert [matches[0][0] if matches else None for matches in model.predict(iter(texts))] == [
+        "__label__1",
+        None,
+        "__label__2",
+    ]
     assert model.nearest("w2_2", k=1) == [("w2_2", pytest.approx(1))]
 
 

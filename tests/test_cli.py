@@ -39,7 +39,16 @@ def test_input_from_a_pipe_or_numbered_parts(tagged, tmp_path):
     write(tmp_path / "in01.gz", gzip.compress(b"".join(lines[99:])))
     sources = {"file": [tagged], "pipe": ["-"], "parts": [tmp_path / "in", "-compressFile", "gzip", "-numGzFile", 2]}
     for name, source in sources.items():
-        run("train", "-model", tmp_path / name, "-thread", 1, "-trainFile", *source, input=gzip.compress(b"".join(lines)))
+        run(
+            "train",
+            "-model",
+            tmp_path / name,
+            "-thread",
+            1,
+            "-trainFile",
+            *source,
+            input=gzip.compress(b"".join(lines)),
+        )
     assert len({(tmp_path / name).read_bytes() for name in sources}) == 1
     assert "in02.gz" in refusal("train", "-model", tmp_path / "m", "-trainFile", *sources["parts"], "-numGzFile", 3)
 
@@ -160,7 +169,9 @@ def test_documents_stay_data(model, tmp_path):
 
 @pytest.mark.parametrize("command", ["embed", "nearest", "predict"])
 def test_a_co_process_is_answered_at_once(model, command):
-    with subprocess.Popen([*COMMAND, command, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+    with subprocess.Popen(
+        [*COMMAND, command, model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+    ) as process:
         for line in (b"\n", b"w1_1\r", b"\nw2_2\n"):
             process.stdin.write(line)
             assert process.stdout.readline().endswith(b"\n")

@@ -102,7 +102,9 @@ def test_vector_files_as_people_save_them(tmp_path, ending, change):
 
 def test_starspaces_odd_names_load(tmp_path):
     names = ("", "a\r", "\r", "no\xa0break", "é", "e\u0301")
-    model = starspy.load(write(tmp_path / "m.tsv", [f"{name}\t{n}\t1" for n, name in enumerate(names)]), similarity="dot")
+    model = starspy.load(
+        write(tmp_path / "m.tsv", [f"{name}\t{n}\t1" for n, name in enumerate(names)]), similarity="dot"
+    )
     assert model.vocabulary == names
     assert model.embed(["é", "e\u0301"])[:, 0].tolist() == [4, 5]
 

@@ -18,7 +18,9 @@ def purity(model, names):
     """How often a name's three nearest neighbours share its topic."""
     among = "labels" if names[0].startswith("__label__") else "words"
     found = model.nearest(names, k=3, among=among, exclude_lhs=True)
-    return np.mean([topic_of(name) == topic_of(other) for name, row in zip(names, found, strict=True) for other, _ in row])
+    return np.mean(
+        [topic_of(name) == topic_of(other) for name, row in zip(names, found, strict=True) for other, _ in row]
+    )
 
 
 @pytest.mark.parametrize("thread", [1, 4])
@@ -75,7 +77,9 @@ def test_ngrams_see_word_order():
 
 
 def test_a_seed_repeats_a_run():
-    first, again, other = (starspy.train(Topics().tagged(99), thread=1, seed=seed, dropout_lhs=0.3) for seed in (5, 5, 6))
+    first, again, other = (
+        starspy.train(Topics().tagged(99), thread=1, seed=seed, dropout_lhs=0.3) for seed in (5, 5, 6)
+    )
     assert np.array_equal(first.left, again.left)
     assert not np.array_equal(first.left, other.left)
 
@@ -90,7 +94,9 @@ def test_an_epoch_visits_each_line_once(many_cores, lines):
 
 
 def test_a_line_of_a_million_tokens_is_not_cut():
-    model = starspy.train([" ".join(f"w{n % 997}" for n in range(10**6))], train_mode=5, dim=4, epoch=1, ws=1, neg_search_limit=2)
+    model = starspy.train(
+        [" ".join(f"w{n % 997}" for n in range(10**6))], train_mode=5, dim=4, epoch=1, ws=1, neg_search_limit=2
+    )
     assert model.history[0]["examples"] == 10**6
 
 

@@ -58,7 +58,9 @@ def test_a_tie_counts_against_the_model(plane):
 def test_lines_that_cannot_be_ranked_are_misses(plane, tmp_path):
     lines = write(tmp_path / "t", ["east __label__a", "", "unheard __label__a", "east __label__new", "east"])
     result = run("test", "-model", plane, "-testFile", lines)
-    assert result.stdout.endswith("hit@1: 0.25 hit@10: 0.25 hit@20: 0.25 hit@50: 0.25 mean ranks : 1 Total examples : 4\n")
+    assert result.stdout.endswith(
+        "hit@1: 0.25 hit@10: 0.25 hit@20: 0.25 hit@50: 0.25 mean ranks : 1 Total examples : 4\n"
+    )
     assert "3 of 4 lines" in result.stderr
     assert "line 3" in result.stderr
 

@@ -68,7 +68,20 @@ def started(*flags):
 @pytest.mark.parametrize(("number", "validate"), [(signal.SIGINT, False), (signal.SIGTERM, True)])
 def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, tagged, number, validate):
     text, model = write(tmp_path / "t", Topics().tagged(4000)), write(tmp_path / "m", "old")
-    flags = ["-trainFile", text, "-thread", 1, "-epoch", 100, "-margin", 2, "-dropoutLHS", 0.2, "-validationPatience", 100]
+    flags = [
+        "-trainFile",
+        text,
+        "-thread",
+        1,
+        "-epoch",
+        100,
+        "-margin",
+        2,
+        "-dropoutLHS",
+        0.2,
+        "-validationPatience",
+        100,
+    ]
     flags += ["-validationFile", tagged] * validate
     with started(*flags, "-model", model) as process:
         process.send_signal(number)
@@ -86,7 +99,18 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, tagged, number, 
 
 
 def test_a_killed_run_leaves_whole_files_and_resumes(tagged, tmp_path):
-    flags = ["-trainFile", tagged, "-model", tmp_path / "m", "-epoch", 400, "-saveEveryEpoch", "true", "-resume", "true"]
+    flags = [
+        "-trainFile",
+        tagged,
+        "-model",
+        tmp_path / "m",
+        "-epoch",
+        400,
+        "-saveEveryEpoch",
+        "true",
+        "-resume",
+        "true",
+    ]
     run("train", *flags[:4])
     for delay in (0.001, 0.004, 0.009):
         with started(*flags) as process:
@@ -109,4 +133,6 @@ def test_a_signal_ends_a_wait_for_input(tmp_path):
 
 def test_temporary_models_are_named_by_epoch(tagged, tmp_path):
     starspy.train(tagged, model=tmp_path / "m", epoch=3, save_every_epoch=True, save_temp_model=True)
-    assert sorted(os.listdir(tmp_path)) == [f"m{epoch}{end}" for epoch in ("", "_epoch1", "_epoch2") for end in ("", ".tsv")]
+    assert sorted(os.listdir(tmp_path)) == [
+        f"m{epoch}{end}" for epoch in ("", "_epoch1", "_epoch2") for end in ("", ".tsv")
+    ]

@@ -38,7 +38,9 @@ def test_queries(shims, name):
 @pytest.mark.parametrize(("name", "data"), [("cosine", "tags"), ("ngrams", "tags"), ("unshared", "weights")])
 def test_test(shims, tmp_path, name, data):
     flags = ["-model", f"{name}.model", "-testFile", f"{data}.test.txt", "-thread", 1]
-    assert_as_recorded(shims("starspace", "test", *flags, "-K", 2, "-predictionFile", tmp_path / "p"), f"{name}.test.out")
+    assert_as_recorded(
+        shims("starspace", "test", *flags, "-K", 2, "-predictionFile", tmp_path / "p"), f"{name}.test.out"
+    )
     if name == "cosine":
         assert_as_recorded((tmp_path / "p").read_text("utf-8"), "cosine.predictions.out")
 
@@ -59,7 +61,9 @@ def test_print_ngrams_prints_the_row_that_training_used(shims):
     model = load_model(str(FIXTURES / "ngrams.model"), {})
     [bucket] = reference.buckets_of(["soup", "борщ"], 2, 499)
     rows = [model.vocabulary.names.as_strings().index("soup"), model.vocabulary.entries + 1 + bucket]
-    lines = [line.split("\t") for line in shims("print_ngrams", "ngrams.model", input="soup\nsoup борщ\n").splitlines()[4:]]
+    lines = [
+        line.split("\t") for line in shims("print_ngrams", "ngrams.model", input="soup\nsoup борщ\n").splitlines()[4:]
+    ]
     assert [line[0] for line in lines] == ["soup", "soup борщ"]
     assert np.allclose(np.float32([line[1:] for line in lines]), model.left[rows, :8])
 

@@ -69,9 +69,7 @@ def test_documents_as_labels_and_negatives(tmp_path, loss):
 
 
 def test_the_window_holds_ws_words_on_both_sides(tmp_path):
-    pairs = [
-        ([(other, 1) for other in range(5) if 0 < abs(other - word) <= 2], [(word, 1)], 1) for word in range(5)
-    ]
+    pairs = [([(other, 1) for other in range(5) if 0 < abs(other - word) <= 2], [(word, 1)], 1) for word in range(5)]
     start, model, left, right = one_step(
         tmp_path, 9, ["a b c d e"], train_mode=5, ws=2, adagrad=False, norm=9, margin=2, neg_search_limit=2
     )

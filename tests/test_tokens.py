@@ -17,7 +17,8 @@ from starspy.inputs import Input
 from starspy.reading import read_training
 
 PIECES = [
-    *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-", b"\x0b", b"\xc2", b"\xff"],
+    *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-"],
+    *[b"\x0b", b"\xc2", b"\xff"],
     *[text.encode() for text in ["É", "e\u0301", "ΟΔΟΣ", "饺子", "©", "\ufeff", "\xa0"]],
     *[b" __label__x ", b" __label__Y", *[b" "] * 9, b"\t", b"\t", b"\n", b"\r\n", b"\r"],
 ]  # fmt: skip

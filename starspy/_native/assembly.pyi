@@ -1,5 +1,5 @@
 from starspy.arrays import Bytes, Floats, Ids, Indices
-from starspy.corpus import Layout
+from starspy.corpus import Layout, Lexicon
 from starspy.tokens import Scan
 
 UNKNOWN_WORD: int
@@ -10,6 +10,6 @@ NO_INPUT: int
 FEW_LABELS: int
 
 def assemble(
-    scan: Scan, rows: Ids, hashes: Ids | None, layout: Layout, first_label: int
+    scan: Scan, lexicon: Lexicon, layout: Layout, first_label: int
 ) -> tuple[Ids, Floats | None, Indices, Indices, Floats | None, Bytes]: ...
 def bucket_of(word_hashes: Ids, buckets: int) -> int: ...

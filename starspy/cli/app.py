@@ -11,7 +11,7 @@ from starspy.cli.process import emit
 from starspy.errors import SettingError
 from starspy.flags import suggestion
 
-COMMANDS = ("train", "test", "embed", "nearest", "predict", "info", "export", "shims")
+COMMANDS = ("train", "test", "embed", "nearest", "predict", "info", "export", "quantize", "index", "plot", "shims")
 ABOUT = """Embed words, tags, documents, items and graph entities in one space, by learning to rank.
 
 Each command has its own --help. --version prints the version."""

@@ -60,7 +60,7 @@ def _parameters(command: Command) -> list[inspect.Parameter]:
 def _option(flag: Flag, required: bool) -> Any:
     choices = f" One of: {', '.join(flag.choices)}." if flag.choices else ""
     return typer.Option(
-        ... if required else None if flag.default in (None, "") else show(flag.default),
+        ... if required else None if flag.default in (None, "", ()) else show(flag.default),
         flag.spelling,
         help=flag.help + choices,
         metavar=flag.metavar or METAVARS.get(flag.kind, "TEXT"),

@@ -4,7 +4,6 @@ from functools import partial
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.arrays import rows_per_block
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
 from starspy.cli.streaming import stream
@@ -16,17 +15,17 @@ from starspy.machine import thread_count
 from starspy.model import Embeddings
 from starspy.outputs import Output, check_outputs, replacing
 from starspy.parallel import ordered_map
-from starspy.search import embed_block
+from starspy.search import embed_block, lines_per_block
 
 
 def run(call: Invocation) -> None:
-    """Print the vector of each line, as tab-separated numbers."""
+    """Print the vector of each line, as tab-separated numbers. -output x.npy writes a NumPy array."""
     (path, lines), options = call.arguments, call.options
     source = Input(lines)
     to_file = options.output not in (None, "-")
     check_outputs([options.output] if options.output and to_file else [], [path, *source.paths])
     model = load_model(path, call.settings)
-    most_lines = rows_per_block(model.settings.dim)
+    most_lines = lines_per_block(model.settings)
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 
     def answer(block: Block) -> memoryview:
@@ -46,7 +45,7 @@ def _write_array(model: Embeddings, source: Input, options: Options, output: Out
     """NumPy leaves room in its header for the count of rows to grow, so it can be filled in last."""
     dim, rows = model.settings.dim, 0
     output.write(_header(rows, dim))
-    blocks = source.blocks(rows_per_block(dim))
+    blocks = source.blocks(lines_per_block(model.settings))
     for vectors in ordered_map(partial(embed_block, model, side=options.side), blocks, thread_count(options.thread)):
         output.write(vectors.tobytes())
         rows += len(vectors)

@@ -29,6 +29,7 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
         "words": vocabulary.words,
         "labels": vocabulary.labels,
         "ngram_rows": len(vocabulary.buckets.numbers) if vocabulary.buckets else 0,
+        "pieces": vocabulary.pieces.entries if vocabulary.pieces else 0,
         "tokens": int(vocabulary.counts.sum()),
         "settings": vars(model.settings),
         "history": model.history,
@@ -38,7 +39,11 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
 def _as_text(facts: dict[str, Any]) -> str:
     lines = [f"{name}: {value}" for name, value in facts.items() if not isinstance(value, dict | list)]
     lines.append("settings:")
-    lines += [f"  {spell(name)} {show(value)}" for name, value in facts["settings"].items() if name in FLAGS]
+    lines += [
+        f"  {spell(name)} {show(value)}"
+        for name, value in facts["settings"].items()
+        if name in FLAGS and value is not None
+    ]
     lines.append("history:" if facts["history"] else "history: none")
     for record in facts["history"]:
         shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in record.items()}

@@ -1,4 +1,4 @@
-from starspy.candidates import Entries
+from starspy.candidates import neighbours_for
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
 from starspy.cli.streaming import stream_matches
@@ -11,14 +11,14 @@ def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
     source, model = Input(lines), load_model(path, call.settings)
-    candidates = Entries(model, model.left, call.options.among)
-    stream_matches(Search(model, candidates, call.options, predicting=False), source)
+    candidates = neighbours_for(model, call.options.among)
+    stream_matches(Search(candidates, call.options, predicting=False), source)
 
 
 COMMAND = Command(
     run,
     example="echo bread | starspy nearest tags -K 3 -among words",
     arguments=(MODEL, LINES),
-    shown=("among", "threshold", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    shown=("among", "threshold", "index", "effort", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
     ignored=ANYWHERE,
 )

@@ -15,13 +15,13 @@ def run(call: Invocation) -> None:
     check_one_reader(source, basedoc)
     model = load_model(path, call.settings)
     candidates = answers_for(model, basedoc, thread_count(options.thread))
-    stream_matches(Search(model, candidates, options, predicting=True), source)
+    stream_matches(Search(candidates, options, predicting=True), source)
 
 
 COMMAND = Command(
     run,
     example="starspy predict tags new_posts.txt -K 3 -prob true",
     arguments=(MODEL, LINES),
-    shown=("basedoc", "prob", "threshold", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    shown=("basedoc", "prob", "threshold", "index", "effort", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
     ignored=ANYWHERE,
 )

@@ -1,13 +1,13 @@
-import json
-
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import FOREIGN, OTHER, TRAIN_AND_TEST
 from starspy.cli.process import emit
+from starspy.cli.streaming import to_json
 from starspy.config import FLAGS, TEST
-from starspy.evaluation import CUTOFFS, Figures, evaluate
+from starspy.evaluation import Figures, evaluate
 from starspy.formats.loading import load_model
 from starspy.inputs import Input
 from starspy.reporting import Console
+from starspy.scoring import CUTOFFS
 
 
 def run(call: Invocation) -> None:
@@ -20,14 +20,17 @@ def run(call: Invocation) -> None:
     source = Input(options.test_file or "", options.parts)
     model = load_model(options.model or "", call.settings)
     figures = evaluate(model, source, options, Console(options.verbose, options.debug))
-    emit(json.dumps(figures) + "\n" if options.json else summary(figures))
+    emit(to_json(figures) if options.json else summary(figures))
 
 
 def summary(figures: Figures) -> str:
+    lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in figures else []
+    for name, row in figures.get("per_label", {}).items():
+        name = name.replace("\t", " ")
+        lines.append(f"{name}\t{row['precision']:g}\t{row['recall']:g}\t{row['f1']:g}\t{row['support']}")
     hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
-    return (
-        f"Evaluation Metrics : \n{hits} mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}\n"
-    )
+    totals = f"mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}"
+    return "\n".join([*lines, "Evaluation Metrics : ", f"{hits} {totals}", ""])
 
 
 COMMAND = Command(

@@ -1,73 +1,101 @@
 """starspy's own model file: the arrays as they lie in memory, hash tables included, so that loading is a mapping."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
-from starspy.arrays import row_width
+from starspy.arrays import Floats, new_matrix, row_width
 from starspy.config import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import tensors
-from starspy.model import Embeddings
+from starspy.model import Embeddings, network_rows
 from starspy.names import Names
 from starspy.vocabulary import Buckets, Vocabulary
 
+Parts = dict[str, NDArray[Any]]
 
-def contents_of(model: Embeddings) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    vocabulary = model.vocabulary
-    facts = {"settings": vars(model.settings), "words": vocabulary.words, "history": model.history}
-    arrays: dict[str, NDArray[Any]] = {"left": model.left}
+
+def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
+    facts = {"settings": vars(model.settings), "words": model.vocabulary.words, "history": model.history}
+    arrays: Parts = {"left": model.left}
     if model.right is not model.left:
         arrays["right"] = model.right
-    arrays |= {"names": vocabulary.names.text, "name_starts": vocabulary.names.starts}
+    if model.network is not None:
+        arrays["network"] = model.network
+    return facts, arrays | vocabulary_arrays(model.vocabulary)
+
+
+def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
+    arrays: Parts = {"names": vocabulary.names.text, "name_starts": vocabulary.names.starts}
     arrays |= {"name_slots": vocabulary.slots, "counts": vocabulary.counts}
     if vocabulary.buckets:
         arrays |= {"buckets": vocabulary.buckets.numbers, "bucket_guide": vocabulary.buckets.guide}
-    return facts, arrays
+    if vocabulary.pieces:
+        arrays |= vocabulary_arrays(vocabulary.pieces, "piece_")
+    return {prefix + name: array for name, array in arrays.items()}
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
     return tensors.serialise(*contents_of(model))
 
 
+def checksum(model: Embeddings) -> str:
+    """That of its file, if it has or had one."""
+    return model.checksum or tensors.checksum_of(contents_of(model)[1])
+
+
 def read(contents: tensors.Contents, path: str) -> Embeddings:
     """Checks every size. The stored indices are checked as they are used."""
     try:
+        if "settings" not in contents.facts:
+            raise ModelError(f"{path} is an index or a cache, not a model")
         if unknown := contents.facts["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
         settings = Settings(**contents.facts["settings"])
-        vocabulary = _vocabulary(contents, settings, path)
-        shape = (vocabulary.rows, row_width(settings.dim))
-        left = array_in(contents, "left", np.float32, *shape)
-        right = left if settings.share_emb else array_in(contents, "right", np.float32, *shape)
+        vocabulary = read_vocabulary(contents, settings, path)
+        left = _matrix(contents, "left", vocabulary.rows, settings.dim)
+        right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
+        network = _matrix(contents, "network", network_rows(settings), settings.dim) if settings.convolves else None
         history = [dict(record) for record in contents.facts["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
-        return Embeddings(settings, vocabulary, left, right, history)
+        return Embeddings(settings, vocabulary, left, right, history, network, contents.checksum)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         reason = error if type(error) in (ValueError, SettingError) else "a part is missing"
         raise ModelError(f"{path} is damaged: {reason}") from error
 
 
-def array_in(contents: tensors.Contents, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-    """Without a shape, any vector will do."""
-    array = contents.arrays[name]
-    if array.dtype != dtype or array.shape != (shape or (array.size,)):
-        raise ValueError(f"its array {name} has the wrong type or size")
-    return array
+def _matrix(contents: tensors.Contents, name: str, rows: int, dim: int) -> Floats:
+    if f"{name}_scales" not in contents.arrays:
+        return contents.array(name, np.float32, rows, row_width(dim))
+    levels, scales = contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows)
+    if not (np.abs(scales) < 1e36).all():
+        raise ValueError("its scales are not finite")
+    matrix = new_matrix(rows, dim)
+    np.multiply(levels, scales[:, None], out=matrix[:, :dim])
+    return matrix
 
 
-def _vocabulary(contents: tensors.Contents, settings: Settings, path: str) -> Vocabulary:
-    counts, words = array_in(contents, "counts", np.int64), contents.facts["words"]
-    names = Names(array_in(contents, "names", np.uint8), array_in(contents, "name_starts", np.int64, len(counts) + 1))
-    slots = array_in(contents, "name_slots", np.int32)
-    if len(slots).bit_count() != 1 or type(words) is not int or not 0 <= words <= len(counts) or not len(counts):
-        raise ValueError("its dictionary has the wrong size")
-    buckets = None
+def read_vocabulary(contents: tensors.Contents, settings: Settings, path: str) -> Vocabulary:
+    vocabulary = _names(contents, "", contents.facts["words"], path)
     if settings.ngrams > 1:
-        numbers = array_in(contents, "buckets", np.int32)
+        numbers = contents.array("buckets", np.int32)
         groups = (settings.bucket >> Buckets.shift(len(numbers), settings.bucket)) + 1
-        buckets = Buckets(numbers, array_in(contents, "bucket_guide", np.int32, groups + 1))
-    return Vocabulary(names, counts, words, slots, buckets, path)
+        vocabulary = replace(vocabulary, buckets=Buckets(numbers, contents.array("bucket_guide", np.int32, groups + 1)))
+    return replace(vocabulary, pieces=_names(contents, "piece_", 0, path)) if settings.subwords else vocabulary
+
+
+def _names(contents: tensors.Contents, prefix: str, words: int, path: str) -> Vocabulary:
+    text, counts = contents.array(f"{prefix}names", np.uint8), contents.array(f"{prefix}counts", np.int64)
+    if f"{prefix}name_slots" in contents.arrays:
+        names = Names(text, contents.array(f"{prefix}name_starts", np.int64))
+        vocabulary = Vocabulary(names, counts, words, contents.array(f"{prefix}name_slots", np.int32))
+    else:  # a quantized model saves the space
+        vocabulary = Vocabulary.of(Names.from_lines(text.tobytes()), counts, words)
+    entries, slots = vocabulary.entries, len(vocabulary.slots)
+    if slots.bit_count() != 1 or type(words) is not int or not 0 <= words <= entries or not 0 < entries == len(counts):
+        raise ValueError("its dictionary has the wrong size")
+    return replace(vocabulary, origin=path)

@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from starspy.errors import OutputError, SettingError, explained
-from starspy.formats import native, starspace, vectors
+from starspy.formats import native, quantized, starspace, vectors
 from starspy.model import Embeddings
 from starspy.names import decode
 from starspy.outputs import check_outputs, replacing
@@ -23,6 +23,15 @@ def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
         if tsv:
             outputs[0].write_all(vectors.serialise_tsv(model, threads))
         binary.result()
+
+
+def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Embeddings:
+    """Returns what was kept of the model."""
+    check_outputs([path], [model.vocabulary.origin])
+    model = model if megabytes is None else quantized.pruned(model, int(megabytes * 1e6))
+    with replacing(path) as [output]:
+        output.write_all(quantized.serialise(model))
+    return model
 
 
 def export(model: Embeddings, path: str, format: str | None, threads: int) -> list[str]:
@@ -53,10 +62,10 @@ def _plain_arrays(model: Embeddings) -> dict[str, np.ndarray]:
         "names": np.array(vocabulary.all_names().as_strings()),
         "is_label": np.arange(vocabulary.entries) >= vocabulary.words,
         "counts": vocabulary.counts,
-        "left": model.left[: vocabulary.entries, :dim],
+        "left": model.entry_rows(model.left, slice(None))[:, :dim],
     }
     if model.right is not model.left:
-        arrays["right"] = model.right[: vocabulary.entries, :dim]
+        arrays["right"] = model.entry_rows(model.right, slice(None))[:, :dim]
     return arrays
 
 

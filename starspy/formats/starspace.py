@@ -9,7 +9,7 @@ import numpy as np
 
 from starspy._native import parsing, printing
 from starspy.arrays import Floats, new_matrix, rows_per_block
-from starspy.config import Settings, Typed
+from starspy.config import PLAIN, Settings, Typed
 from starspy.errors import ModelError, SettingError
 from starspy.formats.tensors import Data
 from starspy.model import Embeddings
@@ -35,7 +35,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     """What the file lacks comes from `typed`."""
     if len(data) >= len(MAGIC) and data[: len(MAGIC)] != MAGIC:
         raise ModelError(f"{path} is from another version of StarSpace than {decode(MAGIC[:-1])}; use its .tsv")
-    settings = Settings(**typed)
+    settings = Settings(**{**typed, **PLAIN})
     try:
         stored, offset = _read_settings(data)
         stored["batch_size"], entries, words, labels, _ = TAIL.unpack_from(data, offset)
@@ -89,7 +89,9 @@ def _read_matrix(data: Data, offset: int, vocabulary: Vocabulary, dim: int) -> t
 def check_expressible(model: Embeddings) -> None:
     settings, reason = model.settings, None
     ours = settings.text_rules == "unicode"
-    if not settings.cosine and settings.p != Settings.p:
+    if settings.convolves or settings.subwords:
+        reason = f"it has no {'convolutional encoder' if settings.convolves else 'subword pieces'}"
+    elif not settings.cosine and settings.p != Settings.p:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
     elif ours and settings.normalize_text:
         reason = "it does not store -normalizeText, and StarSpace lower-cases in another way"

@@ -8,7 +8,7 @@ from mmap import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from starspy.errors import ModelError
 
@@ -26,6 +26,13 @@ class Contents(NamedTuple):
     body: memoryview
     checksum: str
 
+    def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
+        """Without a shape, any vector will do."""
+        array = self.arrays[name]
+        if array.dtype != dtype or array.shape != (shape or (array.size,)):
+            raise ValueError(f"its array {name} has the wrong type or size")
+        return array
+
     def intact(self) -> bool:
         return _checksum([self.body]) == self.checksum
 
@@ -34,14 +41,22 @@ def looks_like(data: Data) -> bool:
     return data[5:9] == b"\0\0\0{"
 
 
+def checksum_of(arrays: Arrays) -> str:
+    return _checksum(list(_laid_out(arrays).values()))
+
+
+def _laid_out(arrays: Arrays) -> dict[str, memoryview]:
+    """Those whose sizes are the roundest come first, so that all are aligned without gaps, which the layout forbids."""
+    ordered = sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize))
+    return {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in ordered}
+
+
 def serialise(facts: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
-    table, pieces, offset = {}, [], 0
-    codes = {dtype: code for code, dtype in DTYPES.items()}
-    # Those whose sizes are the roundest come first, so that all are aligned without gaps, which the layout forbids.
-    for name, array in sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize)):
-        span = [offset, offset := offset + array.nbytes]
-        table[name] = {"dtype": codes[array.dtype.str], "shape": array.shape, "data_offsets": span}
-        pieces.append(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
+    table, offset, laid_out = {}, 0, _laid_out(arrays)
+    codes, pieces = {dtype: code for code, dtype in DTYPES.items()}, list(laid_out.values())
+    for name, piece in laid_out.items():
+        span = [offset, offset := offset + len(piece)]
+        table[name] = {"dtype": codes[arrays[name].dtype.str], "shape": arrays[name].shape, "data_offsets": span}
     metadata = {"format": "starspy", "version": str(VERSION), "facts": json.dumps(facts), "crc32": _checksum(pieces)}
     header = {"__metadata__": metadata, **table}
     metadata["header_crc32"] = _header_checksum(header)

@@ -9,7 +9,7 @@ import numpy as np
 from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
 from starspy.arrays import Floats, new_matrix, rows_per_block
-from starspy.config import SETTINGS, Settings, Typed
+from starspy.config import PLAIN, SETTINGS, Settings, Typed
 from starspy.errors import ModelError, counted
 from starspy.formats.tensors import Data
 from starspy.inputs import ZERO_BYTES
@@ -47,7 +47,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     if not len(matrix) or (header and int(header[1]) != len(matrix)):
         promised = f", but its header says {int(header[1]):,}" if header else ""
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
-    return _model_of(text, matrix, Settings(**{**typed, "dim": dim}), path)
+    return _model_of(text, matrix, Settings(**{**typed, **PLAIN, "dim": dim}), path)
 
 
 def _where(data: Data, path: str, offset: int) -> str:
@@ -120,6 +120,8 @@ def _lines(model: Embeddings, separator: bytes, threads: int, named: bool = True
 
     def text_of(part: slice) -> memoryview:
         names = vocabulary.names_of(np.arange(part.start, part.stop)) if named else None
-        return printing.print_rows(model.left[part, :dim], separator * named, separator, b"\n", names)
+        return printing.print_rows(
+            model.entry_rows(model.left, part)[:, :dim], separator * named, separator, b"\n", names
+        )
 
     return ordered_map(text_of, slices(vocabulary.entries, max(1, rows_per_block(dim) // 4)), threads)

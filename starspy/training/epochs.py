@@ -12,8 +12,7 @@ from starspy.arrays import Doubles, Floats
 from starspy.errors import TrainingError
 from starspy.model import Epoch
 from starspy.reporting import Reporter
-from starspy.training.parameters import Parameters
-from starspy.training.workers import Workers, mean_loss
+from starspy.training.workers import Team, Workers, mean_loss
 
 MOST_EPOCHS_AT_ONCE = 1000
 
@@ -37,12 +36,9 @@ def diverged() -> TrainingError:
 
 
 class Epochs:
-    def __init__(
-        self, workers: Workers, validators: Workers | None, parameters: Parameters, progress: Progress, report: Reporter
-    ) -> None:
-        self._workers, self._validators, self._parameters = workers, validators, parameters
-        self._progress, self._report = progress, report
-        self._settings, self._chunks = workers.plan.settings, workers.plan.chunks
+    def __init__(self, team: Team, validators: Workers | None, progress: Progress, report: Reporter) -> None:
+        self._team, self._validators, self._progress, self._report = team, validators, progress, report
+        self._settings, self._chunks = team.parameters.settings, team.chunks
         self._deadline = time.monotonic() + self._settings.max_train_time
         self._pairs = 0
 
@@ -83,7 +79,7 @@ class Epochs:
                 self._record(tallies[len(progress.history) - first :])
             return self._deadline - time.monotonic() if finite else 0
 
-        self._workers.run(first * self._chunks + int(carried[CHUNKS]), end, watch)
+        self._team.run(first * self._chunks + int(carried[CHUNKS]), end * self._chunks, watch)
         if not finite:
             raise diverged()
 
@@ -107,10 +103,11 @@ class Epochs:
         progress = self._progress
         if not self._validators or not progress.history or "validation_loss" in progress.history[-1]:
             return
-        loss, best = self._validators.mean_loss(), progress.best_epoch
+        # Always the first epoch, so that the draws are the same each time.
+        loss, best = mean_loss(self._validators.total(0, self._validators.chunks)), progress.best_epoch
         if not math.isfinite(loss):
             raise diverged()
         if not best or loss < progress.history[best - 1]["validation_loss"]:
-            progress.best_rows = self._parameters.shared.copy()
+            progress.best_rows = self._team.parameters.shared.copy()
         progress.history[-1]["validation_loss"] = loss
         self._report.epoch(progress.history[-1], self._settings.epoch)

@@ -8,8 +8,6 @@ from starspy._native import sampling
 from starspy.arrays import Doubles, Floats, Ids, Indices
 from starspy.config import Settings
 from starspy.corpus import Bags, Corpus
-from starspy.errors import InputError
-from starspy.names import decode
 from starspy.parallel import for_each, slices
 from starspy.vocabulary import Vocabulary
 
@@ -55,19 +53,11 @@ def _chances(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: 
     return sum(found[1:], found[0]) if len(found) == len(shares) else None
 
 
-def require_rivals(negatives: Negatives, corpus: Corpus, vocabulary: Vocabulary, settings: Settings, name: str) -> None:
-    """With only one possible right side, every negative would be skipped."""
+def the_only_answer(negatives: Negatives, corpus: Corpus, settings: Settings) -> Indices | None:
+    """Its rows, if just one right side is possible: then every negative would be skipped."""
     if negatives.alias is not None:
-        only = negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None
-    else:
-        only = _only_label(corpus, settings.documents) if settings.train_mode != 5 else None
-    if only is not None:
-        shown = decode(b" ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_bytes()))
-        kind = "word" if settings.train_mode == 5 else "label"
-        raise InputError(
-            f"{name} has only one distinct {kind} ({shown}), so there is nothing to rank it against; "
-            f"add lines with other {kind}s"
-        )
+        return negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None
+    return _only_label(corpus, settings.documents) if settings.train_mode != 5 else None
 
 
 def _only_label(corpus: Corpus, documents: bool) -> Indices | None:

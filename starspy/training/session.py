@@ -1,12 +1,16 @@
 """From flags to a trained and saved model."""
 
 import os
+import time
+from dataclasses import replace
+from typing import Any
 
+from starspy import subwords
 from starspy._native import kernels
-from starspy.config import Options, Settings, Source, Typed
-from starspy.errors import SettingError, counted
-from starspy.flags import show, spell
-from starspy.formats.saving import model_paths, save_model
+from starspy.config import Options, Source, Typed
+from starspy.errors import OutputError, SettingError, counted, explained
+from starspy.flags import as_flags
+from starspy.formats.saving import model_paths
 from starspy.formats.tensors import Contents
 from starspy.inputs import Input, check_one_reader
 from starspy.machine import thread_count
@@ -14,32 +18,138 @@ from starspy.model import Embeddings
 from starspy.outputs import check_outputs
 from starspy.reading import Dataset, read_training, read_validation
 from starspy.reporting import Reporter
-from starspy.training.checkpoint import Checkpoint, checkpoint_path, open_checkpoint
-from starspy.training.epochs import Epochs, Progress, diverged
-from starspy.training.hot_rows import find_hot_rows
-from starspy.training.parameters import allocate, initialise, is_finite, require_memory, shared_rows
-from starspy.training.plan import make_plan
-from starspy.training.warm_start import open_start
-from starspy.training.workers import Workers
+from starspy.training.checkpoint import check_settings, checkpoint_path, open_checkpoint
+from starspy.training.choices import choose_settings, open_start
+from starspy.training.plan import Plan, make_plan, obstacle
+from starspy.training.preset import Shape, strong
+from starspy.training.run import Run
+from starspy.training.workers import Team, Workers
 from starspy.vocabulary import Vocabulary
+
+SAVE_RATE = 2e8  # bytes of matrix a second: what -autotune allows for saving
 
 
 def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:
-    threads = thread_count(options.thread)
-    text, held_out = Input(source, options.parts), None
-    if options.validation_file is not None:
-        held_out = Input(options.validation_file, options.parts, "the given validation text")
-    check_one_reader(text, held_out)
-    _check_outputs(options, [*text.paths, *(held_out.paths if held_out else [])])
-    start, settings = (None, Settings(**typed)) if options.init_model is None else open_start(options.init_model, typed)
-    resumed = _checkpoint_to_resume(options, settings, report)
-    report.debug(" ".join(f"{spell(name)} {show(value)}" for name, value in vars(settings).items()))
+    session = Session(source, typed, options, report)
+    return session.train_here() if options.ray is None else session.train_on_cluster()
 
-    dataset, vocabulary = read_training(text, settings, threads, start.vocabulary if start else None)
-    validation = read_validation(held_out, vocabulary, settings, threads) if held_out else None
-    run = Run(dataset, validation, vocabulary, settings, options, report)
-    run.begin(start, resumed)
-    return run.finish()
+
+class Session:
+    def __init__(self, source: Source, typed: Typed, options: Options, report: Reporter) -> None:
+        """Checks all that can be checked before any work."""
+        self._began = time.monotonic()
+        self._typed, self._options, self._report = typed, options, report
+        self._threads = thread_count(options.thread)
+        self._text, self._held_out = Input(source, options.parts), None
+        if options.validation_file is not None:
+            self._held_out = Input(options.validation_file, options.parts, "the given validation text")
+        if options.autotune and (options.ray or options.resume):
+            raise SettingError("-autotune runs afresh on one machine; tune first, then train with the flags it prints")
+        check_one_reader(self._text, self._held_out)
+        _check_outputs(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
+        self._folder = _overflow_folder(options)
+        self._start = None if options.init_model is None else open_start(options.init_model, typed)
+        self._settings = choose_settings(typed, self._start)
+        if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
+            subwords.library()
+        self._resumed = self._checkpoint_to_resume()
+        report.debug(
+            f"{kernels.in_use()} kernels, {counted(self._threads, 'thread')}; {as_flags(vars(self._settings))}"
+        )
+
+    def train_here(self) -> Embeddings:
+        options, start = self._options, self._start
+        if options.autotune:
+            from starspy.training import autotune
+
+            autotune.library()
+        if options.cache_dir is None:
+            known = start.vocabulary if start else None
+            dataset, vocabulary = read_training(self._text, self._settings, self._threads, known, self._folder)
+        else:
+            from starspy.cache import read_cached
+
+            dataset, vocabulary = read_cached(
+                self._text, self._settings, self._threads, start, options.cache_dir, self._report
+            )
+        validation = self._read_validation(vocabulary)
+        chosen = self._apply_preset(Shape.of(dataset.corpus), vocabulary) if self._wants_preset else {}
+        plan = self._plan(dataset, vocabulary)
+        if options.autotune:
+            self._tune(dataset, validation, vocabulary, chosen)
+            plan, validation = self._plan(dataset, vocabulary), None
+        team = Workers.for_training(plan, vocabulary, self._threads, matrices=2 if validation else 1)
+        return self._run(team, dataset.corpus.lines, dataset.notes, validation)
+
+    def train_on_cluster(self) -> Embeddings:
+        from starspy.cluster.driver import Cluster, connected
+
+        with connected(self._options):
+            cluster = Cluster(self._text, self._settings, self._options, self._report)
+            vocabulary, shape, notes = cluster.read(self._start.vocabulary if self._start else None)
+            validation = self._read_validation(vocabulary)
+            if self._wants_preset:
+                self._apply_preset(shape, vocabulary)
+            cluster.prepare(self._settings)
+            return self._run(cluster, shape.lines, notes, validation)
+
+    def _run(self, team: Team, lines: int, notes: list[str], validation: Dataset | None) -> Embeddings:
+        vocabulary, report = team.parameters.vocabulary, self._report
+        plan = self._plan(validation, vocabulary) if validation else None
+        if self._resumed:
+            check_settings(self._resumed, checkpoint_path(self._options.model or ""), self._settings)
+        for note in [*notes, *(validation.notes if validation else [])]:
+            report.note(note)
+        report.read(lines, vocabulary.words, vocabulary.labels)
+        report.detail(f"{len(team.parameters.shared):,} rows of {self._settings.dim}")
+        return Run(team, plan, self._options, report).train(self._start, self._resumed)
+
+    def _plan(self, dataset: Dataset, vocabulary: Vocabulary) -> Plan:
+        plan = make_plan(dataset.corpus, vocabulary, self._settings, self._threads)
+        if error := obstacle(plan, vocabulary, dataset.name):
+            raise error
+        return plan
+
+    def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
+        if self._held_out is None:
+            return None
+        return read_validation(self._held_out, vocabulary, self._settings, self._threads, self._folder)
+
+    @property
+    def _wants_preset(self) -> bool:
+        return self._options.preset == "strong" or bool(self._options.autotune)
+
+    def _apply_preset(self, shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
+        chosen = strong(shape, vocabulary, self._settings, self._typed)
+        self._settings = replace(self._settings, **chosen)
+        self._report.note(f"-preset strong chose: {as_flags(chosen)}")
+        return chosen
+
+    def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
+        from starspy.training.autotune import Search
+
+        deadline = (
+            self._began + (self._options.autotune or 0) - 0.2 - 8 * vocabulary.rows * self._settings.dim / SAVE_RATE
+        )
+        search = Search(
+            dataset.corpus, validation.corpus if validation else None, vocabulary, self._settings, self._options
+        )
+        found = search.best(self._typed, self._start, deadline, self._report)
+        # Should the last run be slower than its trial, it may overstay a little rather than stop short.
+        time_left = max(deadline - time.monotonic(), 0) + 0.05 * (self._options.autotune or 0)
+        self._settings = replace(self._settings, **found, max_train_time=min(time_left, self._settings.max_train_time))
+        self._report.tuned({**self._typed, **preset, **found})
+
+    def _checkpoint_to_resume(self) -> Contents | None:
+        if not self._options.resume or self._options.model is None:
+            return None
+        if not os.path.exists(path := checkpoint_path(self._options.model)):
+            self._report.note(f"there is no {path}, so training starts from the beginning")
+            return None
+        contents = open_checkpoint(path)
+        if not self._wants_preset:  # whose choice has to wait for the data
+            check_settings(contents, path, self._settings)
+        return contents
 
 
 def _check_outputs(options: Options, inputs: list[str]) -> None:
@@ -56,106 +166,11 @@ def _check_outputs(options: Options, inputs: list[str]) -> None:
         check_outputs([path for path in inputs if os.path.realpath(path).startswith(prefix)], inputs)
 
 
-def _checkpoint_to_resume(options: Options, settings: Settings, report: Reporter) -> Contents | None:
-    if not options.resume or options.model is None:
-        return None
-    if os.path.exists(path := checkpoint_path(options.model)):
-        return open_checkpoint(path, settings)
-    report.note(f"there is no {path}, so training starts from the beginning")
-    return None
-
-
-class Run:
-    """One training run over text that has been read."""
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        validation: Dataset | None,
-        vocabulary: Vocabulary,
-        settings: Settings,
-        options: Options,
-        report: Reporter,
-    ) -> None:
-        self._vocabulary, self._settings, self._options, self._report = vocabulary, settings, options, report
-        self._threads = threads = thread_count(options.thread)
-        datasets = [dataset, validation] if validation else [dataset]
-        plan, *other_plans = [make_plan(each, vocabulary, settings, threads) for each in datasets]
-        rows = shared_rows(vocabulary, settings)
-        require_memory(rows * len(datasets), settings, plan.batch_size, threads)  # validation keeps the best rows
-        for each in datasets:
-            for note in each.census.notes():
-                report.note(note)
-        report.note(
-            f"training on {counted(dataset.corpus.lines, 'line')}, "
-            f"{counted(vocabulary.words, 'word')} and {counted(vocabulary.labels, 'label')}"
-        )
-        hot = find_hot_rows(plan, rows, threads) if threads > 1 else None
-        self._parameters = allocate(vocabulary, settings, threads * hot.rows_per_thread if hot else 0)
-        self._workers = Workers(plan, self._parameters, threads, hot)
-        self._validators = Workers(other_plans[0].without_learning(), self._parameters, threads) if validation else None
-        self._progress = Progress()
-        self._checkpoint = Checkpoint(checkpoint_path(options.model or ""), vocabulary, [it.corpus for it in datasets])
-        report.detail(f"{rows:,} rows of {settings.dim}, {counted(threads, 'thread')}")
-        report.debug(
-            f"{kernels.in_use()} kernels; {counted(plan.chunks, 'chunk')} of {counted(plan.chunk_size, 'visit')}; "
-            f"each thread copies {counted(len(hot.rows) if hot else 0, 'row')}"
-        )
-
-    def begin(self, start: Embeddings | None, resumed: Contents | None) -> None:
-        if resumed:
-            self._progress = self._checkpoint.restore(resumed, self._parameters)
-            self._report.note(f"resuming from {self._checkpoint.path}")
-        else:
-            initialise(self._parameters, self._vocabulary, self._settings, self._threads, start)
-
-    def finish(self) -> Embeddings:
-        options, report = self._options, self._report
-        try:
-            self._train()
-            model = self._best_model()
-            if options.model is not None:
-                save_model(model, options.model, options.tsv, self._threads)
-        except KeyboardInterrupt:
-            if options.model is not None:
-                self._checkpoint.save(self._model(), self._parameters, self._progress)
-                report.note(
-                    f"interrupted; saved {self._checkpoint.path}. To go on, repeat the command with -resume true"
-                )
-            raise
-        if options.model is not None:
-            self._checkpoint.remove()
-            report.note(f"saved {' and '.join(reversed(model_paths(options.model, options.tsv)))}")
-        report.detail("done")
-        return model
-
-    def _train(self) -> None:
-        epochs = Epochs(self._workers, self._validators, self._parameters, self._progress, self._report)
-        self._report.detail("training starts")
-        self._report.start(self._workers.plan.corpus.lines)
-        try:
-            epochs.run(self._save_epoch if self._options.save_every_epoch else None)
-        finally:
-            self._report.stop()
-        self._report.detail("training ends")
-
-    def _model(self) -> Embeddings:
-        parameters = self._parameters
-        if not is_finite(parameters, self._settings.dim, self._threads):
-            raise diverged()
-        return Embeddings(self._settings, self._vocabulary, parameters.left, parameters.right, self._progress.history)
-
-    def _best_model(self) -> Embeddings:
-        progress, model = self._progress, self._model()
-        if progress.best_rows is None:
-            return model
-        self._report.note(f"keeping the model with the least validation loss, number {progress.best_epoch}")
-        left = progress.best_rows[: len(model.left)]
-        right = left if model.right is model.left else progress.best_rows[len(left) :]
-        return Embeddings(model.settings, model.vocabulary, left, right, model.history)
-
-    def _save_epoch(self, epoch: int) -> None:
-        options, model = self._options, self._model()
-        path = f"{options.model}_epoch{epoch}" if options.save_temp_model else f"{options.model}"
-        self._checkpoint.save(model, self._parameters, self._progress)
-        save_model(model, path, options.tsv, self._threads)
+def _overflow_folder(options: Options) -> str | None:
+    """Beside the model rather than in /tmp, which is often memory."""
+    if options.cache_dir is not None:
+        with explained(OutputError, f"cannot use the folder {options.cache_dir}"):
+            os.makedirs(options.cache_dir, exist_ok=True)
+        check_outputs([os.path.join(options.cache_dir, "corpus")], [])
+        return options.cache_dir
+    return None if options.model is None else os.path.dirname(os.path.abspath(options.model))

@@ -3,36 +3,67 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
 from starspy._native import hogwild
 from starspy.arrays import Doubles
 from starspy.parallel import Task
-from starspy.training.hot_rows import HotRows
-from starspy.training.parameters import Parameters
+from starspy.training.hot_rows import find_hot_rows
+from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
 from starspy.training.plan import Plan
+from starspy.vocabulary import Vocabulary
 
 WATCH_INTERVAL = 0.1
 GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run exact
+Watch = Callable[[Doubles], float]
+
+
+class Team(Protocol):
+    """Whoever does the training: threads, or a cluster."""
+
+    parameters: Parameters
+    chunks: int  # in an epoch
+
+    def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        """Work through those chunks, which are numbered through all epochs.
+
+        `watch` gets a tally for each of their epochs now and then, and once more at the end, even after an error.
+        It returns how many more seconds the work may take.
+        """
+
+    def data_checksum(self) -> int: ...
 
 
 class Workers:
-    def __init__(self, plan: Plan, parameters: Parameters, threads: int, hot: HotRows | None = None) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, parameters: Parameters, threads: int) -> None:
+        self.plan, self.parameters, self.chunks = plan, parameters, plan.chunks
         self._workers = [hogwild.Worker(plan) for _ in range(threads)]
-        for number, worker in enumerate(self._workers):
-            worker.attach(parameters, hot, len(parameters.shared) + (number * hot.rows_per_thread if hot else 0))
+        for worker in self._workers:
+            worker.attach(parameters)
 
-    def run(self, first_chunk: int, end_epoch: int, watch: Callable[[Doubles], float]) -> None:
-        """Work from a chunk up to the start of an epoch.
+    @staticmethod
+    def for_training(plan: Plan, vocabulary: Vocabulary, threads: int, matrices: int = 1) -> "Workers":
+        """With fresh parameters, and copies of the hot rows. The run needs memory for that many `matrices`."""
+        rows = shared_rows(vocabulary, plan.settings)
+        require_memory(matrices * rows, plan.settings, plan.batch_size, threads)
+        hot = find_hot_rows(plan, rows, threads) if threads > 1 else None
+        workers = Workers(
+            plan, allocate(vocabulary, plan.settings, threads * hot.rows_per_thread if hot else 0), threads
+        )
+        if hot:
+            for number, worker in enumerate(workers._workers):
+                worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
+        return workers
 
-        `watch` gets the tallies of those epochs now and then, and once more at the end, even after an error.
-        It returns how many more seconds the work may take.
-        """
-        first_epoch = first_chunk // self.plan.chunks
+    def data_checksum(self) -> int:
+        return self.plan.corpus.checksum()
+
+    def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        first_epoch, end_epoch = first_chunk // self.chunks, -(-end_chunk // self.chunks)
         control = np.zeros(hogwild.CONTROL_SIZE, np.int64)
-        control[hogwild.NEXT_CHUNK], control[hogwild.END_CHUNK] = first_chunk, end_epoch * self.plan.chunks
+        control[hogwild.NEXT_CHUNK], control[hogwild.END_CHUNK] = first_chunk, end_chunk
         tallies = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))  # the spare rows part the threads
         tasks: list[Task[None]] = []
         try:
@@ -53,16 +84,16 @@ class Workers:
         for task in tasks:
             task.result()
 
-    def mean_loss(self) -> float:
-        """Over the first epoch, whose draws are the same each time."""
+    def total(self, first_chunk: int, end_chunk: int) -> Doubles:
+        """Run, and return the sum of the tallies."""
         totals = np.zeros(3)
 
         def keep(tallies: Doubles) -> float:
-            totals[:] = tallies[0]
+            totals[:] = tallies.sum(axis=0)
             return WATCH_INTERVAL
 
-        self.run(0, 1, keep)
-        return mean_loss(totals)
+        self.run(first_chunk, end_chunk, keep)
+        return totals
 
 
 def mean_loss(tally: Doubles) -> float:

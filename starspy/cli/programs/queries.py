@@ -7,21 +7,20 @@ from itertools import pairwise
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.arrays import Indices, rows_per_block, starts_of
-from starspy.candidates import Entries, answers_for
+from starspy.arrays import Indices, starts_of
+from starspy.candidates import answers_for, neighbours_for
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.cli.streaming import stream
 from starspy.config import OPTIONS
-from starspy.corpus import row_of_phrase
+from starspy.corpus import row_of_phrase, spell_bags
 from starspy.errors import ModelError
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.names import Names
-from starspy.predictions import spell_bags
-from starspy.search import Search, embed_block
+from starspy.search import Search, embed_block, lines_per_block
 
 PROMPT = b"Enter some text: "
 
@@ -38,7 +37,7 @@ def embed_doc(call: Invocation) -> None:
     def answer(block: Block) -> memoryview:
         return print_rows(embed_block(model, block, "lhs"), b"\n", b" ", b" \n", Names.of(block.split()))
 
-    stream(answer, source, rows_per_block(model.settings.dim), call.options)
+    stream(answer, source, lines_per_block(model.settings), call.options)
 
 
 def query_nn(call: Invocation) -> None:
@@ -46,14 +45,12 @@ def query_nn(call: Invocation) -> None:
     options = replace(call.options, k=OPTIONS["k"].parse(k))
     model, _ = banners.load(path, call.settings)
     banners.print_loaded_arguments(model, options)
-    entries = Entries(model, model.left, "all")
+    entries = neighbours_for(model, "all")
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%s %g\n" % match for match in matches])
 
-    _converse(
-        Search(model, entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record
-    )
+    _converse(Search(entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record)
 
 
 def query_predict(call: Invocation) -> None:
@@ -68,7 +65,7 @@ def query_predict(call: Invocation) -> None:
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%d[%g]: %s\n" % (place, score, name) for place, (name, score) in enumerate(matches)]) + b"\n"
 
-    search = Search(model, candidates, options, predicting=True)
+    search = Search(candidates, options, predicting=True)
     _converse(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
 
 

@@ -14,7 +14,7 @@ from starspy.reporting import Console
 from starspy.training import session
 
 
-class Log(Console):
+class Log(train.Log):
     """Training's lines on standard output, beside our own on standard error."""
 
     def __init__(self, settings: Settings, options: Options) -> None:
@@ -25,8 +25,8 @@ class Log(Console):
         with suppress(BrokenPipeError):
             emit(text)
 
-    def start(self, lines: int) -> None:
-        super().start(lines)
+    def read(self, lines: int, words: int, labels: int) -> None:
+        super().read(lines, words, labels)
         self.print(_loading(self._options.train_file, lines))
 
     def epoch(self, record: Epoch, epochs: int) -> None:

@@ -1,0 +1,58 @@
+"""-cacheDir: the encoded training text, kept for later runs."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+
+import numpy as np
+
+from starspy import __version__
+from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
+from starspy.corpus import Bags, Corpus
+from starspy.errors import ModelError
+from starspy.formats import native, tensors
+from starspy.formats.loading import map_file
+from starspy.inputs import Input
+from starspy.model import Embeddings
+from starspy.outputs import replacing
+from starspy.reading import Dataset, read_training
+from starspy.reporting import Reporter
+from starspy.vocabulary import Vocabulary
+
+DECISIVE = ["train_mode", *(name for name, flag in SETTINGS.items() if flag.group in (INPUT, DICTIONARY, INTERNAL))]
+
+
+def read_cached(
+    source: Input, settings: Settings, threads: int, start: Embeddings | None, folder: str, report: Reporter
+) -> tuple[Dataset, Vocabulary]:
+    """As `read_training`. A pipe cannot be recognised again, so only files are kept."""
+    known = start.vocabulary if start else None
+    if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
+        return read_training(source, settings, threads, known, folder)
+    # The same files under the same flags have one name, so a newer cache replaces the stale one.
+    identity = [list(map(os.path.realpath, source.paths)), [getattr(settings, name) for name in DECISIVE], bool(start)]
+    path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
+    stamp = [__version__, native.checksum(start) if start else None, *map(_stamp, source.paths)]
+    with suppress(ModelError, KeyError, ValueError):
+        contents = tensors.parse(map_file(path), path)
+        if contents.facts["stamp"] == stamp and contents.intact():
+            report.note(f"reusing the encoded text in {path}")
+            return _unpack(contents, source, settings, path)
+    dataset, vocabulary = read_training(source, settings, threads, known, folder)
+    arrays = native.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
+    with replacing(path) as [output]:
+        output.write_all(tensors.serialise({"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes}, arrays))
+    return dataset, vocabulary
+
+
+def _stamp(path: str) -> list[int]:
+    """The change time is there because no program can set it back."""
+    status = os.stat(path)
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _unpack(contents: tensors.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
+    bags = Bags(contents.array("ids", np.int32), contents.arrays.get("weights"), contents.array("starts", np.int64))
+    corpus = Corpus(bags, contents.array("line_starts", np.int64), contents.arrays.get("line_weights"))
+    return Dataset(corpus, source.name, contents.facts["notes"]), native.read_vocabulary(contents, settings, path)

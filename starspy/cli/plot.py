@@ -1,0 +1,21 @@
+from starspy.cli.arguments import Command, Invocation
+from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
+from starspy.formats.loading import load_model
+from starspy.plotting import plot
+from starspy.reporting import Console
+
+
+def run(call: Invocation) -> None:
+    """Draw the loss curves, and a map of the labels and frequent words, as PNG, SVG or PDF."""
+    plot(load_model(call.arguments[0], call.settings), call.options.output or "")
+    Console().note(f"saved {call.options.output}")
+
+
+COMMAND = Command(
+    run,
+    example="starspy plot tags -output tags.png",
+    arguments=(MODEL,),
+    shown=("output", *FOREIGN),
+    ignored=ANYWHERE,
+    required=("output",),
+)

@@ -1,0 +1,179 @@
+"""The driver: it merges the workers' dictionaries, then round by round their changes, and replaces any that die."""
+
+import logging
+import os
+import signal
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import numpy as np
+
+from starspy._native.hogwild import CHUNKS
+from starspy.cluster import exchange
+from starspy.cluster.worker import Worker
+from starspy.config import Options, Settings
+from starspy.dictionary import choose_entries, count_together, with_ngrams
+from starspy.errors import InputError, StarspyError, TrainingError
+from starspy.extras import require
+from starspy.inputs import Input
+from starspy.machine import usable_cores
+from starspy.reporting import Reporter
+from starspy.training.parameters import allocate, require_memory, shared_rows
+from starspy.training.preset import Shape
+from starspy.training.workers import Watch
+from starspy.vocabulary import Vocabulary
+
+MOST_DEATHS = 3  # of one worker, in a row
+WAIT_NOTE = 30  # seconds
+
+
+@contextmanager
+def connected(options: Options) -> Iterator[None]:
+    """To the cluster of -ray, unless the program has its own connection."""
+    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if options.ray == "local" else {}  # loopback, on any system
+    with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", **private):
+        ray = require("ray", "ray", "-ray")
+        if ray.is_initialized():
+            yield
+            return
+        try:
+            _connect(ray, options)
+            yield
+        finally:
+            ray.shutdown()
+
+
+def _connect(ray: Any, options: Options) -> None:
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if options.ray == "local":
+            # Even with the dashboard and reporting off, this server would ask the cloud's metadata addresses.
+            with mock.patch("ray._private.node.Node.start_api_server"):
+                ray.init(
+                    "local", include_dashboard=False, num_cpus=options.workers, _node_ip_address="127.0.0.1", **quiet
+                )
+        else:
+            ray.init(options.ray, **quiet)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise TrainingError(f"cannot use the Ray cluster {options.ray}: {str(error).splitlines()[0]}") from error
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without a checkpoint
+
+
+class Cluster:
+    """A `Team` whose chunks are rounds."""
+
+    def __init__(self, source: Input, settings: Settings, options: Options, report: Reporter) -> None:
+        if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
+            raise InputError("with -ray, the training text must be a file that every worker can read")
+        self._ray, self._options, self._report = require("ray", "ray", "-ray"), options, report
+        self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
+        self._settings, self.chunks = settings, options.rounds
+        self._lessons: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
+        self._actors = [self._start(number) for number in range(options.workers)]
+        self._news: Any = None
+
+    def _start(self, number: int) -> Any:
+        options = self._options
+        threads = options.thread or (max(1, usable_cores() // options.workers) if options.ray == "local" else None)
+        cpus = 1 if options.ray == "local" else threads or 1
+        folder = options.cache_dir and os.path.abspath(options.cache_dir)
+        actor = self._ray.remote(Worker).options(num_cpus=cpus, scheduling_strategy="SPREAD")
+        return actor.remote(self._paths, number, options.workers, threads, folder)
+
+    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, Shape, list[str]]:
+        """Returns the notes on skipped lines, too."""
+        settings, shares = self._settings, self._teach("count", self._settings)
+        counted, _ = count_together((it.spellings.text.tobytes() for it in shares), (it.counts for it in shares))
+        vocabulary = choose_entries(counted, settings, known)[0]
+        censuses, shapes, buckets = zip(*self._teach("encode", vocabulary, self._name), strict=True)
+        for other in censuses[1:]:
+            censuses[0].absorb(other)
+        censuses[0].require_usable()
+        self._vocabulary = (
+            with_ngrams(vocabulary, list(buckets), settings, known) if settings.ngrams > 1 else vocabulary
+        )
+        shape = Shape(*np.sum(shapes, axis=0).tolist())
+        if not all(each.lines for each in shapes):
+            raise InputError(f"{self._name} has too few usable lines for {len(shapes)} workers; lower -workers")
+        return self._vocabulary, shape, censuses[0].notes()
+
+    def prepare(self, settings: Settings) -> None:
+        require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
+        obstacles = self._teach("prepare", self._vocabulary, settings, self._name)
+        if all(obstacles):
+            raise InputError(obstacles[0])
+        self.parameters = allocate(self._vocabulary, settings)
+        self._checksums = self._ask("checksum", list, list)
+
+    def data_checksum(self) -> int:
+        return zlib.crc32(repr(self._checksums).encode())
+
+    def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        first_epoch = first_chunk // self.chunks
+        tallies = np.zeros((-(-end_chunk // self.chunks) - first_epoch, 3))
+        for chunk in range(first_chunk, end_chunk):
+            epoch, round = divmod(chunk, self.chunks)
+            tallies[epoch - first_epoch] += self._train_round(epoch, round)
+            if watch(tallies.copy()) <= 0:
+                break
+
+    def _train_round(self, epoch: int, round: int) -> np.ndarray:
+        def everything() -> list[Any]:
+            ids = np.arange(len(self.parameters.shared), dtype=np.int32)
+            return [self._ray.put(exchange.take(self.parameters, ids)), epoch, round, self.chunks]
+
+        news = [self._news, epoch, round, self.chunks] if self._news else everything()
+        changes, tallies = zip(*self._ask("train", lambda: news, everything), strict=True)
+        merged = exchange.take(self.parameters, exchange.merge(self.parameters, list(changes)))
+        self._news = self._ray.put(merged)
+        self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")
+        total: np.ndarray = np.sum(tallies, axis=0)
+        total[CHUNKS] = 1
+        return total
+
+    def _teach(self, method: str, *arguments: Any) -> list[Any]:
+        stored = [self._ray.put(argument) for argument in arguments]
+        results = self._ask(method, lambda: stored, lambda: stored)
+        self._lessons.append((method, stored))
+        return results
+
+    def _ask(self, method: str, usual: Callable[[], list[Any]], for_newcomer: Callable[[], list[Any]]) -> list[Any]:
+        """Call every worker. One that dies is replaced, taught all that went before, and called again."""
+        calls = [getattr(actor, method).remote(*usual()) for actor in self._actors]
+        results = []
+        for number, call in enumerate(calls):
+            pending = [call]
+            for deaths in range(1, MOST_DEATHS + 2):
+                try:
+                    results.append([self._result(each) for each in pending][-1])
+                    break
+                except self._ray.exceptions.RayError as error:
+                    if deaths > MOST_DEATHS:
+                        reason = str(error).strip().splitlines()[-1]
+                        raise TrainingError(
+                            f"worker {number + 1} keeps dying, perhaps for lack of memory: {reason}"
+                        ) from error
+                self._report.note(f"worker {number + 1} died; starting another")
+                self._ray.kill(self._actors[number])
+                actor = self._actors[number] = self._start(number)
+                steps = [*self._lessons, (method, for_newcomer())]
+                pending = [getattr(actor, name).remote(*arguments) for name, arguments in steps]
+        return results
+
+    def _result(self, call: Any) -> Any:
+        waits = 0
+        while not self._ray.wait([call], timeout=0.2)[0]:  # short waits, so that signals are seen
+            waits += 1
+            if waits == 5 * WAIT_NOTE and not self._lessons:
+                self._report.note("waiting for the workers to start and read; has the cluster room for all of them?")
+        try:
+            return self._ray.get(call)
+        except self._ray.exceptions.RayTaskError as error:
+            raise (error.cause if isinstance(error.cause, StarspyError | MemoryError) else error) from None

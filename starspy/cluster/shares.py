@@ -1,0 +1,49 @@
+"""One worker's share of the input. Shares are many thin stripes, so that each is a fair sample of a sorted file."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import BinaryIO
+
+from starspy._native.scanning import count_lines
+from starspy.errors import InputError, explained
+from starspy.inputs import BLOCK_SIZE, Block, Input, compression_of
+
+LEAST_STRIPES = 64  # for each worker
+LONGEST_STRIPE = 1 << 20
+COMPRESSED_STRIPE_LINES = 256
+
+
+def share_of(paths: list[str], number: int, workers: int) -> Iterator[Block]:
+    for path in paths[number::workers] if len(paths) >= 4 * workers else []:
+        yield from Input(path).blocks()
+    for path in paths if len(paths) < 4 * workers else []:
+        with explained(InputError, f"worker {number + 1} cannot read {path}"), open(path, "rb") as file:
+            if compression_of(file.read(10)):  # it cannot seek, so it unpacks all and keeps its own
+                yield from islice(Input(path).blocks(COMPRESSED_STRIPE_LINES), number, None, workers)
+            else:
+                yield from _stripes(file, path, number, workers)
+
+
+def _stripes(file: BinaryIO, path: str, number: int, workers: int) -> Iterator[Block]:
+    size = os.fstat(file.fileno()).st_size
+    stripe = max(1, min(size // (LEAST_STRIPES * workers), LONGEST_STRIPE))
+    for offset in range(number * stripe, size, workers * stripe):
+        start, end = _line_start(file, offset, size), _line_start(file, offset + stripe, size)
+        file.seek(start)
+        if text := file.read(end - start):
+            text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
+            yield Block(text, count_lines(text), path, 1, start)
+
+
+def _line_start(file: BinaryIO, offset: int, size: int) -> int:
+    """The first at or after the offset."""
+    at, reach = offset - 1, 1 << 12
+    while 0 <= at < size:
+        file.seek(at)
+        found = re.search(rb"\r\n?|\n", file.read(reach + 1))
+        if found and found.start() < reach:  # the byte after that is only there to complete a CRLF
+            return at + found.end()
+        at, reach = at + reach, BLOCK_SIZE
+    return size if offset else 0

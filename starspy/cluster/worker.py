@@ -1,0 +1,62 @@
+"""A Ray actor. It knows nothing that the driver cannot tell its replacement again."""
+
+import numpy as np
+
+from starspy.arrays import Doubles, Ids
+from starspy.cluster import exchange
+from starspy.cluster.shares import share_of
+from starspy.config import Settings
+from starspy.diagnosis import Census
+from starspy.dictionary import Counted, buckets_in, place_ngrams
+from starspy.machine import thread_count
+from starspy.reading import FirstPass
+from starspy.training.parameters import allocate
+from starspy.training.plan import make_plan, obstacle
+from starspy.training.preset import Shape
+from starspy.training.workers import Workers
+from starspy.vocabulary import Vocabulary
+
+
+class Worker:
+    def __init__(self, paths: list[str], number: int, workers: int, threads: int | None, folder: str | None) -> None:
+        self._paths, self._number, self._workers = paths, number, workers
+        self._threads, self._folder = thread_count(threads), folder
+        self._team: Workers | None = None
+
+    def count(self, settings: Settings) -> Counted:
+        self._settings = settings
+        blocks = share_of(self._paths, self._number, self._workers)
+        self._first_pass = FirstPass(blocks, settings, self._threads, self._folder)
+        return self._first_pass.counted
+
+    def encode(self, vocabulary: Vocabulary, name: str) -> tuple[Census, Shape, Ids]:
+        """Returns the n-gram buckets that occur, too."""
+        census = Census(name, self._settings)
+        self._corpus = corpus = self._first_pass.encode(vocabulary, census)
+        del self._first_pass
+        buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
+        return census, Shape.of(corpus) if census.usable else Shape(0, 0, 0, 0), buckets
+
+    def prepare(self, vocabulary: Vocabulary, settings: Settings, name: str) -> str | None:
+        """Returns why nothing can be learnt from this share, if that is so."""
+        if settings.ngrams > 1:
+            place_ngrams(vocabulary, self._corpus.bags.ids, settings, self._threads)
+        plan = make_plan(self._corpus, vocabulary, settings, self._threads)
+        plan = plan._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
+        self._team = Workers.for_training(plan, vocabulary, self._threads, matrices=3)
+        self._base = allocate(vocabulary, settings)
+        error = obstacle(plan, vocabulary, name)
+        return str(error) if error else None
+
+    def checksum(self) -> int:
+        return self._corpus.checksum()
+
+    def train(self, news: exchange.Rows, epoch: int, round: int, rounds: int) -> tuple[exchange.Rows, Doubles]:
+        """Take in the rows that have changed, and train one round."""
+        team = self._team
+        assert team
+        exchange.put(team.parameters, news)
+        exchange.put(self._base, news)
+        first, end = (epoch * team.chunks + team.chunks * done // rounds for done in (round, round + 1))
+        tally = team.total(first, end) if end > first else np.zeros(3)
+        return exchange.changes(team.parameters, self._base), tally

@@ -1,0 +1,81 @@
+"""From counted spellings to a vocabulary."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy._native import lookup
+from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
+from starspy.arrays import Ids, Indices, distinct
+from starspy.config import Settings
+from starspy.flags import INT32_MAX
+from starspy.names import Names
+from starspy.parallel import for_each, slices
+from starspy.subwords import learn_pieces
+from starspy.tokens import label_prefix
+from starspy.vocabulary import Vocabulary
+
+
+class Counted(NamedTuple):
+    """Distinct spellings, in order of first sight."""
+
+    spellings: Names
+    counts: Indices
+
+
+def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[Counted, Ids]:
+    """Merge lists of spellings, a line each. Also returns the new place of each."""
+    spellings = Names.from_lines(b"".join(texts))
+    firsts = lookup.index(spellings)[1]
+    is_first = firsts == np.arange(len(firsts))
+    places = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
+    totals = np.bincount(places, np.concatenate([np.empty(0), *counts])).astype(np.int64)
+    return Counted(spellings.take(np.flatnonzero(is_first)), totals), places
+
+
+def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | None) -> tuple[Vocabulary, Ids]:
+    """The vocabulary, and the row of each spelling. The entries of `known` stay, however rare."""
+    old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
+    if known:
+        texts = [names.text.tobytes() for names in (known.all_names(), counted.spellings)]
+        counted, places = count_together(texts, [np.maximum(known.counts, 0), counted.counts])
+        old, new = places[: known.entries], places[known.entries :]
+    spellings, counts = counted
+    is_label = lookup.start_with(spellings, label_prefix(settings))
+    kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)
+    is_label[old], kept[old] = np.arange(len(old)) >= (known.words if known else 0), True
+    # Words, then labels, by falling count, then by first sight. One packed key sorts far faster than lexsort.
+    keys = is_label.astype(np.int64) << 62 | (INT32_MAX - np.clip(counts, 0, INT32_MAX)) << 31 | np.arange(len(counts))
+    order = np.sort(keys[kept]) & INT32_MAX
+    rows = np.where(is_label, np.int32(UNKNOWN_LABEL), np.int32(UNKNOWN_WORD))
+    rows[order] = np.arange(len(order))
+    vocabulary = Vocabulary.of(spellings.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
+    if settings.subwords:
+        pieces = known.pieces if known and known.pieces else learn_pieces(vocabulary, settings.subwords)
+        vocabulary = replace(vocabulary, pieces=pieces)
+    return vocabulary, rows[new]
+
+
+def buckets_in(ids: Ids, threads: int) -> Ids:
+    """The distinct n-gram buckets, which stand there as ~bucket."""
+
+    def in_part(part: slice) -> Ids:
+        values = distinct(ids[part])
+        return ~values[: np.searchsorted(values, 0)]
+
+    parts, numbers = slices(len(ids), 1 << 20), np.empty(0, np.int32)
+    for group in slices(len(parts), 16):
+        numbers = distinct(np.concatenate([numbers, *for_each(in_part, parts[group], threads)]))
+    return numbers
+
+
+def with_ngrams(vocabulary: Vocabulary, seen: list[Ids], settings: Settings, known: Vocabulary | None) -> Vocabulary:
+    """Give a row to each of those buckets."""
+    seen = [*seen, known.buckets.numbers] if known and known.buckets else seen
+    return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
+
+
+def place_ngrams(vocabulary: Vocabulary, ids: Ids, settings: Settings, threads: int) -> None:
+    for_each(lambda part: vocabulary.place_ngrams(ids[part], settings.bucket), slices(len(ids), 1 << 18), threads)

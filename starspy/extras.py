@@ -1,0 +1,16 @@
+"""The optional dependencies."""
+
+from importlib import import_module
+from typing import Any
+
+from starspy.errors import StarspyError
+
+
+def require(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise StarspyError(
+            f"{purpose} needs {module.split('.')[0]}; install starspy's {extra} extra: "
+            f"pip install '.[{extra}]' in its source folder, or pip install {module.split('.')[0]}"
+        ) from error

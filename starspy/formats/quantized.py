@@ -1,0 +1,74 @@
+"""A smaller model file: a byte for each number of a row and, if need be, fewer rows. `native` reads it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from starspy._native import rows
+from starspy.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
+from starspy.errors import ModelError
+from starspy.formats import native, tensors
+from starspy.model import Embeddings
+from starspy.parallel import slices
+from starspy.vocabulary import Vocabulary
+
+
+def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
+    facts, arrays = native.contents_of(model)
+    for name in arrays.keys() & {"left", "right"}:
+        arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
+    kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
+    return tensors.serialise(facts, kept)
+
+
+def _levels(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
+    levels, scales = np.empty((len(matrix), dim), np.int8), np.empty(len(matrix), np.float32)
+    for part in slices(len(matrix), rows_per_block(dim)):
+        scales[part] = np.abs(matrix[part]).max(axis=1) / 127
+        levels[part] = np.rint(matrix[part, :dim] / np.maximum(scales[part, None], 1e-37))
+    return levels, scales
+
+
+def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
+    """Without the words and n-grams that matter least. Labels and pieces all stay."""
+    vocabulary = model.vocabulary
+    optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
+    optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
+    sizes = np.full(vocabulary.rows, (model.settings.dim + 4) * (1 if model.settings.share_emb else 2) + 8)
+    sizes[: vocabulary.entries] += np.diff(vocabulary.names.starts)
+    costs = np.cumsum(sizes[optional])
+
+    def keeping(count: int) -> tuple[Embeddings, int]:
+        kept = np.ones(vocabulary.rows, bool)
+        kept[optional[count:]] = False
+        smaller = _only(model, kept)
+        return smaller, sum(map(len, serialise(smaller)))
+
+    count = min(int(np.searchsorted(costs, most_bytes)) + 1, len(optional))
+    smaller, size = keeping(count)
+    while size > most_bytes and count > 1:  # the estimate leaves out the labels and the header
+        count = max(min(int(np.searchsorted(costs, costs[count - 1] - (size - most_bytes))), count - 1), 1)
+        smaller, size = keeping(count)
+    if size > most_bytes:
+        raise ModelError(f"the model's labels and other fixed parts alone take {size / 1e6:.3g} MB; raise -maxSize")
+    return smaller
+
+
+def _importance(model: Embeddings) -> Floats:
+    """About how much a row adds to all bags together: its length, and for a word, its frequency too."""
+    vocabulary, dim = model.vocabulary, model.settings.dim
+    importance: Floats = np.sqrt(rows.squared_lengths(model.left, dim) + rows.squared_lengths(model.right, dim))
+    importance[: vocabulary.entries] *= np.sqrt(np.maximum(vocabulary.counts, 1))
+    return importance
+
+
+def _only(model: Embeddings, kept: Mask) -> Embeddings:
+    old, places = model.vocabulary, np.flatnonzero(kept)
+    entries: Indices = places[places < old.entries]
+    vocabulary = Vocabulary.of(old.names_of(entries), old.counts[entries], len(entries) - old.labels)
+    if old.buckets:
+        vocabulary = vocabulary.with_buckets(old.buckets.numbers[kept[old.zero_row + 1 :]], model.settings.bucket)
+    left = np.take(model.left, places, 0, new_matrix(len(places), model.settings.dim))
+    right = left if model.right is model.left else model.right[places]
+    return replace(model, vocabulary=replace(vocabulary, pieces=old.pieces), left=left, right=right, checksum=None)

@@ -1,0 +1,123 @@
+"""How well a model ranks the answers of some encoded lines."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy._native import ranking, sampling
+from starspy.arrays import Floats, Indices, Keys, Mask, matching, starts_of
+from starspy.candidates import Candidates, Entries
+from starspy.config import Options
+from starspy.corpus import Bags, Corpus
+from starspy.model import Embeddings
+from starspy.search import Ranked, Tagged, own_parts, rank
+
+CUTOFFS = (1, 10, 20, 50)
+
+
+class Questions(NamedTuple):
+    on_left: Mask  # by bag of the corpus
+    on_right: Mask
+    left: Bags  # by line
+    right: Bags  # by answer: each label of a mode 0 line is one, and in the other modes a line has one
+    truth: Tagged
+
+
+class Answers(NamedTuple):
+    """Those that could be ranked: line by line, best first."""
+
+    owners: Indices
+    which: Indices  # among all answers
+    scores: Floats
+    places: Indices  # in the line's ranking, from 0; exact below K
+
+
+class Result(NamedTuple):
+    questions: Questions
+    distinct: Mask  # by answer: not a repeat within its line
+    answers: Answers
+    others: Ranked  # the best candidates that are no answer
+    answered: Mask  # by line
+    sums: Counter[str]
+
+
+class KnownAnswers(NamedTuple):
+    """-filterFile's pairs, sorted by query."""
+
+    queries: Keys
+    answers: Keys
+
+    def to(self, queries: Bags) -> Tagged:
+        owners, places = matching(self.queries, queries.keys())
+        return Tagged(owners, self.answers[places])
+
+
+class LineTest:
+    def __init__(
+        self, model: Embeddings, candidates: Candidates, options: Options, known: KnownAnswers | None = None
+    ) -> None:
+        self.model, self.candidates, self.options, self._known = model, candidates, options, known
+
+    def ask(self, corpus: Corpus, first_line: int) -> Questions:
+        mode = self.model.settings.train_mode
+        parts = sampling.pick_pairs(corpus, mode, self.options.hold_out == "last", first_line)
+        on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
+        if mode == 0:
+            owners, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
+        else:
+            owners, right = np.arange(corpus.lines), corpus.merged(on_right)
+        if right.weights is not None and isinstance(self.candidates, Entries):
+            right.weights[right.starts[:-1][right.sizes == 1]] = 1  # a label is itself, whatever its weight
+        return Questions(on_left, on_right, corpus.merged(on_left), right, Tagged(owners, right.keys()))
+
+    def __call__(self, corpus: Corpus, first_line: int) -> Result:
+        questions, k = self.ask(corpus, first_line), self.options.best
+        _, _, left, right, truth = questions
+        queries, hidden = self.model.embed_left(left), truth
+        distinct = ~truth.repeats() | (right.sizes == 0)
+        rankable = distinct & (right.sizes > 0) & (left.sizes[truth.owners] > 0)
+        if self.options.exclude_lhs:
+            excluded = own_parts(corpus, questions.on_left)
+            rankable &= ~truth.among(excluded)
+            hidden |= excluded
+        if self._known:
+            hidden |= self._known.to(left)
+
+        owners, which, scores = self._score(queries, questions, np.flatnonzero(rankable))
+        starts = starts_of(np.bincount(owners, minlength=corpus.lines))
+        answered = starts[1:] > starts[:-1]
+        targets = np.full(corpus.lines, np.inf, np.float32)
+        targets[answered] = scores[starts[:-1][answered]]
+        others = rank(queries, self.candidates, self.model.settings.dim, k, hidden, targets)
+        # An answer follows the better answers, and each other candidate that is as good or better.
+        places = np.arange(len(owners)) - starts[owners] + (others.scores[owners] >= scores[:, None]).sum(axis=1)
+        wanted = np.bincount(truth.owners[distinct], minlength=corpus.lines)
+        sums = _sums(others.rivals[answered].astype(np.int64) + 1, owners, places, wanted, k)
+        return Result(questions, distinct, Answers(owners, which, scores, places), others, answered, sums)
+
+    def _score(self, queries: Floats, questions: Questions, which: Indices) -> tuple[Indices, Indices, Floats]:
+        candidates, vectors = self.candidates, self.model.embed_right(questions.right)
+        scales = np.ones(len(vectors), np.float32)
+        listed, places = candidates.matching(questions.truth.keys)
+        vectors[listed] = candidates.vectors[places]  # the same arithmetic as for its rivals, so that ties are exact
+        if candidates.scales is not None:
+            scales[listed] = candidates.scales[places]
+        owners = questions.truth.owners[which]
+        scores = ranking.score_pairs(queries, owners, vectors[which], self.model.settings.dim) * scales[which]
+        order = np.lexsort((-scores, owners))
+        return owners[order], which[order], scores[order]
+
+
+def _sums(ranks: Indices, owners: Indices, places: Indices, wanted: Indices, k: int) -> Counter[str]:
+    """`ranks` are those of the lines' best answers; `places`, from 0, those of all, and exact below k."""
+    owners, places = owners[places < k], places[places < k]
+    ideal = np.cumsum(1 / np.log2(np.arange(min(k, wanted.max(initial=0))) + 2))
+    sums = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS} | {
+        "mean_rank": ranks.sum(),
+        "mrr": (1 / ranks).sum(),
+        f"precision@{k}": len(places) / k,
+        f"recall@{k}": (1 / wanted[owners]).sum(),
+        f"ndcg@{k}": (1 / np.log2(places + 2) / ideal[np.minimum(wanted[owners], k) - 1]).sum(),
+    }
+    return Counter({name: float(total) for name, total in sums.items()})

@@ -1,0 +1,122 @@
+"""-autotune: Optuna's search over the training flags, from the preset on, within a time limit."""
+
+import math
+import time
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from starspy.config import Options, Settings, Typed
+from starspy.corpus import Corpus
+from starspy.errors import InputError, TrainingError
+from starspy.extras import require
+from starspy.flags import as_flags
+from starspy.machine import thread_count
+from starspy.model import Embeddings
+from starspy.reporting import Reporter
+from starspy.training.plan import make_plan
+from starspy.training.quiz import Quiz
+from starspy.training.run import Run
+from starspy.training.workers import Workers
+from starspy.vocabulary import Vocabulary
+
+HELD_OUT_SHARE = 0.1
+MOST_HELD_OUT = 5000
+# How many times lower or higher than the preset's a value may be.
+SCALED = {"lr": 8, "epoch": 4, "temperature": 2, "margin": 4, "batch_size": 4, "neg_search_limit": 4, "dim": 2, "ws": 2}
+RANGES = {"dropout_lhs": 0.7, "dropout_rhs": 0.7, "neg_power": 1.0, "dropout_hidden": 0.7}
+FINAL_RUN_FACTOR = 1.4  # it has the held-out lines too, and machines are moody
+
+
+def library() -> Any:
+    return require("optuna", "autotune", "-autotune")
+
+
+class Pace(Reporter):
+    fraction = 0.0
+
+    def progress(self, fraction: float, pairs: int, loss: float) -> None:
+        self.fraction = fraction
+
+
+class Search:
+    def __init__(
+        self, corpus: Corpus, held_out: Corpus | None, vocabulary: Vocabulary, base: Settings, options: Options
+    ) -> None:
+        rng = np.random.default_rng(base.seed)
+        if held_out is None:
+            if corpus.lines < 20:
+                raise InputError("-autotune needs 20 usable lines to hold some out, or a -validationFile")
+            held = _sample(rng, corpus.lines, min(round(HELD_OUT_SHARE * corpus.lines), MOST_HELD_OUT))
+            corpus, held_out = corpus.only(~held), corpus.only(held)
+        held_out = held_out.only(_sample(rng, held_out.lines, 2 * MOST_HELD_OUT))
+        self._corpus, self._quiz = corpus, Quiz(held_out, vocabulary, base)
+        self._vocabulary, self._base, self._threads = vocabulary, base, thread_count(options.thread)
+
+    def best(self, typed: Typed, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
+        """The flags that scored best. It leaves the time to train with them once more."""
+        optuna = library()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        space = self._space(optuna.distributions, {*typed, *(["dim"] if start else [])})
+        sampler = optuna.samplers.TPESampler(seed=self._base.seed % 2**32, n_startup_trials=4)
+        study = optuna.create_study(direction="maximize", sampler=sampler)
+        best: dict[str, Any] = {name: getattr(self._base, name) for name in space}
+        study.enqueue_trial(best)
+        best_score, best_time = -1.0, 0.0
+        while (left := deadline - time.monotonic() - FINAL_RUN_FACTOR * best_time) > 1.2 * best_time:
+            trial, began = study.ask(space), time.monotonic()
+            values: dict[str, Any] = {name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()}
+            allowed = min(left, (deadline - began) / (1 + FINAL_RUN_FACTOR)) / (1.2 if best_time else 3)
+            score, done = self._try(replace(self._base, **values, max_train_time=allowed), start)
+            study.tell(trial, score)
+            if done >= 1 and score > best_score:
+                best, best_score, best_time = values, score, time.monotonic() - began
+                report.note(f"trial {trial.number + 1}: MRR {score:.4f} with {as_flags(values)}")
+            elif 0 < done < 1 and best_score < 0 and "epoch" in space:  # too slow for the time given
+                best["epoch"] = max(1, int(values["epoch"] * done / 2))
+                if best["epoch"] == values["epoch"]:
+                    break
+                study.enqueue_trial(best)
+            elif (done < 1 and best_score < 0 < done) or not space:
+                break
+        report.note(f"{len(study.trials)} trials" + ("; none finished in time" if best_score < 0 else ""))
+        return best
+
+    def _space(self, distributions: Any, fixed: set[str]) -> dict[str, Any]:
+        base, space = self._base, {}
+        matters = {
+            "temperature": base.loss == "softmax" and not base.convolves,
+            "margin": base.loss != "softmax" and base.margin > 0,
+            "lr": base.lr > 0,
+            "ws": base.train_mode == 5,
+            "dropout_rhs": base.documents and base.train_mode != 5,
+            "neg_power": base.neg_power is not None,
+            "dropout_hidden": base.convolves,
+        }
+        for name in [name for name in (*SCALED, *RANGES) if name not in fixed and matters.get(name, True)]:
+            value = getattr(base, name)
+            if name in RANGES:
+                space[name] = distributions.FloatDistribution(0, max(RANGES[name], value))
+            elif isinstance(value, int):
+                low = 1 if name == "epoch" else math.ceil(value / SCALED[name])
+                space[name] = distributions.IntDistribution(low, max(value, 1) * SCALED[name], log=name != "epoch")
+            else:
+                space[name] = distributions.FloatDistribution(value / SCALED[name], value * SCALED[name], log=True)
+        return space
+
+    def _try(self, settings: Settings, start: Embeddings | None) -> tuple[float, float]:
+        """The score, and the share of the run that there was time for."""
+        plan, pace = make_plan(self._corpus, self._vocabulary, settings, self._threads), Pace()
+        try:
+            workers = Workers.for_training(plan, self._vocabulary, self._threads)
+            model = Run(workers, None, Options(thread=self._threads), pace).train(start)
+        except TrainingError:  # it diverged, or is too large
+            return 0, 0
+        return self._quiz.score(model, self._threads), pace.fraction
+
+
+def _sample(rng: "np.random.Generator", size: int, count: int) -> np.ndarray:
+    chosen = np.zeros(size, bool)
+    chosen[rng.choice(size, min(count, size), replace=False)] = True
+    return chosen

@@ -1,0 +1,68 @@
+"""Which settings a run has. From weakest to strongest: the defaults, -initModel's, those that suit the encoder
+and the loss, the preset's, and the typed flags."""
+
+from typing import Any
+
+from starspy.config import CONVOLUTION, SETTINGS, Settings, Typed
+from starspy.errors import SettingError
+from starspy.flags import show, spell
+from starspy.formats.loading import open_model
+from starspy.model import Embeddings
+from starspy.tokens import label_prefix
+
+CONV_DEFAULTS: Typed = {
+    "similarity": "dot",
+    "loss": "softmax",
+    "temperature": 1.0,
+    "batch_size": 32,
+    "lr": 0.02,
+    "init_rand_sd": 0.05,
+    "norm": 10.0,
+    "dropout_hidden": 0.5,
+}
+WARP_DRAWS = 1000
+# What gives a model's rows their meaning.
+SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
+CONV_SHAPE = ("encoder", "conv_width", "conv_filters", "activation")
+
+
+def choose_settings(typed: Typed, start: Embeddings | None) -> Settings:
+    values: dict[str, Any] = dict(vars(start.settings)) if start else {}
+    if typed.get("encoder") == "conv" != values.get("encoder"):
+        values |= CONV_DEFAULTS
+    if typed.get("loss") == "warp" != values.get("loss"):
+        values["neg_search_limit"] = WARP_DRAWS
+    settings = Settings(**values | dict(typed))
+    _check_meaning(settings, typed)
+    return settings
+
+
+def _check_meaning(settings: Settings, typed: Typed) -> None:
+    mode = settings.train_mode
+    if not settings.convolves:
+        for name in typed:
+            if SETTINGS[name].group == CONVOLUTION and typed[name] != SETTINGS[name].default:
+                raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
+    elif mode == 5 or settings.train_word:
+        raise SettingError("-encoder conv embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
+    elif mode == 1 or (mode and not settings.documents):
+        raise SettingError(f"-encoder conv reads one text in order, but mode {mode}'s left side is a set of labels")
+    if settings.subsample and not (mode == 5 or settings.train_word):
+        raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
+
+
+def open_start(path: str, typed: Typed) -> Embeddings:
+    """The model of -initModel, unless a typed flag would take the meaning from its rows."""
+    model, _, stored, _ = open_model(path, typed)
+    own = vars(model.settings)
+    free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
+    for name in (*SHAPE, *(CONV_SHAPE if model.settings.convolves else ())):
+        if name in stored and typed.get(name, own[name]) != own[name] and not free.get(name):
+            raise SettingError(
+                f"{spell(name)} {show(typed[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "
+                "leave the flag out"
+            )
+    labels = model.vocabulary.all_names().as_bytes()[model.vocabulary.words :][:1]
+    if labels and not labels[0].startswith(label_prefix(model.settings)):
+        raise SettingError(f"the labels of {path} do not start with {own['label']}; give their prefix with -label")
+    return model

@@ -1,0 +1,115 @@
+"""-preset strong: training flags from the mode and the shape of the data. docs/quality.md gives the reasons."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from starspy.config import Settings, Typed
+from starspy.corpus import Corpus
+from starspy.parallel import slices
+from starspy.vocabulary import Vocabulary
+
+
+class Shape(NamedTuple):
+    """Sums over the lines."""
+
+    lines: int
+    input_tokens: int
+    labels: int  # label bags
+    label_tokens: int
+
+    @staticmethod
+    def of(corpus: Corpus) -> "Shape":
+        starts, inputs = corpus.bags.starts, 0
+        for part in slices(corpus.lines, 1 << 20):
+            bags = corpus.line_starts[part]
+            inputs += int(np.sum(starts[bags + 1] - starts[bags]))
+        return Shape(corpus.lines, inputs, len(corpus.bags) - corpus.lines, len(corpus.bags.ids) - inputs)
+
+
+def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed) -> dict[str, Any]:
+    """The flags that it chooses, without those that were typed."""
+    chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "neg_power": 0.5, "batch_size": 64}
+    if settings.convolves:
+        chosen = _for_convolution(shape)
+    elif settings.train_mode == 5:
+        chosen |= _for_words(shape, settings)
+    elif settings.documents or settings.train_mode == 2:
+        chosen |= _for_documents(shape, settings)
+    elif settings.train_mode == 1:
+        chosen |= _for_items(shape, vocabulary)
+    else:
+        chosen |= _for_labels(shape, vocabulary, settings)
+    if "batch_size" in chosen:
+        chosen["batch_size"] = min(chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != 5 else 64)
+    if typed.get("loss", "softmax") != "softmax":
+        chosen |= {"temperature": None, "neg_power": None, "margin": 0.3}
+        chosen |= {"neg_search_limit": None} if typed["loss"] == "warp" else {}
+    if not settings.adagrad:
+        chosen["lr"] = None  # these rates are AdaGrad's
+    return {name: value for name, value in chosen.items() if name not in typed and value is not None}
+
+
+def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
+    return max(least, min(round(work / per_epoch), most))
+
+
+def _for_words(shape: Shape, settings: Settings) -> dict[str, Any]:
+    documents = shape.labels / shape.lines if settings.documents else 1
+    words = (shape.label_tokens if settings.documents else shape.input_tokens) / documents / settings.ngrams
+    return {
+        "temperature": 0.06,
+        "batch_size": 32,
+        "neg_search_limit": 64,
+        "lr": 0.05,
+        "ws": 12,
+        "dropout_lhs": 0.4,
+        "subsample": max(5e-5, float(f"{50 / words:.0e}")) if words > 5000 else None,
+        "epoch": _epochs(5e7, words, 3, 100),
+    }
+
+
+def _for_documents(shape: Shape, settings: Settings) -> dict[str, Any]:
+    """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
+    per_line = shape.labels / shape.lines
+    pairs = {0: per_line, 3: per_line**2 / 2, 4: 1}.get(settings.train_mode, per_line)
+    return {
+        "neg_power": None,
+        "batch_negatives": True,
+        "batch_size": 256,
+        "neg_search_limit": 1,
+        "lr": 0.01,
+        "epoch": _epochs(3e5 + 6 * pairs * min(shape.lines, 25_000), shape.lines, 10, 200),
+    }
+
+
+def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
+    """An epoch predicts one item a line, so long lines need more epochs."""
+    return {
+        "neg_power": 0.25,
+        "neg_search_limit": min(256, 2 * vocabulary.labels),
+        "lr": 0.005,
+        "epoch": _epochs(8 * shape.labels, shape.lines, 20, 300),
+    }
+
+
+def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
+    bag = shape.input_tokens / shape.lines + (settings.train_mode > 0)
+    negatives = min(128, 4 * vocabulary.labels)
+    if bag <= 3 and shape.lines >= 10 * vocabulary.labels >= 1000:
+        # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
+        epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != 3 else 3)
+        return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
+    chosen = {"temperature": 0.14, "batch_size": 16, "neg_search_limit": negatives, "lr": 0.002}
+    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
+        return chosen | {"temperature": 0.1, "batch_size": 8, "lr": 0.02, "epoch": _epochs(7e5, shape.lines, 10, 100)}
+    labels_per_line = min(shape.labels / shape.lines, 10)
+    return chosen | {
+        "dropout_lhs": 0.5 if bag >= 30 else 0.3 if bag >= 15 else None,
+        "epoch": round(_epochs(1.5e6, shape.lines, 5, 20) * labels_per_line),
+    }
+
+
+def _for_convolution(shape: Shape) -> dict[str, Any]:
+    """Its own defaults are tuned already."""
+    return {"neg_power": 0.5, "epoch": round(_epochs(1e5, shape.lines, 3, 15) * min(shape.labels / shape.lines, 3))}

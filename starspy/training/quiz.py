@@ -1,0 +1,53 @@
+"""A score that can compare models with any loss: the mean reciprocal rank of held-out answers."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from starspy._native import sampling
+from starspy.arrays import starts_of
+from starspy.candidates import Candidates, Entries, Listed
+from starspy.config import Options, Settings
+from starspy.corpus import Bags, Corpus
+from starspy.model import Embeddings
+from starspy.parallel import for_each, slices
+from starspy.scoring import LineTest
+from starspy.vocabulary import Vocabulary
+
+CONTEXT = 5
+MOST_WORDS = 5000
+
+
+class Quiz:
+    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, settings: Settings) -> None:
+        self._mode = settings.train_mode
+        corpus = _word_questions(corpus, vocabulary) if self._mode == 5 else corpus
+        lines = np.arange(corpus.lines)
+        self._parts = [corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, 512)]
+        self._answers = None
+        if self._mode == 2 or (settings.documents and self._mode != 5):  # they compete with one another
+            on_right = sampling.pick_pairs(corpus, self._mode, False, 0) == sampling.RIGHT
+            self._answers = corpus.merged(on_right) if self._mode else corpus.bags.only(on_right)
+
+    def score(self, model: Embeddings, threads: int) -> float:
+        candidates: Candidates
+        if self._answers is not None:
+            candidates = Listed(model, self._answers)
+        else:
+            candidates = Entries(model, model.right, "all" if self._mode == 5 else "labels")
+        model = replace(model, settings=replace(model.settings, train_mode=self._mode % 5))
+        test = LineTest(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
+        sums = for_each(lambda part: test(part[1], 512 * part[0]).sums["mrr"], list(enumerate(self._parts)), threads)
+        return sum(sums) / max(sum(part.lines for part in self._parts), 1)
+
+
+def _word_questions(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
+    """Mode 0 lines that ask for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
+    ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MOST_WORDS]
+    asked = np.sort(np.unique(ids, return_index=True)[1])
+    asked = asked[:: max(1, len(asked) // MOST_WORDS)]
+    bags = []
+    for word in asked.tolist():
+        bags += [np.r_[ids[max(word - CONTEXT, 0) : word], ids[word + 1 : word + 1 + CONTEXT]], ids[word : word + 1]]
+    starts = starts_of(np.array([len(bag) for bag in bags]))
+    return Corpus(Bags(np.concatenate(bags), None, starts), np.arange(0, len(bags) + 1, 2), None)

@@ -1,0 +1,53 @@
+"""What an epoch visits, and in what pieces it is shuffled. See csrc/visits.pxd."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy._native.hogwild import VISIT_WORDS
+from starspy.arrays import Indices, spread
+from starspy.corpus import Corpus
+from starspy.parallel import slices
+
+LARGE_BYTES = 1 << 27  # a corpus above this is read a window at a time
+SEGMENT_BYTES = 1 << 17
+WINDOW_SEGMENTS = 256
+
+
+class Visits(NamedTuple):
+    lines: int
+    extra: Indices  # (line, part) for the further visits that the word pairs of long lines take
+    places: int  # the visits, rounded up to whole segments
+    segment: int
+    window: int
+    extents: Indices | None  # (first bag, first token) of each segment
+    longest: int  # the size of the longest bag that gives word pairs
+
+
+def plan_visits(corpus: Corpus, documents: bool, word_pairs: bool) -> Visits:
+    extra, longest = [np.empty((0, 2), np.int64)], 0
+    for part in slices(corpus.lines if word_pairs else 0, 1 << 16):
+        sizes = _word_bag_sizes(corpus, part, documents)
+        lines = np.flatnonzero(sizes > VISIT_WORDS)
+        parts = (sizes[lines] - 1) // VISIT_WORDS
+        extra.append(np.column_stack([np.repeat(lines + part.start, parts), spread(np.ones_like(parts), parts)]))
+        longest = max(longest, int(sizes.max()))
+    visits, size = corpus.lines + sum(map(len, extra)), sum(array.nbytes for array in corpus.arrays().values())
+    if size <= LARGE_BYTES:
+        return Visits(corpus.lines, np.concatenate(extra), visits, visits, visits, None, longest)
+    segment = max(1, SEGMENT_BYTES * visits // size)
+    bags = corpus.line_starts[np.append(np.arange(0, corpus.lines, segment), corpus.lines)]
+    extents = np.column_stack([bags, corpus.bags.starts[bags]])
+    segments = -(-visits // segment)
+    window = -(-segments // -(-segments // WINDOW_SEGMENTS)) * segment  # equal ones: a small last one would mix badly
+    return Visits(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, longest)
+
+
+def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:
+    """The longest of each line. N-grams and pieces count too, which costs a few empty visits at most."""
+    inputs = corpus.line_starts[part.start : part.stop + 1]
+    sizes, inputs = np.diff(corpus.bags.starts[inputs[0] : inputs[-1] + 1]), inputs[:-1] - inputs[0]
+    if not documents:
+        return np.take(sizes, inputs)
+    sizes[inputs] = 0
+    return np.maximum.reduceat(sizes, inputs)
