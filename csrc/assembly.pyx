@@ -30,6 +30,7 @@ cdef struct Assembler:
     const int32_t* hashes
     const int64_t* piece_spans  # (start, end) in `pieces`
     const int32_t* pieces
+    const float* piece_weights
     # The rules.
     int32_t first_label
     int ngrams, min_labels
@@ -56,11 +57,11 @@ def assemble(scan, lexicon, layout, int32_t first_label):
     a.token_weights, a.token_hashes = <float*>address(scan.weights, 4), <int32_t*>address(scan.hashes, 4)
     a.rows, a.hashes = <int32_t*>address(lexicon.rows, 4), <int32_t*>address(lexicon.hashes, 4)
     a.piece_spans, a.pieces = <int64_t*>address(lexicon.piece_spans, 8), <int32_t*>address(lexicon.pieces, 4)
-    a.first_label = first_label
+    a.piece_weights, a.first_label = <float*>address(lexicon.piece_weights, 4), first_label
     a.ngrams, a.buckets, a.documents, a.first_is_input, a.needs_input, a.min_labels, a.keep_all = layout
 
     ids, run = np.empty(size * a.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
-    weighted = scan.weights is not None or (scan.weight_marks and a.documents)
+    weighted = scan.weights is not None or a.piece_spans != NULL or (scan.weight_marks and a.documents)
     weights = np.empty(len(ids), np.float32) if weighted else None
     line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.documents else None
     bag_starts, line_starts = np.empty(size + lines + 1, np.int64), np.empty(lines + 1, np.int64)
@@ -196,7 +197,7 @@ cdef inline void add_pieces(Assembler* a, int64_t words, float scale) noexcept n
     for word in range(words if a.piece_spans else 0):
         span = a.piece_spans + 2 * a.numbers[a.run[word]]
         for piece in range(span[0], span[1]):
-            add_token(a, a.run[word], a.pieces[piece], scale)
+            add_token(a, a.run[word], a.pieces[piece], scale * a.piece_weights[piece])
 
 
 cdef inline int32_t hash_of(const Assembler* a, int64_t word) noexcept nogil:

@@ -51,7 +51,8 @@ cdef inline int backpropagate(
             column, row = column + 1, row + c.spans[place]
 
     blocks.multiply(c.hidden, 1, stride, c.filters, moves.count, moves.directions, c.space.dim, b.rows.directions)
-    step_rows(b, c, &b.network, NULL, NULL, row, c.filters, b.rows.directions, rate)
+    # AdaGrad starts all numbers at the same pace. Those of the map all act on every text, and would overshoot.
+    step_rows(b, c, &b.network, NULL, NULL, row, c.filters, b.rows.directions, rate * (0.3 if b.network.sums else 1))
     for move in range(moves.count):
         step_words(b, c, words, texts, moves.bags[move], rate)
     return 0

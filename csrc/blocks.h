@@ -45,8 +45,8 @@ typedef struct {
     void (*add_to_rows)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
                         const float *direction);
 
-    /* shared += copy - base, cut back to `max_norm`; then copy = base = shared. */
-    void (*merge_row)(float *shared, float *copy, float *base, int64_t dim, float max_norm);
+    /* shared += share * (copy - base), cut back to `max_norm`; then copy = base = shared. */
+    void (*merge_row)(float *shared, float *copy, float *base, int64_t dim, float share, float max_norm);
 
     /* out[i] = a[i] . b[i] */
     void (*dot_pairs)(const float *a, const float *b, int64_t dim, int64_t count, float *out);

@@ -18,7 +18,7 @@ cdef extern from "blocks.h" nogil:
             float*, int64_t, const int32_t*, const float*, const int64_t*, int64_t, const float*, float
         ) noexcept nogil
         void (*add_to_rows)(float*, int64_t, const int32_t*, const float*, int64_t, const float*) noexcept nogil
-        void (*merge_row)(float*, float*, float*, int64_t, float) noexcept nogil
+        void (*merge_row)(float*, float*, float*, int64_t, float, float) noexcept nogil
         void (*dot_pairs)(const float*, const float*, int64_t, int64_t, float*) noexcept nogil
         void (*dot_tile)(const float*, int64_t, int64_t, const float*, int64_t, int64_t, float*, int64_t) noexcept nogil
         void (*multiply)(const float*, int64_t, int64_t, int64_t, int64_t, const float*, int64_t, float*) noexcept nogil

@@ -122,10 +122,10 @@ BLOCK void add_to_rows(float *matrix, int64_t dim, const int32_t *ids, const flo
                       add_span(N, matrix + v * LANES, row_width(dim), ids, rates, count, (const vec *)direction + v))
 }
 
-BLOCK void merge_row(float *shared, float *copy, float *base, int64_t dim, float max_norm) {
+BLOCK void merge_row(float *shared, float *copy, float *base, int64_t dim, float share, float max_norm) {
     vec *row = (vec *)shared, *mine = (vec *)copy, *before = (vec *)base, squares = {0};
     for (int64_t v = 0; v < vectors_in(dim); v++) {
-        mine[v] += row[v] - before[v];
+        mine[v] = row[v] + share * (mine[v] - before[v]);
         squares += mine[v] * mine[v];
     }
     float square = total(squares), factor = square > max_norm * max_norm ? shrinkage(square, max_norm) : 1;

@@ -5,7 +5,7 @@ its copy of such a row, and now and then adds what it has changed to the shared 
 after the shared rows in the same matrix: using one is only a matter of changing a bag's ids.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memcpy
 
@@ -22,6 +22,7 @@ cdef struct Copies:
     float* sums[2]  # AdaGrad's, for the left and the right side, or NULL
     int32_t left_rows  # only these are held to `max_norm`
     float max_norm
+    float share  # of a thread's changes, how much is added
     int64_t count
     const int32_t* originals  # the copied rows, busiest first
     const uint16_t* places  # by row: its place among `originals` plus one, or 0
@@ -64,9 +65,7 @@ cdef inline void merge_due_copies(Copies* copies) noexcept nogil:
 
 
 cdef inline void merge_copies(Copies* copies, int64_t count) noexcept nogil:
-    cdef int64_t i, side, line, row, copy, base, width = row_width(copies.dim)
-    cdef float* sums
-    cdef float total
+    cdef int64_t i, line, row, copy, base, width = row_width(copies.dim)
     for i in range(count):
         row = copies.originals[min(i + 4, count - 1)]
         for line in range(width // ROW_ALIGN):
@@ -74,10 +73,21 @@ cdef inline void merge_copies(Copies* copies, int64_t count) noexcept nogil:
         row, copy, base = copies.originals[i], copies.first + i, copies.first + copies.count + i
         copies.blocks.merge_row(
             copies.matrix + row * width, copies.matrix + copy * width, copies.matrix + base * width, copies.dim,
-            copies.max_norm if row < copies.left_rows else INFINITY,
+            copies.share * merge_sums(copies, row, copy, base), copies.max_norm if row < copies.left_rows else INFINITY,
         )
-        for side in range(2):
-            sums = copies.sums[side]
-            if sums and sums[copy] != sums[base]:
-                total = sums[row] + (sums[copy] - sums[base])
-                sums[row] = sums[copy] = sums[base] = total
+
+
+cdef inline float merge_sums(Copies* copies, int64_t row, int64_t copy, int64_t base) noexcept nogil:
+    """Returns how much smaller the copy's steps would have been, had it known the other threads' sums."""
+    cdef int64_t side
+    cdef float* sums
+    cdef float total, ratio = 1
+    for side in range(2):
+        sums = copies.sums[side]
+        if sums and sums[copy] != sums[base]:
+            total = sums[row] + (sums[copy] - sums[base])
+            ratio = min(ratio, sums[copy] / total)
+            sums[row] = sums[copy] = sums[base] = total
+        elif sums:
+            sums[copy] = sums[base] = sums[row]
+    return sqrtf(ratio)

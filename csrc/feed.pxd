@@ -19,6 +19,7 @@ cdef struct Windows:
     const float* survival  # by row: a word's chance of being kept, or NULL
     const int64_t* piece_starts  # by row: where its subword pieces lie in `pieces`, or NULL
     const int32_t* pieces
+    const float* piece_weights
     Bags words  # those of the visit in hand, and their neighbours
     int64_t first, end  # which of them are to be predicted
 
@@ -28,7 +29,8 @@ cdef inline Windows new_windows(object plan) except *:
     return Windows(
         settings.ws, 1 if settings.train_mode == 5 else settings.word_weight, <float*>address(plan.survival, 4),
         <int64_t*>address(None if pieces is None else pieces.starts, 8),
-        <int32_t*>address(None if pieces is None else pieces.ids, 4), Bags(NULL, NULL, NULL, 0, 0, 0), 0, 0,
+        <int32_t*>address(None if pieces is None else pieces.ids, 4),
+        <float*>address(None if pieces is None else pieces.weights, 4), Bags(NULL, NULL, NULL, 0, 0, 0), 0, 0,
     )
 
 
@@ -94,7 +96,7 @@ cdef inline int add_pieces(Bags* bags, const Windows* windows) except -1 nogil:
         span = windows.piece_starts + bags.ids[token]
         reserve(bags, span[1] - span[0])
         for piece in range(span[0], span[1]):
-            put(bags, windows.pieces[piece], bags.weights[token])
+            put(bags, windows.pieces[piece], windows.piece_weights[piece] * bags.weights[token])
     bags.starts[bags.count] = bags.size
     return 0
 

@@ -135,7 +135,7 @@ cdef class Worker:
         if s.left.sums:
             s.copies.sums[0], s.copies.sums[1] = s.left.sums, s.right.sums - s.right_offset
         s.copies.left_rows, s.copies.max_norm = left_rows, s.left.max_norm
-        s.copies.count, s.copies.first = len(hot_rows.rows), first_copy
+        s.copies.count, s.copies.first, s.copies.share = len(hot_rows.rows), first_copy, hot_rows.share
         s.copies.originals = <int32_t*>address(hot_rows.rows, 4)
         s.copies.places = <uint16_t*>address(hot_rows.places, 2)
         s.copies.due = <int64_t*>address(hot_rows.due, 8)

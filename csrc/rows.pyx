@@ -107,13 +107,14 @@ def convolve(matrix, network, settings, bags, float[:, ::1] out):
         free_convolution(&c)
 
 
-def add(matrix, int64_t dim, const int32_t[::1] ids, const float[::1] factors, const float[:, ::1] changes):
-    """matrix[ids[i]] += factors[i] * changes[i]"""
+def add(matrix, int64_t dim, const int32_t[::1] ids, const float[::1] factors, changes, float max_norm):
+    """matrix[ids[i]] += factors[i] * changes[i], cut back to `max_norm`."""
     cdef float* rows = <float*>address(matrix, 4)
-    cdef int64_t i
-    with nogil:
-        for i in range(ids.shape[0]):
-            blocks.add_to_rows(rows, dim, &ids[i], &factors[i], 1, &changes[i, 0])
+    cdef const float* directions = <float*>address(changes, 4)
+    cdef const int64_t[::1] starts = np.arange(ids.shape[0] + 1)
+    if ids.shape[0]:
+        with nogil:
+            blocks.step_bags(rows, dim, &ids[0], &factors[0], &starts[0], ids.shape[0], directions, max_norm)
 
 
 def take_changes(const float[:, ::1] matrix, const float[:, ::1] base):

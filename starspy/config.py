@@ -155,7 +155,10 @@ class Options:
     cache_dir: str | None = flag(None, "Keep the encoded text here, for later runs too.", SCALE, metavar="DIR")
     ray: str | None = flag(None, "Train on this Ray cluster; local starts a private one.", SCALE, metavar="ADDRESS")
     workers: int = flag(2, "How many Ray workers share the text.", SCALE, least=1, most=4096)
-    rounds: int = flag(3, "How many times an epoch they exchange their changes.", SCALE, least=1, most=100_000)
+    rounds: int | None = flag(
+        None, "How many times an epoch they exchange their changes: by default 2, or one for each worker.", SCALE,
+        least=1, most=100_000,
+    )
 
     k: int | None = flag(None, "How many of the best matches count: 5, or for -perLabel 1.", TEST, **COUNT)
     exclude_lhs: bool = flag(False, "Leave the query's own tokens out of the ranking.", TEST)

@@ -121,21 +121,21 @@ class Lexicon(NamedTuple):
     hashes: Ids | None
     piece_spans: Indices | None  # (start, end) in `pieces`
     pieces: Ids | None
+    piece_weights: Floats | None
 
     @staticmethod
     def of(spellings: Names, vocabulary: Vocabulary, settings: Settings, found: Ids | None = None) -> "Lexicon":
         found = vocabulary.find(spellings, label_prefix(settings)) if found is None else found
         hashes = lookup.ngram_hashes(spellings) if settings.ngrams > 1 else None
         if not vocabulary.pieces:
-            return Lexicon(found, hashes, None, None)
-        pieces, starts = vocabulary.pieces_in(spellings)
-        return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces)
+            return Lexicon(found, hashes, None, None, None)
+        pieces, weights, starts = vocabulary.pieces_in(spellings)
+        return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
     def at(self, places: Ids) -> "Lexicon":
         hashes = None if self.hashes is None else self.hashes[places]
-        return Lexicon(
-            self.rows[places], hashes, None if self.piece_spans is None else self.piece_spans[places], self.pieces
-        )
+        spans = None if self.piece_spans is None else self.piece_spans[places]
+        return self._replace(rows=self.rows[places], hashes=hashes, piece_spans=spans)
 
 
 def assemble(scan: Scan, lexicon: Lexicon, layout: Layout, words: int) -> Encoded:
@@ -156,8 +156,8 @@ def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_
 def pieces_of_entries(vocabulary: Vocabulary, part: slice) -> Bags:
     """For those entries. A label has none."""
     places = np.arange(*part.indices(vocabulary.entries))
-    ids, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]))
-    return Bags(ids, None, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
+    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]))
+    return Bags(ids, weights, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
 
 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> int:

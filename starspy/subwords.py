@@ -1,7 +1,6 @@
 """Learning byte-pair pieces, with SentencePiece. Using them needs no library: see `Vocabulary.pieces_in`."""
 
 import io
-import os
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,7 @@ from starspy.names import Names
 from starspy.vocabulary import PIECE_BYTES, SPLIT_BYTES, Vocabulary
 
 WORD_START = "\u2581"  # SentencePiece's mark; ours is a space
-SHORTEST_PIECE = int(
-    os.environ.get("SP", 3)
-)  # bytes, with the mark: shorter ones are in too many words to mean anything
+SHORTEST_PIECE = 3  # bytes, with the mark: shorter ones are in too many words to mean anything
 MOST_WORDS = 500_000
 
 
@@ -34,7 +31,7 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int) -> Vocabulary:
             sentence_iterator=(" ".join([word] * count) for word, count in zip(words, repeats.tolist(), strict=True)),
             model_writer=file,
             model_type="bpe",
-            vocab_size=wanted + len(alphabet) + 2,
+            vocab_size=wanted + min(wanted, 2000) + 500 + len(alphabet),  # the short ones will be dropped
             hard_vocab_limit=False,
             normalization_rule_name="identity",
             split_by_unicode_script=False,

@@ -12,7 +12,7 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
-from starspy.arrays import Ids, Indices, starts_of
+from starspy.arrays import Floats, Ids, Indices, starts_of
 from starspy.errors import ModelError
 from starspy.names import Names
 
@@ -76,13 +76,17 @@ class Vocabulary:
     def rows(self) -> int:
         return self.zero_row + (1 + len(self.buckets.numbers) if self.buckets else 0)
 
-    def pieces_in(self, words: Names) -> tuple[Ids, Indices]:
-        """The rows of all the pieces that each word contains, and where each word's start."""
-        if self.pieces is None:
-            return np.empty(0, np.int32), np.zeros(len(words) + 1, np.int64)
+    def pieces_in(self, words: Names) -> tuple[Ids, Floats, Indices]:
+        """The rows of all the pieces that each word contains, their weights, and where each word's start.
+
+        A word's pieces together weigh about as much as the word, however many they are.
+        """
         pieces = self.pieces
+        assert pieces
         places, starts = self._checked(lookup.find_within, pieces.names, pieces.slots, words, SPLIT_BYTES, PIECE_BYTES)
-        return places + np.int32(self.entries), starts
+        sizes = np.diff(starts)
+        weights = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
+        return places + np.int32(self.entries), weights, starts
 
     def find(self, names: Names, prefix: bytes) -> Ids:
         """The row of each name, or UNKNOWN_WORD or UNKNOWN_LABEL."""

@@ -56,7 +56,7 @@ def test_each_mode_learns_a_planted_structure(many_cores, mode, file_format, thr
 )
 @pytest.mark.parametrize("thread", [1, 16])
 def test_settings_learn(many_cores, keywords, thread):
-    model = starspy.train(Topics().tagged(1000), dim=16, thread=thread, **keywords)
+    model = starspy.train(Topics().tagged(1000), dim=16, thread=thread, margin=0.4, **keywords)
     assert model.test(Topics(1).tagged(200))["hit@1"] > 0.95
 
 

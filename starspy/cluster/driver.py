@@ -74,7 +74,7 @@ class Cluster:
             raise InputError("with -ray, the training text must be a file that every worker can read")
         self._ray, self._options, self._report = require("ray", "ray", "-ray"), options, report
         self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
-        self._settings, self.chunks = settings, options.rounds
+        self._settings, self.chunks = settings, options.rounds or max(options.workers, 2)
         self._lessons: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
         self._actors = [self._start(number) for number in range(options.workers)]
         self._news: Any = None
@@ -131,7 +131,7 @@ class Cluster:
 
         news = [self._news, epoch, round, self.chunks] if self._news else everything()
         changes, tallies = zip(*self._ask("train", lambda: news, everything), strict=True)
-        merged = exchange.take(self.parameters, exchange.merge(self.parameters, list(changes)))
+        merged = exchange.merge(self.parameters, list(changes))
         self._news = self._ray.put(merged)
         self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")
         total: np.ndarray = np.sum(tallies, axis=0)

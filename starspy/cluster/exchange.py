@@ -1,16 +1,16 @@
 """What passes between the driver and its workers in a round: only the rows that changed."""
 
-import os
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from starspy._native import rows as native_rows
-from starspy.arrays import Floats, Ids
+from starspy.arrays import Floats, Ids, new_matrix
 from starspy.training.parameters import Parameters
 
-POWER = float(os.environ.get("PW", 1))
-SUMP = float(os.environ.get("SW", 1))
+CAUTION = 0.6  # at 1, equal changes would be exactly averaged; a little overshoot learns faster
 
 
 class Rows(NamedTuple):
@@ -25,9 +25,9 @@ class Rows(NamedTuple):
         return sum(array.nbytes for array in self if array is not None)
 
 
-def take(parameters: Parameters, ids: Ids) -> Rows:
+def take(parameters: Parameters, ids: Ids, room: Floats | None = None) -> Rows:
     sums = None if parameters.sums is None else parameters.sums.take(ids, 1)
-    return Rows(ids, parameters.matrix.take(ids, 0), sums)
+    return Rows(ids, parameters.matrix.take(ids, 0, room, "clip"), sums)
 
 
 def put(parameters: Parameters, rows: Rows) -> None:
@@ -43,15 +43,26 @@ def changes(parameters: Parameters, base: Parameters) -> Rows:
     return Rows(ids, values, parameters.sums.take(ids, 1) - base.sums.take(ids, 1))
 
 
-def merge(parameters: Parameters, all_changes: list[Rows]) -> Ids:
-    """Add the workers' changes, and return the rows that they touched."""
-    workers = np.zeros(len(parameters.shared), np.float32)
+def merge(parameters: Parameters, all_changes: list[Rows]) -> Rows:
+    """Add the workers' changes, and return the rows that they touched.
+
+    Workers that make the same correction to a row should be averaged, or it overshoots; those that
+    make unrelated ones should be summed, or progress is lost. Scaling the sum by the changes' squared
+    lengths over its own leans the right way in each case.
+    """
+    dim, squares = parameters.settings.dim, np.zeros(len(parameters.shared), np.float32)
+    touched = np.zeros(len(squares), bool)
     for change in all_changes:
-        workers[change.ids] += 1
+        squares[change.ids] += native_rows.squared_lengths(change.values, dim)
+        touched[change.ids] = True
+    ids, places = np.flatnonzero(touched).astype(np.int32), np.cumsum(touched, dtype=np.int32) - 1
+    total, ones = new_matrix(len(ids), dim), np.ones(len(ids), np.float32)
     for change in all_changes:
-        shares = workers[change.ids] ** np.float32(-POWER)
-        native_rows.add(parameters.matrix, parameters.settings.dim, change.ids, shares, change.values)
+        native_rows.add(total, dim, places[change.ids], ones, change.values, math.inf)
         if parameters.sums is not None and change.sums is not None:
-            parameters.sums[:, change.ids] += workers[change.ids] ** np.float32(-SUMP) * change.sums
-    native_rows.clip(parameters.left, parameters.settings.dim, parameters.settings.norm)
-    return np.flatnonzero(workers).astype(np.int32)
+            parameters.sums[:, change.ids] += change.sums
+    shares = np.minimum(squares[ids] / np.maximum(native_rows.squared_lengths(total, dim), 1e-30), 1) ** np.float32(CAUTION)
+    left = int(np.searchsorted(ids, len(parameters.left)))
+    for part, norm in [(slice(left), parameters.settings.norm), (slice(left, None), math.inf)]:
+        native_rows.add(parameters.matrix, dim, ids[part], shares[part], total[part], norm)
+    return take(parameters, ids, total)

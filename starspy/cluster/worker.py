@@ -35,7 +35,7 @@ class Worker:
         self._corpus = corpus = self._first_pass.encode(vocabulary, census)
         del self._first_pass
         buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
-        return census, Shape.of(corpus) if census.usable else Shape(0, 0, 0, 0), buckets
+        return census, Shape.of(corpus, vocabulary.entries) if census.usable else Shape(0, 0, 0, 0), buckets
 
     def prepare(self, vocabulary: Vocabulary, settings: Settings, name: str) -> str | None:
         """Returns why nothing can be learnt from this share, if that is so."""

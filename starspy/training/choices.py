@@ -14,11 +14,14 @@ CONV_DEFAULTS: Typed = {
     "similarity": "dot",
     "loss": "softmax",
     "temperature": 1.0,
+    "dropout_lhs": 0.0,
     "batch_size": 32,
     "lr": 0.02,
-    "init_rand_sd": 0.05,
+    "init_rand_sd": 0.03,
     "norm": 10.0,
-    "dropout_hidden": 0.5,
+    "margin": 0.3,
+    "dropout_hidden": 0.2,
+    "epoch": 10,
 }
 WARP_DRAWS = 1000
 # What gives a model's rows their meaning.

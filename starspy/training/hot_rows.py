@@ -1,4 +1,8 @@
-"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/copies.pxd."""
+"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/copies.pxd.
+
+Threads that cannot see one another's steps all make the same correction, and their sum overshoots. So
+the more threads there are, the busier a row must be, the sooner it is merged, and the less of it is added.
+"""
 
 from typing import NamedTuple
 
@@ -12,13 +16,14 @@ from starspy.training.plan import Plan
 SURVEY_USES = 200_000
 LEAST_SIGHTINGS = 4
 COPY_BYTES = 1 << 19  # more would crowd a core's own cache
-UNSEEN_USES = 256  # about how many uses of a row, by all threads together, may be waiting to be merged
+LEAST_USES = 60  # in an epoch, by each thread
 
 
 class HotRows(NamedTuple):
     rows: Ids  # busiest first
     places: NDArray[np.uint16]  # by row: its place in `rows` plus one, or 0
     due: Indices  # due[t] rows are merged after every 2^t batches
+    share: float
 
     @property
     def rows_per_thread(self) -> int:
@@ -33,11 +38,12 @@ def find_hot_rows(plan: Plan, rows: int, threads: int) -> HotRows:
     while uses < SURVEY_USES and chunk < min(plan.chunks, 256):
         more_pairs, more_uses = surveyor.survey(usage, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
-    seen = np.flatnonzero(usage >= LEAST_SIGHTINGS)
+    seen = np.flatnonzero(usage >= max(LEAST_SIGHTINGS, LEAST_USES * threads * chunk / plan.chunks))
     most = min(COPY_BYTES // (4 * row_width(plan.settings.dim)), 2**16 - 1)
     hot = seen[np.argsort(-usage[seen], kind="stable")[:most]].astype(np.int32)
     places = np.zeros(rows, np.uint16)
     places[hot] = np.arange(1, len(hot) + 1)
     batches_per_use = max(pairs / plan.batch_size, 1) / usage[hot]
-    periods = np.log2(np.maximum(batches_per_use * max(UNSEEN_USES / threads, 4), 1)).astype(np.int64)
-    return HotRows(hot, places, np.searchsorted(periods, np.arange(64), side="right"))
+    uses_between_merges = max(256 / threads**1.5, 3)
+    periods = np.log2(np.maximum(batches_per_use * uses_between_merges, 1)).astype(np.int64)
+    return HotRows(hot, places, np.searchsorted(periods, np.arange(64), side="right"), min(1, 3 / threads**0.5))

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starspy.arrays import starts_of
 from starspy.config import Settings, Typed
 from starspy.corpus import Corpus
 from starspy.parallel import slices
@@ -11,7 +12,7 @@ from starspy.vocabulary import Vocabulary
 
 
 class Shape(NamedTuple):
-    """Sums over the lines."""
+    """Sums over the lines. Tokens are those of the text: n-grams and pieces do not count."""
 
     lines: int
     input_tokens: int
@@ -19,12 +20,16 @@ class Shape(NamedTuple):
     label_tokens: int
 
     @staticmethod
-    def of(corpus: Corpus) -> "Shape":
-        starts, inputs = corpus.bags.starts, 0
-        for part in slices(corpus.lines, 1 << 20):
-            bags = corpus.line_starts[part]
-            inputs += int(np.sum(starts[bags + 1] - starts[bags]))
-        return Shape(corpus.lines, inputs, len(corpus.bags) - corpus.lines, len(corpus.bags.ids) - inputs)
+    def of(corpus: Corpus, entries: int) -> "Shape":
+        inputs = tokens = 0
+        for part in slices(corpus.lines, 1 << 13):
+            bags = corpus.line_starts[part.start : part.stop + 1]
+            cuts = corpus.bags.starts[bags]
+            ids = corpus.bags.ids[cuts[0] : cuts[-1]]
+            before = starts_of(((ids >= 0) & (ids < entries)).astype(np.int64))
+            inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
+            tokens += int(before[-1])
+        return Shape(corpus.lines, inputs, len(corpus.bags) - corpus.lines, tokens - inputs)
 
 
 def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed) -> dict[str, Any]:
@@ -56,7 +61,7 @@ def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
 
 def _for_words(shape: Shape, settings: Settings) -> dict[str, Any]:
     documents = shape.labels / shape.lines if settings.documents else 1
-    words = (shape.label_tokens if settings.documents else shape.input_tokens) / documents / settings.ngrams
+    words = (shape.label_tokens if settings.documents else shape.input_tokens) / documents
     return {
         "temperature": 0.06,
         "batch_size": 32,
@@ -101,13 +106,17 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
         epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != 3 else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
     chosen = {"temperature": 0.14, "batch_size": 16, "neg_search_limit": negatives, "lr": 0.002}
-    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
-        return chosen | {"temperature": 0.1, "batch_size": 8, "lr": 0.02, "epoch": _epochs(7e5, shape.lines, 10, 100)}
-    labels_per_line = min(shape.labels / shape.lines, 10)
-    return chosen | {
-        "dropout_lhs": 0.5 if bag >= 30 else 0.3 if bag >= 15 else None,
-        "epoch": round(_epochs(1.5e6, shape.lines, 5, 20) * labels_per_line),
-    }
+    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features, whose size matters
+        chosen |= {"similarity": "dot", "temperature": 0.1, "batch_size": 8, "lr": 0.05}
+        return chosen | {"epoch": _epochs(7e5, shape.lines, 10, 100)}
+    epochs = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
+    if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
+        kept = max(10 / bag, 0.2)
+        chosen |= {"dropout_lhs": round(1 - kept, 1), "temperature": 0.2, "lr": 0.0005 if bag >= 30 else 0.002}
+        epochs *= 0.8 / kept
+    elif settings.subwords:
+        chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
+    return chosen | {"epoch": round(epochs)}
 
 
 def _for_convolution(shape: Shape) -> dict[str, Any]:
