@@ -156,8 +156,11 @@ class Options:
     ray: str | None = flag(None, "Train on this Ray cluster; local starts a private one.", SCALE, metavar="ADDRESS")
     workers: int = flag(2, "How many Ray workers share the text.", SCALE, least=1, most=4096)
     rounds: int | None = flag(
-        None, "How many times an epoch they exchange their changes: by default 2, or one for each worker.", SCALE,
-        least=1, most=100_000,
+        None,
+        "How many times an epoch they exchange their changes: by default 2, or one for each worker.",
+        SCALE,
+        least=1,
+        most=100_000,
     )
 
     k: int | None = flag(None, "How many of the best matches count: 5, or for -perLabel 1.", TEST, **COUNT)
@@ -183,7 +186,7 @@ class Options:
         choices=("starspace", "tsv", "vec", "npz", "projector"),
     )  # fmt: skip
     index: str | None = flag(None, "Search approximately, by this file from starspy index.", QUERY, metavar="FILE")
-    effort: int = flag(128, "How many candidates such a search keeps in hand.", QUERY, least=1, most=1_000_000)
+    effort: int = flag(256, "How many candidates such a search keeps in hand.", QUERY, least=1, most=1_000_000)
     max_size: float | None = flag(None, "Drop the least useful rows to fit this many MB.", QUERY, above=0)
     verify: bool = flag(False, "Read the whole file and compare its checksum.", QUERY)
 

@@ -1,6 +1,5 @@
 """An approximate index over a model's entries, or over documents: HNSW graphs, by USearch, in one file."""
 
-import os
 import zlib
 from typing import Any
 
@@ -21,8 +20,8 @@ from starspy.outputs import check_outputs, replacing
 from starspy.parallel import slices
 from starspy.reporting import Reporter
 
-CONNECTIVITY = int(os.environ.get("M", 32))
-BUILD_EFFORT = int(os.environ.get("EF", 128))
+CONNECTIVITY = 24
+BUILD_EFFORT = 128
 BUILD_STEP = 2000  # rows between looks at Ctrl-C
 
 

@@ -85,7 +85,7 @@ def _write_where_free(axes: Any, name: str, point: Doubles, taken: list[Any], **
     ]:
         text = axes.annotate(name, point, (x, y), textcoords="offset points", ha=across, va=up, **style)
         box = text.get_window_extent()
-        if not box.count_overlaps(taken):
+        if not box.count_overlaps(taken) and axes.bbox.containsx(box.x0) and axes.bbox.containsx(box.x1):
             taken.append(box)
             return
         text.remove()

@@ -21,7 +21,9 @@ pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 @pytest.mark.parametrize("compress", [bytes, gzip.compress])
 def test_the_shares_hold_each_line_once(tmp_path, workers, compress):
     lines = [f"line{n} {'x' * (n * n % 37)}".encode() for n in range(1500)] + [b"y" * 9000, b"last"]
-    path = write(tmp_path / "t", compress(b"".join(line + [b"\n", b"\r\n", b"\r"][len(line) % 3] for line in lines)[:-2]))
+    path = write(
+        tmp_path / "t", compress(b"".join(line + [b"\n", b"\r\n", b"\r"][len(line) % 3] for line in lines)[:-2])
+    )
     blocks = [block for number in range(workers) for block in share_of([str(path)], number, workers)]
     found = {block.where(place): line for block in blocks for place, line in enumerate(block.split())}
     assert found == {f"{path}, line {number}": line for number, line in enumerate(lines, 1)}
@@ -51,7 +53,9 @@ def test_workers_learn_as_one_process_does(cluster, tmp_path, workers, keywords,
     lines = sorted(Topics().tagged(2000), key=lambda line: line[-1])
     text, test = write(tmp_path / "t", [*lines[:1500], "unlabelled", *lines[1500:]]), Topics(1).tagged(500)
     alone = starspy.train(text, margin=0.3, **keywords)
-    shared = starspy.train(text, margin=0.3, ray="local", workers=workers, validation_file=test, verbose=True, **keywords)
+    shared = starspy.train(
+        text, margin=0.3, ray="local", workers=workers, validation_file=test, verbose=True, **keywords
+    )
     assert "line 1501" in capfd.readouterr().err
     assert sorted(shared.vocabulary) == sorted(alone.vocabulary)
     assert [record["examples"] for record in shared.history] == [2000] * 5

@@ -46,7 +46,9 @@ def test_the_forward_pass(tmp_path, kernel, keywords):
     model, matrix = trained(tmp_path, LINES, epoch=0, **SMALL | keywords)
     rng = random.Random(0)
     bags = [[(rng.randrange(5), rng.choice([1, -0.5])) for _ in range(size)] for size in [1, 2, 7, 150] * 10]
-    vectors = model.embed([*(" ".join(f"{model.words[row]}:{weight}" for row, weight in bag) for bag in bags), "unheard"])
+    vectors = model.embed(
+        [*(" ".join(f"{model.words[row]}:{weight}" for row, weight in bag) for bag in bags), "unheard"]
+    )
     assert np.allclose(vectors[:-1], [forward(matrix, matrix[7:], bag, model.settings) for bag in bags], atol=1e-5)
     assert not vectors[-1].any()
 
@@ -92,7 +94,10 @@ def shuffled_lines(count, seed):
 @pytest.mark.parametrize(("loss", "thread"), list(itertools.product(["softmax", "hinge", "warp"], [1, 3])))
 def test_only_the_convolution_sees_word_order(many_cores, loss, thread):
     train, test = shuffled_lines(1000, 0), shuffled_lines(1000, 1)
-    assert starspy.train(train, encoder="conv", conv_filters=50, dim=16, loss=loss, thread=thread).test(test)["hit@1"] > 0.95
+    assert (
+        starspy.train(train, encoder="conv", conv_filters=50, dim=16, loss=loss, thread=thread).test(test)["hit@1"]
+        > 0.95
+    )
     assert starspy.train(train, loss=loss).test(test)["hit@1"] == pytest.approx(0.5, abs=0.06)
 
 

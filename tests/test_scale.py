@@ -70,7 +70,11 @@ def test_the_index_finds_what_exact_search_does(tmp_path, similarity):
     model = starspy.load(vectors_file(tmp_path / "m.tsv", dict(zip(names, rows, strict=True))), similarity=similarity)
     model.index(tmp_path / "index")
     queries = [*names[::50], ""]
-    for search, keywords in [(model.predict, {}), (model.nearest, {"exclude_lhs": True}), (model.nearest, {"among": "words"})]:
+    for search, keywords in [
+        (model.predict, {}),
+        (model.nearest, {"exclude_lhs": True}),
+        (model.nearest, {"among": "words"}),
+    ]:
         exact, rough = search(queries, k=10, **keywords), search(queries, k=10, index=tmp_path / "index", **keywords)
         assert np.mean([one == other for one, other in zip(exact, rough, strict=True)]) > 0.95
         assert search("w1", index=tmp_path / "index", **keywords) == search("w1", **keywords)

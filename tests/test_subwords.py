@@ -9,7 +9,9 @@ from starspy.formats.loading import load_model
 
 pytestmark = pytest.mark.unsanitized
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
-LINES = [f"{' '.join(random.Random(n).sample(WORDS[label], 2))} __label__{label}" for n in range(100) for label in WORDS]
+LINES = [
+    f"{' '.join(random.Random(n).sample(WORDS[label], 2))} __label__{label}" for n in range(100) for label in WORDS
+]
 
 
 def test_misspelt_words_get_vectors_without_the_library(tmp_path, monkeypatch):

@@ -24,7 +24,9 @@ def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
 def test_the_preset_learns_in_each_mode(mode, documents):
     lines = Topics().passages(300) if documents else Topics().baskets(300) if mode else Topics().tagged(300)
     model = starspy.train(lines, preset="strong", train_mode=mode, file_format="labelDoc" if documents else "fastText")
-    one, same, other = model.embed(["__label__1_1", "__label__1_2", "__label__2_1"] if mode and not documents else ["w1_1", "w1_2", "w2_1"])
+    one, same, other = model.embed(
+        ["__label__1_1", "__label__1_2", "__label__2_1"] if mode and not documents else ["w1_1", "w1_2", "w2_1"]
+    )
     assert one @ same > one @ other + 0.2
 
 
@@ -42,7 +44,9 @@ def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):
 @pytest.mark.parametrize(("mode", "file_format"), [(1, "fastText"), (2, "labelDoc"), (0, "labelDoc"), (5, "fastText")])
 def test_autotune_scores_every_kind_of_data(mode, file_format, capfd):
     lines = Topics().baskets(200) if mode == 1 else Topics().passages(200)
-    starspy.train(lines, train_mode=mode, file_format=file_format, autotune=2, validation_file=lines, dim=8, epoch=3, verbose=True)
+    starspy.train(
+        lines, train_mode=mode, file_format=file_format, autotune=2, validation_file=lines, dim=8, epoch=3, verbose=True
+    )
     assert float(capfd.readouterr().err.split("MRR ")[-1].split()[0]) > 0.08
 
 

@@ -1,6 +1,5 @@
 """What passes between the driver and its workers in a round: only the rows that changed."""
 
-
 import math
 from typing import NamedTuple
 
@@ -61,7 +60,9 @@ def merge(parameters: Parameters, all_changes: list[Rows]) -> Rows:
         native_rows.add(total, dim, places[change.ids], ones, change.values, math.inf)
         if parameters.sums is not None and change.sums is not None:
             parameters.sums[:, change.ids] += change.sums
-    shares = np.minimum(squares[ids] / np.maximum(native_rows.squared_lengths(total, dim), 1e-30), 1) ** np.float32(CAUTION)
+    shares = np.minimum(squares[ids] / np.maximum(native_rows.squared_lengths(total, dim), 1e-30), 1) ** np.float32(
+        CAUTION
+    )
     left = int(np.searchsorted(ids, len(parameters.left)))
     for part, norm in [(slice(left), parameters.settings.norm), (slice(left, None), math.inf)]:
         native_rows.add(parameters.matrix, dim, ids[part], shares[part], total[part], norm)

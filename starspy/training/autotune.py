@@ -66,7 +66,9 @@ class Search:
         best_score, best_time = -1.0, 0.0
         while (left := deadline - time.monotonic() - FINAL_RUN_FACTOR * best_time) > 1.2 * best_time:
             trial, began = study.ask(space), time.monotonic()
-            values: dict[str, Any] = {name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()}
+            values: dict[str, Any] = {
+                name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()
+            }
             allowed = min(left, (deadline - began) / (1 + FINAL_RUN_FACTOR)) / (1.2 if best_time else 3)
             score, done = self._try(replace(self._base, **values, max_train_time=allowed), start)
             study.tell(trial, score)

@@ -118,7 +118,10 @@ def _initialise_network(parameters: Parameters) -> None:
 
 def _common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:
     old_rows = [np.arange(old.zero_row)]
-    new_rows: list[Ids | Indices] = [new.find(old.all_names(), b""), np.arange(new.entries, new.entries + old.zero_row - old.entries)]
+    new_rows: list[Ids | Indices] = [
+        new.find(old.all_names(), b""),
+        np.arange(new.entries, new.entries + old.zero_row - old.entries),
+    ]
     if old.buckets:
         old_rows.append(np.arange(old.zero_row + 1, old.rows))
         new.place_ngrams(ngram_rows := ~old.buckets.numbers, settings.bucket)

@@ -91,10 +91,10 @@ def _for_documents(shape: Shape, settings: Settings) -> dict[str, Any]:
 def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
     """An epoch predicts one item a line, so long lines need more epochs."""
     return {
-        "neg_power": 0.25,
         "neg_search_limit": min(256, 2 * vocabulary.labels),
-        "lr": 0.005,
-        "epoch": _epochs(8 * shape.labels, shape.lines, 20, 300),
+        "lr": 0.002,
+        "dropout_lhs": 0.4 if shape.labels >= 15 * shape.lines else None,
+        "epoch": _epochs(11 * shape.labels, shape.lines, 20, 300),
     }
 
 

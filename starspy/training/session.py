@@ -73,7 +73,9 @@ class Session:
                 self._text, self._settings, self._threads, start, options.cache_dir, self._report
             )
         validation = self._read_validation(vocabulary)
-        chosen = self._apply_preset(Shape.of(dataset.corpus, vocabulary.entries), vocabulary) if self._wants_preset else {}
+        chosen = (
+            self._apply_preset(Shape.of(dataset.corpus, vocabulary.entries), vocabulary) if self._wants_preset else {}
+        )
         plan = self._plan(dataset, vocabulary)
         if options.autotune:
             self._tune(dataset, validation, vocabulary, chosen)

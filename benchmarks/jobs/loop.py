@@ -1,0 +1,21 @@
+"""loop FLAG...: the seconds of training alone."""
+
+import sys
+import time
+from dataclasses import replace
+
+from starspy.cli.train import COMMAND
+from starspy.reporting import Reporter
+from starspy.training.session import train
+
+
+class Stopwatch(Reporter):
+    def start(self) -> None:
+        self._began = time.perf_counter()
+
+    def stop(self) -> None:
+        print(time.perf_counter() - self._began)
+
+
+call = COMMAND.parse([*sys.argv[1:], "-model", "unused"])
+train(call.options.train_file or "", call.settings, replace(call.options, model=None), Stopwatch())

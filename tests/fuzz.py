@@ -1,0 +1,89 @@
+"""fuzz.py text|models SECONDS: random input for the tokeniser, or damaged files for the model readers.
+
+Not part of the suite; docs/reliability.md says how to run it under the sanitizers.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import FIXTURES, write
+from test_formats import LINES, damaged, use_model
+from test_tokens import check_tokeniser, random_text
+
+import starspy
+from starspy.formats import tensors
+
+
+def fuzz_text(folder, seed):
+    rng = random.Random(seed)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("starspy.inputs.BLOCK_SIZE", rng.choice([5, 61, 1 << 19]))
+        check_tokeniser(random_text(seed), seed, folder / "text")
+        text = damaged(random_text(seed).replace(b":0.5", rng.choice([b" __weight__:2 ", b":1e-9999", b":.e"])), rng)
+        path = write(folder / "text", text.replace(b"\0", b"") if rng.random() < 0.9 else text)
+        choices = {"train_mode": range(6), "file_format": ["fastText", "labelDoc"], "ngrams": [1, 3], "dim": [1, 17]}
+        choices |= {"use_weight": [0, 1], "train_word": [0, 1], "loss": ["hinge", "softmax"], "dropout_rhs": [0, 0.9]}
+        keywords = {name: rng.choice(values) for name, values in choices.items()}
+        with suppress(starspy.StarspyError):
+            model = starspy.train(path, epoch=1, **keywords)
+            model.test(path, basedoc=path, exclude_lhs=True, per_label=True, prediction_file=folder / "found")
+
+
+def whole_models(folder):
+    for number, keywords in enumerate([{"ngrams": 2, "bucket": 50}, {"encoder": "conv", "conv_filters": 2}]):
+        model = starspy.train(LINES, dim=2, model=folder / f"whole{number}", **keywords)
+        model.quantize(folder / f"whole{number}.small")
+        model.export(folder / f"whole{number}.vec")
+    paths = [*folder.glob("whole*"), *FIXTURES.glob("*.model"), *FIXTURES.with_name("version1").glob("*.model")]
+    return [path.read_bytes() for path in sorted(paths)]
+
+
+def forged(data, rng):
+    """Damage that the header's checksum does not give away."""
+    facts, arrays, _, _ = tensors.parse(data, "")
+    arrays, name = dict(arrays), rng.choice(sorted(arrays))
+    number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
+    if rng.random() < 0.3:
+        facts["settings"][rng.choice(sorted(facts["settings"]))] = rng.choice([number, number, "7", None, True])
+    elif rng.random() < 0.3:
+        arrays[name] = arrays[name][: rng.randrange(len(arrays[name]) + 1)]
+    elif rng.random() < 0.1:
+        facts["words"] = number
+    else:
+        arrays[name] = arrays[name].copy()
+        arrays[name][rng.choice([slice(None), rng.randrange(len(arrays[name]))])] = np.int64(number).astype(
+            arrays[name].dtype
+        )
+    return b"".join(tensors.serialise(facts, arrays))
+
+
+def fuzz_models(folder, seed, models):
+    rng = random.Random(seed)
+    data = rng.choice(models)
+    data = forged(data, rng) if tensors.looks_like(data) and rng.random() < 0.6 else damaged(data, rng)
+    (folder / "bad").unlink(missing_ok=True)
+    use_model(write(folder / "bad", data[: rng.randrange(len(data))] if rng.random() < 0.1 else data))
+
+
+def main(target, seconds):
+    with tempfile.TemporaryDirectory() as name:
+        folder, end, first = Path(name), time.monotonic() + seconds, time.time_ns()
+        models, seed = whole_models(folder), first
+        while time.monotonic() < end:
+            seed += 1
+            try:
+                fuzz_text(folder, seed) if target == "text" else fuzz_models(folder, seed, models)
+            except Exception:
+                print(f"seed {seed} failed")
+                raise
+    print(f"{seed - first:,} inputs tried with {starspy.__file__}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], float(sys.argv[2]))
