@@ -1,4 +1,4 @@
-"""Ray workers, the approximate index, and text larger than memory. This takes a quarter of an hour and 12 GB of disk."""
+"""Ray workers, the approximate index, and text larger than memory. This takes minutes, and 12 GB of disk."""
 
 import os
 from collections.abc import Iterator

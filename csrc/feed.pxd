@@ -84,7 +84,8 @@ cdef inline int add_word_pair(
     cdef Side context = Side(
         max(word - windows.reach, 0), word, word + 1, min(word + 1 + windows.reach, windows.words.size)
     )
-    add_pair(batch, &text, context, unbroken(word, word + 1), windows.weight * weight_of(batch.source.corpus, line), rng)
+    cdef float weight = windows.weight * weight_of(batch.source.corpus, line)
+    add_pair(batch, &text, context, unbroken(word, word + 1), weight, rng)
     return add_pieces(&batch.left, windows) if windows.pieces else 0
 
 

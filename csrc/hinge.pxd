@@ -61,7 +61,8 @@ cdef inline int64_t take_negatives(Hinge* hinge, const Batch* batch, int64_t pai
     cdef int32_t negative, counts
     for i in range(found):
         negative = hinge.found[i]
-        hinge.times[negative] = 0 if same_right(batch, pair, batch.first_negative + negative) else batch.repeats[negative]
+        counts = not same_right(batch, pair, batch.first_negative + negative)
+        hinge.times[negative] = counts * batch.repeats[negative]
         taken += hinge.times[negative]
     while taken > hinge.most_taken:  # give back the last draws
         draw -= 1

@@ -24,7 +24,8 @@ cdef inline int list_steps(Bags* steps, const Table* table, const Bags* bags, co
     reserve(steps, 2 * bags.size)  # the second half is for `make_steps`
     for move in range(moves.count):
         first, rate = bags.starts[moves.bags[move]], moves.rates[move]
-        size, ids, weights = bags.starts[moves.bags[move] + 1] - first, steps.ids + steps.size, steps.weights + steps.size
+        size = bags.starts[moves.bags[move] + 1] - first
+        ids, weights = steps.ids + steps.size, steps.weights + steps.size
         if size == 1:
             ids[0], weights[0] = bags.ids[first], bags.weights[first] * rate
         else:

@@ -105,18 +105,18 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
         # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
         epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != 3 else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
-    chosen = {"temperature": 0.14, "batch_size": 16, "neg_search_limit": negatives, "lr": 0.002}
+    chosen: dict[str, Any] = {"temperature": 0.14, "batch_size": 16, "neg_search_limit": negatives, "lr": 0.002}
     if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features, whose size matters
         chosen |= {"similarity": "dot", "temperature": 0.1, "batch_size": 8, "lr": 0.05}
         return chosen | {"epoch": _epochs(7e5, shape.lines, 10, 100)}
-    epochs = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
+    passes = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
     if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
         kept = max(10 / bag, 0.2)
         chosen |= {"dropout_lhs": round(1 - kept, 1), "temperature": 0.2, "lr": 0.0005 if bag >= 30 else 0.002}
-        epochs *= 0.8 / kept
+        passes *= 0.8 / kept
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
-    return chosen | {"epoch": round(epochs)}
+    return chosen | {"epoch": round(passes)}
 
 
 def _for_convolution(shape: Shape) -> dict[str, Any]:

@@ -47,7 +47,8 @@ def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:
     """The longest of each line. N-grams and pieces count too, which costs a few empty visits at most."""
     inputs = corpus.line_starts[part.start : part.stop + 1]
     sizes, inputs = np.diff(corpus.bags.starts[inputs[0] : inputs[-1] + 1]), inputs[:-1] - inputs[0]
-    if not documents:
-        return np.take(sizes, inputs)
-    sizes[inputs] = 0
-    return np.maximum.reduceat(sizes, inputs)
+    longest: Indices = sizes[inputs]
+    if documents:
+        sizes[inputs] = 0
+        longest = np.maximum.reduceat(sizes, inputs)
+    return longest
