@@ -36,7 +36,7 @@ bench: $(VENV)/.tools
 RUN ?= -m pytest -m 'not unsanitized' -p no:cacheprovider
 sanitize: $(VENV)/.tools
 	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
-	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib PYTHONMALLOC=malloc \
+	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR)/tests PYTHONMALLOC=malloc \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" $(BIN)/python $(RUN)
 

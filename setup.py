@@ -33,6 +33,7 @@ setup(
             Extension(SHARED, ["shared.c"], extra_compile_args=["-O2", "-g0"]),
         ],
         include_path=[str(SOURCES)],
+        quiet=True,
         build_dir="build/cython-checked" if SANITIZE else "build/cython",
         shared_utility_qualified_name=SHARED,
         compiler_directives={
@@ -42,6 +43,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "show_performance_hints": False,
         },
     ),
     options={"build_ext": {"parallel": os.cpu_count()}},

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy
 
 from blocks cimport prefetch
 from memory cimport resized
@@ -106,6 +106,9 @@ def take(names, const int64_t[::1] places):
     with nogil:
         for i in range(places.shape[0]):
             name_at(&view, places[i], &name)
+            if memchr(name.text, c'\n', name.length):
+                with gil:
+                    raise IndexError("a name runs into the next")
             memcpy(&text[starts[i]], name.text, name.length)
             text[starts[i + 1] - 1] = c'\n'
     return text_array, starts_array

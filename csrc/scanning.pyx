@@ -5,7 +5,7 @@ once for each spelling.
 """
 
 cimport cython
-from libc.math cimport isfinite
+from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
@@ -28,6 +28,8 @@ cdef struct Slot:
     uint64_t head  # the first eight bytes: most tokens need no look at the text
     int32_t number
     int32_t length  # 0 in a free slot
+
+cdef float HEAVIEST = 1e15  # the square of a heavier bag could overflow
 
 cdef enum:
     BACKLOG = 256
@@ -193,7 +195,7 @@ cdef class Scanner:
         cdef const uint8_t* mark = stop - 1
         if token[0] == c'_' and stop - token > 10 and memcmp(token, b"__weight__", 10) == 0:
             if token[10] == self.separator:
-                if read_number(token + 11, stop, &weight) != stop or not isfinite(weight):
+                if read_number(token + 11, stop, &weight) != stop or fabs(weight) > HEAVIEST:
                     reject(stream.lines, token, stop)
                 stream.numbers[stream.size] = WEIGHT
                 memcpy(&stream.numbers[stream.size + 1], &weight, 4)
@@ -206,7 +208,7 @@ cdef class Scanner:
             while mark > token and mark[0] != self.separator:
                 mark -= 1
             if mark > token and read_number(mark + 1, stop, &weight) == stop:
-                if not isfinite(weight):
+                if fabs(weight) > HEAVIEST:
                     reject(stream.lines, token, stop)
                 stop = mark
             elif mark > token and is_near_number(mark + 1, stop):

@@ -10,7 +10,7 @@ import numpy as np
 
 from starspy.arrays import Floats, starts_of
 from starspy.candidates import Candidates, Documents, answers_for, neighbours_for
-from starspy.config import OPTIONS, SETTINGS, Options, Settings, Source, split
+from starspy.config import OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
 from starspy.evaluation import Figures, evaluate
 from starspy.formats import loading, saving
@@ -36,7 +36,7 @@ def train(source: Source, **keywords: Any) -> "Model":
 
     With `model=PATH` it also saves, as the command does. With `verbose=True` it shows its progress.
     """
-    settings, options = split(keywords)
+    settings, options = _split_for_run(keywords)
     return Model(session.train(source, settings, options, _reporter(options)))
 
 
@@ -153,7 +153,7 @@ class Model:
 
     def test(self, source: Source, **keywords: Any) -> Figures:
         """The figures of `starspy test -json true`, on a file or an iterable of lines. Takes that command's flags."""
-        settings, options = split(keywords)
+        settings, options = _split_for_run(keywords)
         model = loading.as_typed(self._model, settings)
         return evaluate(model, Input(source, options.parts), options, _reporter(options))
 
@@ -185,6 +185,13 @@ def _path(path: Path) -> str:
 
 def _reporter(options: Options) -> Reporter:
     return Console(debug=options.debug) if options.verbose or options.debug else Reporter()
+
+
+def _split_for_run(keywords: dict[str, Any]) -> tuple[dict[str, Any], Options]:
+    for name in keywords.keys() & OPTIONS.keys():
+        if OPTIONS[name].group == QUERY:
+            raise SettingError(f"train and test have no use for {name}")
+    return split(keywords)
 
 
 def _options(keywords: dict[str, Any], *allowed: str) -> Options:

@@ -10,7 +10,7 @@ import numpy as np
 from starspy import __version__
 from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
 from starspy.corpus import Bags, Corpus
-from starspy.errors import ModelError
+from starspy.errors import ModelError, OutputError
 from starspy.formats import native, tensors
 from starspy.formats.loading import map_file
 from starspy.inputs import Input
@@ -41,8 +41,12 @@ def read_cached(
             return _unpack(contents, source, settings, path)
     dataset, vocabulary = read_training(source, settings, threads, known, folder)
     arrays = native.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
-    with replacing(path) as [output]:
-        output.write_all(tensors.serialise({"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes}, arrays))
+    facts = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes}
+    try:
+        with replacing(path) as [output]:
+            output.write_all(tensors.serialise(facts, arrays))
+    except OutputError as error:
+        report.note(f"going on without a cache: {error}")
     return dataset, vocabulary
 
 

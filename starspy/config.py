@@ -83,7 +83,7 @@ class Settings:
     neg_power: float | None = flag(
         None,
         "Draw a label or word by its frequency to this power (1 follows the data, 0 is uniform), "
-        "and correct the softmax for that.",
+        "and correct the softmax for that. Not for documents or mode 2.",
         LOSS,
         least=0,
         most=1,

@@ -83,12 +83,21 @@ class Census:
         raise InputError(f"{first}: {reason}, and no other line is usable; {self._cure(verdict)}")
 
     def notes(self) -> list[str]:
-        return [
+        return self._weight_notes() + [
             f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(verdict)} (first: {tally.first})"
             + (f"; {self._cure(verdict)}" if 2 * tally.count > self.lines else "")
             for verdict, tally in self._faults.items()
             if tally.count
         ]
+
+    def _weight_notes(self) -> list[str]:
+        settings, tokens = self._settings, self._sample.split()[:1000]
+        weighted = [
+            token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)
+        ]
+        if settings.use_weight or 2 * len(weighted) <= len(tokens):
+            return []
+        return [f"most tokens of {self.name} look like {weighted[0]}; if those are weights, use -useWeight true"]
 
     def _reason(self, verdict: int) -> str:
         settings = self._settings
@@ -108,7 +117,7 @@ class Census:
         if verdict == NO_INPUT or settings.train_mode == 5:
             if settings.min_count > 1:
                 return "try a lower -minCount"
-            return "a line needs words that training saw; for lines of labels alone, use -trainMode 1"
+            return "a line needs known words; for lines of labels alone, use -trainMode 1"
         if settings.documents:
             if tabs:
                 return "try a lower -minCount" if settings.min_count > 1 else "put a tab between a line's documents"

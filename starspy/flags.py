@@ -39,6 +39,7 @@ class Flag(NamedTuple):
         bounds = [("at least", self.least), ("above", self.above), ("at most", self.most), ("below", self.below)]
         limits = " and ".join(f"{words} {bound:,}" for words, bound in bounds if bound is not None)
         noun = {bool: "true or false", int: "a whole number", float: "a number"}.get(self.kind, "text")
+        noun = "a path" if self.metavar in ("FILE", "DIR") else noun
         return f"{noun}, {limits}" if limits else noun
 
     def parse(self, text: str) -> Any:

@@ -133,7 +133,11 @@ def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Conte
     ):
         raise ModelError(f"{path} was built for another model; build it again with starspy index")
     if contents.facts["documents"] != _documents_checksum(candidates):
-        what = "other documents; give the same -basedoc" if contents.facts["documents"] else "the model's own entries"
+        what = (
+            "other documents; predict with the same -basedoc"
+            if contents.facts["documents"]
+            else "the model's own entries"
+        )
         raise ModelError(f"{path} was built for {what}, or build it again")
     if not contents.intact():  # USearch follows the links in it unchecked
         raise ModelError(f"{path} is damaged; build it again with starspy index")

@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 from starspy.errors import OutputError, explained
 
+STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1")
+
 
 class Output:
     """A file that is written beside its target. A device or a pipe, which cannot be replaced, is written directly."""
@@ -20,7 +22,8 @@ class Output:
             if not os.path.basename(path) or os.path.isdir(path):
                 raise IsADirectoryError("it must name a file, not a folder")
             if _is_stream(path):
-                self.file: BinaryIO = open(path, "ab")  # noqa: SIM115
+                # Opened anew, a redirected standard output would have its own position, and be written over.
+                self.file: BinaryIO = open(os.dup(1) if path in STANDARD_OUTPUT else path, "ab")  # noqa: SIM115
                 return
             old = os.stat(path) if os.path.exists(path) else None
             if old and not os.access(path, os.W_OK):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from starspy.arrays import Doubles
+from starspy.corpus import Bags
 from starspy.errors import SettingError
 from starspy.extras import require
 from starspy.model import Embeddings
@@ -57,6 +58,8 @@ def _draw_map(axes: Any, model: Embeddings) -> None:
     vectors = [
         model.entry_rows(model.left if row < vocabulary.words else model.right, slice(row, row + 1)) for row in rows
     ]
+    if model.settings.convolves:  # a word's place among the labels is that of the text it makes alone
+        vectors[labels:] = [model.embed_left(Bags.singles(words.astype(np.int32)))]
     points = _flatten(np.concatenate(vectors)[:, :dim].astype(float))
     colours = [LABEL_COLOUR] * labels + [WORD_COLOUR] * len(words)
     axes.scatter(*points.T, s=[28] * labels + [6] * len(words), c=colours)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starspy._native.scanning import count_lines
 from starspy.arrays import Ids, Indices
 from starspy.config import Settings
 from starspy.corpus import Corpus, Encoded, Layout, Lexicon, assemble, encode_block
@@ -59,7 +60,7 @@ class FirstPass:
         ranges: dict[Tokeniser, list[Indices]] = {}
         first = 0
         for piece, text in zip(self._shelved, fresh, strict=True):
-            last = first + count_line_feeds(text)
+            last = first + count_lines(text)
             ranges.setdefault(piece.tokeniser, []).append(np.arange(first, last))
             first = last
         owned, counts = (
@@ -88,10 +89,6 @@ class FirstPass:
         self._shelved.reverse()
         while self._shelved:
             yield self._shelved.pop()
-
-
-def count_line_feeds(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
 
 
 def read_training(

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking, sampling
-from starspy.arrays import Floats, Indices, Keys, Mask, matching, starts_of
+from starspy.arrays import Floats, Indices, Mask, starts_of
 from starspy.candidates import Candidates, Entries
 from starspy.config import Options
 from starspy.corpus import Bags, Corpus
 from starspy.model import Embeddings
-from starspy.search import Ranked, Tagged, own_parts, rank
+from starspy.search import Ranked, rank
+from starspy.tagged import Tagged, own_parts
 
 CUTOFFS = (1, 10, 20, 50)
 
@@ -42,22 +43,9 @@ class Result(NamedTuple):
     sums: Counter[str]
 
 
-class KnownAnswers(NamedTuple):
-    """-filterFile's pairs, sorted by query."""
-
-    queries: Keys
-    answers: Keys
-
-    def to(self, queries: Bags) -> Tagged:
-        owners, places = matching(self.queries, queries.keys())
-        return Tagged(owners, self.answers[places])
-
-
 class LineTest:
-    def __init__(
-        self, model: Embeddings, candidates: Candidates, options: Options, known: KnownAnswers | None = None
-    ) -> None:
-        self.model, self.candidates, self.options, self._known = model, candidates, options, known
+    def __init__(self, model: Embeddings, candidates: Candidates, options: Options) -> None:
+        self.model, self.candidates, self.options = model, candidates, options
 
     def ask(self, corpus: Corpus, first_line: int) -> Questions:
         mode = self.model.settings.train_mode
@@ -71,9 +59,8 @@ class LineTest:
             right.weights[right.starts[:-1][right.sizes == 1]] = 1  # a label is itself, whatever its weight
         return Questions(on_left, on_right, corpus.merged(on_left), right, Tagged(owners, right.keys()))
 
-    def __call__(self, corpus: Corpus, first_line: int) -> Result:
-        questions, k = self.ask(corpus, first_line), self.options.best
-        _, _, left, right, truth = questions
+    def __call__(self, corpus: Corpus, questions: Questions, filtered: Tagged | None = None) -> Result:
+        (_, _, left, right, truth), k = questions, self.options.best
         queries, hidden = self.model.embed_left(left), truth
         distinct = ~truth.repeats() | (right.sizes == 0)
         rankable = distinct & (right.sizes > 0) & (left.sizes[truth.owners] > 0)
@@ -81,8 +68,8 @@ class LineTest:
             excluded = own_parts(corpus, questions.on_left)
             rankable &= ~truth.among(excluded)
             hidden |= excluded
-        if self._known:
-            hidden |= self._known.to(left)
+        if filtered:
+            hidden |= filtered
 
         owners, which, scores = self._score(queries, questions, np.flatnonzero(rankable))
         starts = starts_of(np.bincount(owners, minlength=corpus.lines))

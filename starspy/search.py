@@ -5,37 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import printing, ranking
-from starspy.arrays import Doubles, Floats, Ids, Indices, Keys, Mask, owners_of, rows_per_block
+from starspy.arrays import Doubles, Floats, Ids, Indices, rows_per_block
 from starspy.candidates import Candidates
 from starspy.config import Options, Settings
 from starspy.corpus import Bags, Corpus
 from starspy.errors import SettingError
 from starspy.inputs import Block
 from starspy.model import Embeddings, network_rows
+from starspy.tagged import Tagged, own_parts
 
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
-
-
-class Tagged(NamedTuple):
-    """Bags, by their keys, each of which belongs to a query."""
-
-    owners: Indices
-    keys: Keys
-
-    def __or__(self, other: "Tagged") -> "Tagged":
-        return Tagged(np.concatenate([self.owners, other.owners]), np.concatenate([self.keys, other.keys]))
-
-    def repeats(self) -> Mask:
-        """Which are the same as an earlier one."""
-        order = np.lexsort((self.keys, self.owners))
-        owners, keys, result = self.owners[order], self.keys[order], np.zeros(len(order), bool)
-        result[order[1:]] = (owners[1:] == owners[:-1]) & (keys[1:] == keys[:-1])
-        return result
-
-    def among(self, others: "Tagged") -> Mask:
-        return (others | self).repeats()[len(others.keys) :]
 
 
 class Ranked(NamedTuple):
@@ -78,17 +59,6 @@ def _hidden_places(candidates: Candidates, hidden: Tagged | None) -> Indices:
     return np.sort(hidden.owners[which] * len(candidates) + places)
 
 
-def own_parts(corpus: Corpus, kept: Mask | None = None) -> Tagged:
-    """What -excludeLHS hides: each token and each bag of a query, and the query as a whole."""
-    kept = np.ones(len(corpus.bags), bool) if kept is None else kept
-    whole = corpus.merged(kept)
-    return (
-        Tagged(owners_of(whole.starts), Bags.singles(whole.ids).keys())
-        | Tagged(corpus.line_of_bag()[kept], corpus.bags.keys()[kept])
-        | Tagged(np.arange(len(whole)), whole.keys())
-    )
-
-
 def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
     """Few enough that threads share the work and memory stays bounded, and enough to fill the panels."""
     rows_read = candidates + TYPICAL_WORDS * network_rows(settings)
@@ -115,6 +85,8 @@ class Search:
         self.model, self.candidates, self.options, self._predicting = candidates.model, candidates, options, predicting
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
         self._index = None
+        if options.index is None and options.effort != Options.effort:
+            raise SettingError("-effort needs -index; exact search takes no shortcuts")
         if options.index is not None:
             from starspy.index import Index
 

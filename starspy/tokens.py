@@ -40,7 +40,7 @@ class Tokeniser:
             if token == b"\0":
                 raise InputError(f"{block.where(line)}: {ZERO_BYTES}") from None
             raise InputError(
-                f"{block.where(line)}: the weight in {decode(token[-80:])!r} is not a finite decimal number; "
+                f"{block.where(line)}: the weight in {decode(token[-80:])!r} is no decimal number within +-1e15; "
                 "write it like 0.5 or 1e-3"
             ) from None
         return Scan(numbers, weights, hashes, clean(fresh, self._settings), weight_marks, block.lines)

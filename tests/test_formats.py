@@ -124,6 +124,7 @@ def test_a_starspace_model_keeps_starspaces_way_with_text():
         ("m.vec", "999999999999 2\na 1 2\n", "header says"),
         ("m.vec", "1 999999999\na 1 2\n", "usable length"),
         ("m", "some text __label__x\n", "no model"),
+        ("m.tsv", "0.1234\t1\n" * 3, "no names"),
         ("m", "", "empty"),
     ],
 )

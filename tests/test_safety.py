@@ -24,6 +24,7 @@ def test_outputs_are_checked_before_training(tagged, model, tmp_path):
         ["train", "-trainFile", tagged, "-validationFile", text, "-model", tmp_path / "link"],
         ["test", "-testFile", text, "-model", model, "-predictionFile", text],
         ["test", "-testFile", text, "-model", model, "-predictionFile", model],
+        ["train", "-trainFile", tagged, "-initModel", f"{model}.tsv", "-model", model],
         ["embed", model, text, "-output", text],
         ["export", model, model, "-format", "tsv"],
     ):
@@ -136,3 +137,20 @@ def test_temporary_models_are_named_by_epoch(tagged, tmp_path):
     assert sorted(os.listdir(tmp_path)) == [
         f"m{epoch}{end}" for epoch in ("", "_epoch1", "_epoch2") for end in ("", ".tsv")
     ]
+
+
+def test_a_run_that_continues_a_model_in_place_resumes(tagged, tmp_path):
+    starspy.train(Topics(1).tagged(50), model=tmp_path / "m")
+    flags = ["-trainFile", tagged, "-model", tmp_path / "m", "-initModel", tmp_path / "m", "-saveEveryEpoch", "true"]
+    with started(*flags, "-epoch", 200) as process:
+        process.stderr.readline()
+        process.terminate()
+    assert "resuming" in run("train", *flags, "-epoch", 200, "-resume", "true").stderr
+
+
+def test_predictions_can_share_a_redirected_standard_output(model, tagged, tmp_path):
+    with open(tmp_path / "out", "w") as output:
+        flags = ["-model", model, "-testFile", tagged, "-predictionFile", "/dev/stdout"]
+        subprocess.run([*COMMAND, "test", *flags], stdout=output, check=True)
+    lines = (tmp_path / "out").read_text().splitlines()
+    assert (lines[0], lines[-2]) == ("Example 0:", "Evaluation Metrics : ")

@@ -128,7 +128,7 @@ def test_a_weight_starts_at_the_last_separator(token, name, weight):
     assert model.embed(token) == pytest.approx(weight * model.left[0])
 
 
-@pytest.mark.parametrize("token", ["a:nan", "a:-INF", "a:1e999", "a:1e39", "a:0,5", "a:\u22121", "__weight__:x"])
+@pytest.mark.parametrize("token", ["a:nan", "a:-INF", "a:1e999", "a:1e25", "a:0,5", "a:\u22121", "__weight__:x"])
 def test_a_near_number_is_an_error(token):
     with pytest.raises(InputError, match=f"line 3: the weight in '{token}'"):
         starspy.train(["a __label__x", "", f"b {token} __label__y"], use_weight=True)

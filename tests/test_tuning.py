@@ -8,6 +8,7 @@ import pytest
 from helpers import Topics, figures, refusal, run, vectors_file, write
 
 import starspy
+from starspy.config import Settings
 
 
 def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
@@ -36,7 +37,7 @@ def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):
     tuned = run(*common, "-model", tmp_path / "a", "-autotune", 4, "-dim", 8)
     assert "trials" in tuned.stderr
     run(*common, "-model", tmp_path / "b", *shlex.split(tuned.stdout))
-    assert (tmp_path / "a.tsv").read_bytes() == (tmp_path / "b.tsv").read_bytes()
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert figures("-model", tmp_path / "a", "-testFile", tagged)["hit@1"] > 0.95
 
 
@@ -115,3 +116,24 @@ def test_a_missing_extra_says_how_to_install_it(model, tagged, tmp_path, monkeyp
     ):
         with pytest.raises(starspy.StarspyError, match="pip install"):
             call()
+
+
+def test_queries_that_differ_in_unknown_words_are_not_filtered_alike(line, tmp_path):
+    known = write(tmp_path / "known", ["q this __label__a", "q that __label__b"])
+    test = write(tmp_path / "t", ["this q __label__c"])
+    assert figures(*line, "-testFile", test, "-filterFile", known)["mean_rank"] == 2
+
+
+@pytest.mark.parametrize("keywords", [{"similarity": "dot"}, {"train_word": True}, {"loss": "warp"}], ids=str)
+def test_the_preset_suits_typed_flags(keywords):
+    model = starspy.train(Topics().tagged(500), preset="strong", **keywords)
+    assert model.test(Topics(1).tagged(200))["hit@1"] > 0.95
+
+
+def test_a_new_task_leaves_the_old_recipe_behind(tagged, tmp_path):
+    starspy.train(
+        tagged, train_mode=5, preset="strong", subsample=0.01, epoch=2, max_train_time=50, model=tmp_path / "m"
+    )
+    same, other = (starspy.train(tagged, init_model=tmp_path / "m", train_mode=mode).settings for mode in (5, 0))
+    assert (same.loss, same.epoch, same.max_train_time) == ("softmax", 2, Settings.max_train_time)
+    assert other == Settings()

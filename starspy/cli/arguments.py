@@ -43,7 +43,8 @@ class Command(NamedTuple):
                 continue
             flag = self._flag(spelling)
             if value is None or (value.startswith("-") and "-" + value.lstrip("-") in SPELLINGS):
-                raise SettingError(f"{flag.spelling} needs a value{': true or false' if flag.kind is bool else ''}")
+                hint = ": true or false" if flag.kind is bool else "; a '#' needs quotes" * (flag.name == "label")
+                raise SettingError(f"{flag.spelling} needs a value{hint}")
             if value == "" and flag.metavar and flag.name not in self.required:
                 typed.pop(flag.name, None)  # a script's empty variable, as StarSpace reads it
             else:

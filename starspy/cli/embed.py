@@ -6,10 +6,10 @@ import numpy as np
 from starspy._native.printing import print_rows
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
+from starspy.cli.models import load
 from starspy.cli.streaming import stream
 from starspy.config import Options
 from starspy.errors import OutputError, explained
-from starspy.formats.loading import load_model
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.model import Embeddings
@@ -24,7 +24,7 @@ def run(call: Invocation) -> None:
     source = Input(lines)
     to_file = options.output not in (None, "-")
     check_outputs([options.output] if options.output and to_file else [], [path, *source.paths])
-    model = load_model(path, call.settings)
+    model = load(path, call.settings)
     most_lines = lines_per_block(model.settings)
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 

@@ -1,6 +1,8 @@
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
-from starspy.formats.loading import load_model
+from starspy.cli.models import load
+from starspy.config import Settings
+from starspy.flags import as_flags
 from starspy.formats.saving import export
 from starspy.machine import thread_count
 from starspy.reporting import Console
@@ -9,9 +11,11 @@ from starspy.reporting import Console
 def run(call: Invocation) -> None:
     """Write a model for another program: StarSpace, gensim, NumPy or TensorBoard's projector."""
     path, target = call.arguments
-    model = load_model(path, call.settings)
+    model = load(path, call.settings)
     written = export(model, target, call.options.format, thread_count(call.options.thread))
     Console().note(f"saved {' and '.join(written)}")
+    if call.options.format == "starspace" and model.settings.label != Settings.label:
+        Console().note(f"that format does not store -label: give {as_flags({'label': model.settings.label})} again")
 
 
 COMMAND = Command(

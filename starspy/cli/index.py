@@ -1,6 +1,6 @@
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
-from starspy.formats.loading import load_model
+from starspy.cli.models import load
 from starspy.index import build_index
 from starspy.reporting import Console
 
@@ -9,7 +9,7 @@ def run(call: Invocation) -> None:
     """Build an approximate index, MODEL.index unless -output says otherwise, for -index of nearest and predict."""
     [path], console = call.arguments, Console()
     target = call.options.output or f"{path}.index"
-    build_index(load_model(path, call.settings), target, call.options, console)
+    build_index(load(path, call.settings), target, call.options, console)
     console.note(f"saved {target}")
 
 

@@ -1,8 +1,8 @@
 from starspy.candidates import neighbours_for
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
+from starspy.cli.models import load
 from starspy.cli.streaming import stream_matches
-from starspy.formats.loading import load_model
 from starspy.inputs import Input
 from starspy.search import Search
 
@@ -10,7 +10,7 @@ from starspy.search import Search
 def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
-    source, model = Input(lines), load_model(path, call.settings)
+    source, model = Input(lines), load(path, call.settings)
     candidates = neighbours_for(model, call.options.among)
     stream_matches(Search(candidates, call.options, predicting=False), source)
 

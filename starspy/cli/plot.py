@@ -1,13 +1,13 @@
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
-from starspy.formats.loading import load_model
+from starspy.cli.models import load
 from starspy.plotting import plot
 from starspy.reporting import Console
 
 
 def run(call: Invocation) -> None:
     """Draw the loss curves, and a map of the labels and frequent words, as PNG, SVG or PDF."""
-    plot(load_model(call.arguments[0], call.settings), call.options.output or "")
+    plot(load(call.arguments[0], call.settings), call.options.output or "")
     Console().note(f"saved {call.options.output}")
 
 

@@ -1,8 +1,8 @@
 from starspy.candidates import answers_for
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
+from starspy.cli.models import load
 from starspy.cli.streaming import stream_matches
-from starspy.formats.loading import load_model
 from starspy.inputs import Input, check_one_reader
 from starspy.machine import thread_count
 from starspy.search import Search
@@ -13,7 +13,7 @@ def run(call: Invocation) -> None:
     (path, lines), options = call.arguments, call.options
     source, basedoc = Input(lines), None if options.basedoc is None else Input(options.basedoc)
     check_one_reader(source, basedoc)
-    model = load_model(path, call.settings)
+    model = load(path, call.settings)
     candidates = answers_for(model, basedoc, thread_count(options.thread))
     stream_matches(Search(candidates, options, predicting=True), source)
 

@@ -1,10 +1,10 @@
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import FOREIGN, OTHER, TRAIN_AND_TEST
+from starspy.cli.models import load
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
 from starspy.config import FLAGS, TEST
 from starspy.evaluation import Figures, evaluate
-from starspy.formats.loading import load_model
 from starspy.inputs import Input
 from starspy.reporting import Console
 from starspy.scoring import CUTOFFS
@@ -18,7 +18,7 @@ def run(call: Invocation) -> None:
     """
     options = call.options
     source = Input(options.test_file or "", options.parts)
-    model = load_model(options.model or "", call.settings)
+    model = load(options.model or "", call.settings)
     figures = evaluate(model, source, options, Console(options.verbose, options.debug))
     emit(to_json(figures) if options.json else summary(figures))
 

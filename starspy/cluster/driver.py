@@ -17,7 +17,7 @@ from starspy.cluster import exchange
 from starspy.cluster.worker import Worker
 from starspy.config import Options, Settings
 from starspy.dictionary import choose_entries, count_together, with_ngrams
-from starspy.errors import InputError, StarspyError, TrainingError
+from starspy.errors import InputError, TrainingError
 from starspy.extras import require
 from starspy.inputs import Input
 from starspy.machine import usable_cores
@@ -59,7 +59,7 @@ def _connect(ray: Any, options: Options) -> None:
                 )
         else:
             ray.init(options.ray, **quiet)
-    except (ConnectionError, ValueError, RuntimeError) as error:
+    except (ConnectionError, ValueError, RuntimeError, AttributeError) as error:
         raise TrainingError(f"cannot use the Ray cluster {options.ray}: {str(error).splitlines()[0]}") from error
     finally:
         if threading.current_thread() is threading.main_thread():
@@ -176,4 +176,4 @@ class Cluster:
         try:
             return self._ray.get(call)
         except self._ray.exceptions.RayTaskError as error:
-            raise (error.cause if isinstance(error.cause, StarspyError | MemoryError) else error) from None
+            raise error.cause from None  # the worker is alive, and this is its own error

@@ -51,8 +51,9 @@ def open_model(path: str, typed: Typed) -> Loaded:
     except ModelError as error:
         if any(ending in path.lower()[-8:] for ending in (".tsv", ".vec")):
             raise
+        detail = "" if b"\0" in data[:4096] else f" (as vectors: {error})"
         raise ModelError(
-            f"{path} is damaged, or no model from starspy or StarSpace; read as vectors, {error}"
+            f"{path} is damaged, or no model: starspy reads its own, StarSpace's, and .tsv or .vec text{detail}"
         ) from error
 
 

@@ -33,13 +33,18 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     try:
         dim = int(header[2]) if header else _first_width(data)
         if not 0 < dim <= (SETTINGS["dim"].most or 0):
-            raise ModelError(f"{path} holds no vectors of a usable length; each line should be a name and numbers")
+            raise ModelError(
+                f"{path} holds no vectors of a usable length; each line should be a name and numbers, "
+                "with tabs or spaces between them"
+            )
         text, matrix = _read_rows(data, offset, dim)
     except parsing.RowError as error:
         at, numbers = error.args
         if numbers < 0:
             value = decode(data[at : at + 40].split()[0])
-            raise ModelError(f"{_where(data, path, at)}: {value!r} is not a finite decimal number like -0.5") from None
+            raise ModelError(
+                f"{_where(data, path, at)}: {value!r} is not a finite decimal number like -0.5, and a name is one token"
+            ) from None
         raise ModelError(
             f"{_where(data, path, at)}: {counted(numbers, 'number')} where {dim} are expected; "
             "the file is ragged or cut off, so write it again"
@@ -47,6 +52,8 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     if not len(matrix) or (header and int(header[1]) != len(matrix)):
         promised = f", but its header says {int(header[1]):,}" if header else ""
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
+    if len(matrix) > 2 and all(re.fullmatch(rb"|-?\d\.\d{3,}(e-\d+)?", name) for name in text.split(b"\n", 9)[:-1]):
+        raise ModelError(f"{path} has numbers but no names; each line should start with one")
     return _model_of(text, matrix, Settings(**{**typed, **PLAIN, "dim": dim}), path)
 
 

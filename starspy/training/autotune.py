@@ -26,11 +26,17 @@ MOST_HELD_OUT = 5000
 # How many times lower or higher than the preset's a value may be.
 SCALED = {"lr": 8, "epoch": 4, "temperature": 2, "margin": 4, "batch_size": 4, "neg_search_limit": 4, "dim": 2, "ws": 2}
 RANGES = {"dropout_lhs": 0.7, "dropout_rhs": 0.7, "neg_power": 1.0, "dropout_hidden": 0.7}
+SAVE_RATE = 2.5e7  # numbers a second, with the .tsv
 FINAL_RUN_FACTOR = 1.4  # it has the held-out lines too, and machines are moody
 
 
 def library() -> Any:
     return require("optuna", "autotune", "-autotune")
+
+
+def deadline_for(began: float, seconds: float, vocabulary: Vocabulary, settings: Settings) -> float:
+    """When training must be over, for the model to be saved in time."""
+    return began + seconds - 0.2 - vocabulary.rows * settings.dim / SAVE_RATE
 
 
 class Pace(Reporter):
@@ -70,7 +76,7 @@ class Search:
                 name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()
             }
             allowed = min(left, (deadline - began) / (1 + FINAL_RUN_FACTOR)) / (1.2 if best_time else 3)
-            score, done = self._try(replace(self._base, **values, max_train_time=allowed), start)
+            score, done = self._try(replace(self._base, **values), start, allowed)
             study.tell(trial, score)
             if done >= 1 and score > best_score:
                 best, best_score, best_time = values, score, time.monotonic() - began
@@ -107,12 +113,12 @@ class Search:
                 space[name] = distributions.FloatDistribution(value / SCALED[name], value * SCALED[name], log=True)
         return space
 
-    def _try(self, settings: Settings, start: Embeddings | None) -> tuple[float, float]:
+    def _try(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
         """The score, and the share of the run that there was time for."""
         plan, pace = make_plan(self._corpus, self._vocabulary, settings, self._threads), Pace()
         try:
             workers = Workers.for_training(plan, self._vocabulary, self._threads)
-            model = Run(workers, None, Options(thread=self._threads), pace).train(start)
+            model = Run(workers, None, Options(thread=self._threads), pace).train(start, seconds=seconds)
         except TrainingError:  # it diverged, or is too large
             return 0, 0
         return self._quiz.score(model, self._threads), pace.fraction

@@ -57,8 +57,8 @@ class Checkpoint:
         try:
             if contents.facts["run"]["data"] != self._data_checksum() or saved.left.shape != parameters.left.shape:
                 raise TrainingError(
-                    f"cannot resume: {self.path} was made from other data, or by other workers; "
-                    "give the same training and validation text, or leave out -resume to start again"
+                    f"cannot resume: {self.path} was made from other data; "
+                    "give the same text (and any -ray, -workers and -rounds), or leave out -resume to start again"
                 )
             parameters.left[:], parameters.right[:] = saved.left, saved.right
             if saved.network is not None:

@@ -3,7 +3,7 @@ and the loss, the preset's, and the typed flags."""
 
 from typing import Any
 
-from starspy.config import CONVOLUTION, SETTINGS, Settings, Typed
+from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Settings, Typed
 from starspy.errors import SettingError
 from starspy.flags import show, spell
 from starspy.formats.loading import open_model
@@ -13,8 +13,6 @@ from starspy.tokens import label_prefix
 CONV_DEFAULTS: Typed = {
     "similarity": "dot",
     "loss": "softmax",
-    "temperature": 1.0,
-    "dropout_lhs": 0.0,
     "batch_size": 32,
     "lr": 0.02,
     "init_rand_sd": 0.03,
@@ -26,11 +24,12 @@ CONV_DEFAULTS: Typed = {
 WARP_DRAWS = 1000
 # What gives a model's rows their meaning.
 SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
+TASK = ("train_mode", "encoder")
 CONV_SHAPE = ("encoder", "conv_width", "conv_filters", "activation")
 
 
-def choose_settings(typed: Typed, start: Embeddings | None) -> Settings:
-    values: dict[str, Any] = dict(vars(start.settings)) if start else {}
+def choose_settings(typed: Typed, start: Embeddings | None, preset: bool = False) -> Settings:
+    values = _inherited(start.settings, typed, preset) if start else {}
     if typed.get("encoder") == "conv" != values.get("encoder"):
         values |= CONV_DEFAULTS
     if typed.get("loss") == "warp" != values.get("loss"):
@@ -38,6 +37,16 @@ def choose_settings(typed: Typed, start: Embeddings | None) -> Settings:
     settings = Settings(**values | dict(typed))
     _check_meaning(settings, typed)
     return settings
+
+
+def _inherited(old: Settings, typed: Typed, preset: bool) -> dict[str, Any]:
+    """A way of training that suited another mode or encoder is left behind, as is that run's time limit."""
+    afresh = preset or any(typed.get(name, value) != value for name, value in vars(old).items() if name in TASK)
+    recipe = [name for name, flag in SETTINGS.items() if flag.group in (EXAMPLES, LOSS, SCHEDULE) and name not in TASK]
+    values = {
+        name: value for name, value in vars(old).items() if name not in (recipe if afresh else ["max_train_time"])
+    }
+    return {**CONV_DEFAULTS, **values} if old.convolves else values
 
 
 def _check_meaning(settings: Settings, typed: Typed) -> None:
@@ -50,7 +59,7 @@ def _check_meaning(settings: Settings, typed: Typed) -> None:
         raise SettingError("-encoder conv embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
     elif mode == 1 or (mode and not settings.documents):
         raise SettingError(f"-encoder conv reads one text in order, but mode {mode}'s left side is a set of labels")
-    if settings.subsample and not (mode == 5 or settings.train_word):
+    if typed.get("subsample") and not (mode == 5 or settings.train_word):
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
 
 

@@ -36,10 +36,12 @@ def diverged() -> TrainingError:
 
 
 class Epochs:
-    def __init__(self, team: Team, validators: Workers | None, progress: Progress, report: Reporter) -> None:
+    def __init__(
+        self, team: Team, validators: Workers | None, progress: Progress, report: Reporter, seconds: float
+    ) -> None:
         self._team, self._validators, self._progress, self._report = team, validators, progress, report
         self._settings, self._chunks = team.parameters.settings, team.chunks
-        self._deadline = time.monotonic() + self._settings.max_train_time
+        self._deadline = time.monotonic() + min(seconds, self._settings.max_train_time)
         self._pairs = 0
 
     def run(self, after_epoch: Callable[[int], None] | None) -> None:
@@ -62,7 +64,7 @@ class Epochs:
             return True
         if time.monotonic() >= self._deadline:
             share = (done + progress.tally[CHUNKS] / self._chunks) / self._settings.epoch
-            self._report.note(f"stopping at -maxTrainTime, {share:.1%} of the way")
+            self._report.note(f"out of time (-maxTrainTime or -autotune): stopping {share:.1%} of the way")
             return True
         return False
 

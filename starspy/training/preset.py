@@ -1,5 +1,6 @@
 """-preset strong: training flags from the mode and the shape of the data. docs/quality.md gives the reasons."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,10 @@ def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Type
         chosen |= _for_labels(shape, vocabulary, settings)
     if "batch_size" in chosen:
         chosen["batch_size"] = min(chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != 5 else 64)
+    if not settings.cosine and not settings.convolves and "similarity" not in chosen:
+        chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
+    if settings.train_word and settings.train_mode != 5:
+        chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
     if typed.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if typed["loss"] == "warp" else {}
@@ -110,13 +115,15 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
         chosen |= {"similarity": "dot", "temperature": 0.1, "batch_size": 8, "lr": 0.05}
         return chosen | {"epoch": _epochs(7e5, shape.lines, 10, 100)}
     passes = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
+    if bag < 30:  # short texts soon tell a few labels apart, and are then only memorised
+        passes *= min(1, max(0.2, math.log2(max(vocabulary.labels, 1)) / 9))
     if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
         kept = max(10 / bag, 0.2)
         chosen |= {"dropout_lhs": round(1 - kept, 1), "temperature": 0.2, "lr": 0.0005 if bag >= 30 else 0.002}
         passes *= 0.8 / kept
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
-    return chosen | {"epoch": round(passes)}
+    return chosen | {"epoch": max(round(passes), 3, min(30_000 // shape.lines, 50))}
 
 
 def _for_convolution(shape: Shape) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from starspy.parallel import for_each, slices
 from starspy.scoring import LineTest
 from starspy.vocabulary import Vocabulary
 
+PART_LINES = 512
 CONTEXT = 5
 MOST_WORDS = 5000
 
@@ -23,7 +24,9 @@ class Quiz:
         self._mode = settings.train_mode
         corpus = _word_questions(corpus, vocabulary) if self._mode == 5 else corpus
         lines = np.arange(corpus.lines)
-        self._parts = [corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, 512)]
+        self._parts = [
+            corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, PART_LINES)
+        ]
         self._answers = None
         if self._mode == 2 or (settings.documents and self._mode != 5):  # they compete with one another
             on_right = sampling.pick_pairs(corpus, self._mode, False, 0) == sampling.RIGHT
@@ -37,7 +40,12 @@ class Quiz:
             candidates = Entries(model, model.right, "all" if self._mode == 5 else "labels")
         model = replace(model, settings=replace(model.settings, train_mode=self._mode % 5))
         test = LineTest(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
-        sums = for_each(lambda part: test(part[1], 512 * part[0]).sums["mrr"], list(enumerate(self._parts)), threads)
+
+        def reciprocal_ranks(number: int) -> float:
+            part = self._parts[number]
+            return test(part, test.ask(part, PART_LINES * number)).sums["mrr"]
+
+        sums = for_each(reciprocal_ranks, list(range(len(self._parts))), threads)
         return sum(sums) / max(sum(part.lines for part in self._parts), 1)
 
 

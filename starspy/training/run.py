@@ -1,5 +1,7 @@
 """One run, from a team that is ready to a saved model."""
 
+import math
+import os
 import zlib
 from functools import cache
 
@@ -32,7 +34,7 @@ class Run:
 
         self._checkpoint = Checkpoint(checkpoint_path(options.model or ""), data_checksum)
 
-    def train(self, start: Embeddings | None, resumed: Contents | None = None) -> Embeddings:
+    def train(self, start: Embeddings | None, resumed: Contents | None = None, seconds: float = math.inf) -> Embeddings:
         options, report = self._options, self._report
         if resumed:
             self._progress = self._checkpoint.restore(resumed, self._parameters)
@@ -40,25 +42,32 @@ class Run:
         else:
             initialise(self._parameters, self._threads, start)
         try:
-            self._run_epochs()
+            self._run_epochs(seconds)
             model = self._best_model()
             if options.model is not None:
                 save_model(model, options.model, options.tsv, self._threads)
         except KeyboardInterrupt:
             if options.model is not None and self._parameters.is_finite(self._threads):
                 self._checkpoint.save(self._parameters, self._progress)
-                report.note(
-                    f"interrupted; saved {self._checkpoint.path}. To go on, repeat the command with -resume true"
+                command = (
+                    "train with the printed flags, not -autotune, and"
+                    if options.autotune
+                    else "repeat the command with"
                 )
+                report.note(f"interrupted; saved {self._checkpoint.path}. To go on, {command} -resume true")
             raise
         if options.model is not None:
             self._checkpoint.remove()
             report.note(f"saved {' and '.join(reversed(model_paths(options.model, options.tsv)))}")
+            if options.tsv and model.settings.convolves:
+                report.note("the .tsv has the rows of the words and labels, but not the network that joins them")
+            elif not options.tsv and os.path.exists(f"{options.model}.tsv"):
+                report.note(f"{options.model}.tsv is from an earlier run")
         report.detail("done")
         return model
 
-    def _run_epochs(self) -> None:
-        epochs = Epochs(self._team, self._validators, self._progress, self._report)
+    def _run_epochs(self, seconds: float) -> None:
+        epochs = Epochs(self._team, self._validators, self._progress, self._report, seconds)
         self._report.detail("training starts")
         self._report.start()
         try:
@@ -76,7 +85,7 @@ class Run:
         progress, model = self._progress, self._model()
         if progress.best_rows is None:
             return model
-        self._report.note(f"keeping the model with the least validation loss, number {progress.best_epoch}")
+        self._report.note(f"keeping the model of epoch {progress.best_epoch}, which did best on the validation text")
         return self._parameters._replace(matrix=progress.best_rows).as_model(progress.history)
 
     def _save_epoch(self, epoch: int) -> None:

@@ -1,5 +1,6 @@
 """From flags to a trained and saved model."""
 
+import math
 import os
 import time
 from dataclasses import replace
@@ -8,25 +9,22 @@ from typing import Any
 from starspy import subwords
 from starspy._native import kernels
 from starspy.config import Options, Source, Typed
-from starspy.errors import OutputError, SettingError, counted, explained
+from starspy.errors import counted
 from starspy.flags import as_flags
-from starspy.formats.saving import model_paths
 from starspy.formats.tensors import Contents
 from starspy.inputs import Input, check_one_reader
 from starspy.machine import thread_count
 from starspy.model import Embeddings
-from starspy.outputs import check_outputs
 from starspy.reading import Dataset, read_training, read_validation
 from starspy.reporting import Reporter
 from starspy.training.checkpoint import check_settings, checkpoint_path, open_checkpoint
 from starspy.training.choices import choose_settings, open_start
 from starspy.training.plan import Plan, make_plan, obstacle
+from starspy.training.preflight import check_run, overflow_folder
 from starspy.training.preset import Shape, strong
 from starspy.training.run import Run
 from starspy.training.workers import Team, Workers
 from starspy.vocabulary import Vocabulary
-
-SAVE_RATE = 2e8  # bytes of matrix a second: what -autotune allows for saving
 
 
 def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:
@@ -37,19 +35,17 @@ def train(source: Source, typed: Typed, options: Options, report: Reporter) -> E
 class Session:
     def __init__(self, source: Source, typed: Typed, options: Options, report: Reporter) -> None:
         """Checks all that can be checked before any work."""
-        self._began = time.monotonic()
+        self._began, self._seconds = time.monotonic(), math.inf
         self._typed, self._options, self._report = typed, options, report
         self._threads = thread_count(options.thread)
         self._text, self._held_out = Input(source, options.parts), None
         if options.validation_file is not None:
             self._held_out = Input(options.validation_file, options.parts, "the given validation text")
-        if options.autotune and (options.ray or options.resume):
-            raise SettingError("-autotune runs afresh on one machine; tune first, then train with the flags it prints")
         check_one_reader(self._text, self._held_out)
-        _check_outputs(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
-        self._folder = _overflow_folder(options)
+        check_run(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
+        self._folder = overflow_folder(options)
         self._start = None if options.init_model is None else open_start(options.init_model, typed)
-        self._settings = choose_settings(typed, self._start)
+        self._settings = choose_settings(typed, self._start, self._wants_preset)
         if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
             subwords.library()
         self._resumed = self._checkpoint_to_resume()
@@ -104,7 +100,7 @@ class Session:
             report.note(note)
         report.read(lines, vocabulary.words, vocabulary.labels)
         report.detail(f"{len(team.parameters.shared):,} rows of {self._settings.dim}")
-        return Run(team, plan, self._options, report).train(self._start, self._resumed)
+        return Run(team, plan, self._options, report).train(self._start, self._resumed, self._seconds)
 
     def _plan(self, dataset: Dataset, vocabulary: Vocabulary) -> Plan:
         plan = make_plan(dataset.corpus, vocabulary, self._settings, self._threads)
@@ -128,18 +124,17 @@ class Session:
         return chosen
 
     def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
-        from starspy.training.autotune import Search
+        """Sets the best settings, and the time that is left to train with them."""
+        from starspy.training.autotune import Search, deadline_for
 
-        deadline = (
-            self._began + (self._options.autotune or 0) - 0.2 - 8 * vocabulary.rows * self._settings.dim / SAVE_RATE
-        )
-        search = Search(
-            dataset.corpus, validation.corpus if validation else None, vocabulary, self._settings, self._options
-        )
+        allowed = self._options.autotune or 0
+        deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
+        held_out = validation.corpus if validation else None
+        search = Search(dataset.corpus, held_out, vocabulary, self._settings, self._options)
         found = search.best(self._typed, self._start, deadline, self._report)
+        self._settings = replace(self._settings, **found)
         # Should the last run be slower than its trial, it may overstay a little rather than stop short.
-        time_left = max(deadline - time.monotonic(), 0) + 0.05 * (self._options.autotune or 0)
-        self._settings = replace(self._settings, **found, max_train_time=min(time_left, self._settings.max_train_time))
+        self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
         self._report.tuned({**self._typed, **preset, **found})
 
     def _checkpoint_to_resume(self) -> Contents | None:
@@ -152,27 +147,3 @@ class Session:
         if not self._wants_preset:  # whose choice has to wait for the data
             check_settings(contents, path, self._settings)
         return contents
-
-
-def _check_outputs(options: Options, inputs: list[str]) -> None:
-    if options.model is None:
-        if options.resume or options.save_every_epoch:
-            raise SettingError("-resume and -saveEveryEpoch need -model, the file to save to")
-        return
-    check_outputs([options.model], inputs)
-    if os.path.exists(options.model) and not os.path.isfile(options.model):
-        raise SettingError(f"-model must name an ordinary file, which {options.model} is not")
-    check_outputs([*model_paths(options.model, options.tsv)[:-1], checkpoint_path(options.model)], inputs)
-    if options.save_every_epoch and options.save_temp_model:
-        prefix = os.path.realpath(options.model) + "_epoch"
-        check_outputs([path for path in inputs if os.path.realpath(path).startswith(prefix)], inputs)
-
-
-def _overflow_folder(options: Options) -> str | None:
-    """Beside the model rather than in /tmp, which is often memory."""
-    if options.cache_dir is not None:
-        with explained(OutputError, f"cannot use the folder {options.cache_dir}"):
-            os.makedirs(options.cache_dir, exist_ok=True)
-        check_outputs([os.path.join(options.cache_dir, "corpus")], [])
-        return options.cache_dir
-    return None if options.model is None else os.path.dirname(os.path.abspath(options.model))

@@ -1,0 +1,46 @@
+"""What is checked before a run does any work: that its options agree, and that its files can be written."""
+
+import os
+
+from starspy.config import Options
+from starspy.errors import OutputError, SettingError, explained
+from starspy.formats.saving import model_paths
+from starspy.outputs import check_outputs
+from starspy.training.checkpoint import checkpoint_path
+
+
+def check_run(options: Options, inputs: list[str]) -> None:
+    if options.autotune and (options.ray or options.resume):
+        raise SettingError("-autotune runs afresh on one machine; tune first, then train with the flags it prints")
+    if options.autotune and options.init_model and options.validation_file is None:
+        raise SettingError("-autotune with -initModel needs a -validationFile: the model may have seen these lines")
+    if options.ray is None and (options.rounds or options.workers != Options.workers):
+        raise SettingError("-workers and -rounds need -ray; on one machine, use -thread")
+    _check_outputs(options, inputs)
+
+
+def _check_outputs(options: Options, inputs: list[str]) -> None:
+    if options.model is None:
+        if options.resume or options.save_every_epoch:
+            raise SettingError("-resume and -saveEveryEpoch need -model, the file to save to")
+        return
+    if options.model == "-":
+        raise SettingError("-model must name a file; a model cannot go to standard output")
+    check_outputs([options.model], inputs)
+    inputs = [*inputs, *filter(None, [options.init_model])]  # which only the model itself may replace
+    if os.path.exists(options.model) and not os.path.isfile(options.model):
+        raise SettingError(f"-model must name an ordinary file, which {options.model} is not")
+    check_outputs([*model_paths(options.model, options.tsv)[:-1], checkpoint_path(options.model)], inputs)
+    if options.save_every_epoch and options.save_temp_model:
+        prefix = os.path.realpath(options.model) + "_epoch"
+        check_outputs([path for path in inputs if os.path.realpath(path).startswith(prefix)], inputs)
+
+
+def overflow_folder(options: Options) -> str | None:
+    """Beside the model rather than in /tmp, which is often memory."""
+    if options.cache_dir is not None:
+        with explained(OutputError, f"cannot use the folder {options.cache_dir}"):
+            os.makedirs(options.cache_dir, exist_ok=True)
+        check_outputs([os.path.join(options.cache_dir, "corpus")], [])
+        return options.cache_dir
+    return None if options.model is None else os.path.dirname(os.path.abspath(options.model))
