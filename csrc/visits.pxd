@@ -1,7 +1,7 @@
 """The order of an epoch's visits.
 
 A corpus that fits in memory is shuffled as a whole. A larger one is cut into segments of neighbouring
-lines. The segments are shuffled, and then the visits within each window of a few hundred segments, so
+lines. The segments are shuffled, and then the visits within each window of many segments, so
 that the disk is read in long runs and only a window need be in memory.
 """
 
