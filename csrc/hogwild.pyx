@@ -21,7 +21,7 @@ from moves cimport Scored, Vectors, make_gradients
 from pairs cimport Corpus, view_corpus
 from rng cimport substream
 from updates cimport Table, list_steps, make_steps
-from visits cimport Order, line_of, new_order, part_of, read_ahead, start_epoch, visit_at
+from visits cimport Order, expect_jumps, line_of, move_window, new_order, part_of, start_epoch, visit_at
 
 cdef extern from *:
     enum: RELAXED "__ATOMIC_RELAXED"
@@ -89,6 +89,7 @@ cdef class Worker:
         cdef int64_t pairs = plan.batch_size, draws = settings.neg_search_limit
         self.state = s
         s.corpus, s.order, s.windows = view_corpus(plan.corpus), new_order(plan.visits), new_windows(plan)
+        expect_jumps(&s.order, &s.corpus)
         s.schedule = Schedule(plan.seed, plan.chunk_size, plan.chunks, settings.epoch, plan.first_rate, plan.last_rate)
         s.visits = <int64_t*>scratch(self.owned, 8 * plan.chunk_size)
         s.label_pairs, s.word_pairs, s.batch_size = settings.train_mode != 5, plan.word_pairs, pairs
@@ -188,7 +189,7 @@ cdef int visit_chunk(State* s, int64_t chunk) except -1 nogil:
     cdef double rate = schedule.first_rate - fall * (<double>epoch * s.order.places + first)
     s.rng, s.total_loss, s.pairs = substream(schedule.seed, chunk), 0, 0
     start_epoch(&s.order, substream(~schedule.seed, epoch))
-    read_ahead(&s.order, &s.corpus, first, count)
+    move_window(&s.order, &s.corpus, first, count)
     for i in range(count):
         s.visits[i] = visit_at(&s.order, first + i)
     for i in range(count):

@@ -12,8 +12,15 @@ from pairs cimport Corpus
 from rng cimport Shuffle, new_shuffle, random_below, shuffled, substream
 
 cdef extern from "<sys/mman.h>" nogil:
-    enum: POSIX_MADV_WILLNEED
-    int posix_madvise(void*, size_t, int)
+    """
+    #ifndef MADV_COLD
+    #define MADV_COLD MADV_RANDOM
+    #endif
+    """
+    enum: MADV_COLD
+    enum: MADV_RANDOM
+    enum: MADV_WILLNEED
+    int madvise(void*, size_t, int)
 
 cdef extern from "<unistd.h>" nogil:
     int getpagesize()
@@ -76,26 +83,43 @@ cdef inline int64_t random_line(const Order* order, uint64_t* rng) noexcept nogi
     return visit if visit < order.lines else random_below(rng, order.lines)
 
 
-cdef inline void read_ahead(const Order* order, const Corpus* corpus, int64_t first, int64_t count) noexcept nogil:
-    """Ask the system for the segments that start one window after these places."""
-    cdef int64_t place, segment, line, lines, size = order.segment
-    cdef const int64_t* at
-    if order.extents == NULL:
-        return
-    first += order.window + size - 1
-    for place in range(first // size, min((first + count) // size, order.places // size)):
-        segment = shuffled(&order.segments, place)
-        line, at = segment * size, order.extents + 2 * segment
-        lines = min(size, order.lines - line)
-        if lines > 0:
-            ask_for(corpus.line_starts, 8, line, line + lines + 1)
-            ask_for(corpus.line_weights, 4, line, line + lines)
-            ask_for(corpus.bag_starts, 8, at[0], at[2] + 1)
-            ask_for(corpus.ids, 4, at[1], at[3])
-            ask_for(corpus.weights, 4, at[1], at[3])
+cdef inline void expect_jumps(const Order* order, const Corpus* corpus) noexcept nogil:
+    """Or the system would answer each miss by reading megabytes around it, and so evict the window."""
+    if order.extents:
+        advise(order, corpus, 0, order.lines, MADV_RANDOM)
 
 
-cdef inline void ask_for(const void* array, int64_t itemsize, int64_t first, int64_t end) noexcept nogil:
-    cdef size_t start = (<size_t>array + first * itemsize) & ~<size_t>(getpagesize() - 1)
+cdef inline void move_window(const Order* order, const Corpus* corpus, int64_t first, int64_t count) noexcept nogil:
+    """Ask for the segments one window after these places, and offer those one window before for eviction."""
+    if order.extents:
+        advise_places(order, corpus, first + order.window, count, MADV_WILLNEED)
+        advise_places(order, corpus, first - order.window, count, MADV_COLD)
+        if first == 0:
+            advise_places(order, corpus, 0, order.window, MADV_WILLNEED)
+
+
+cdef inline void advise_places(
+    const Order* order, const Corpus* corpus, int64_t first, int64_t count, int advice
+) noexcept nogil:
+    """On the segments that start among those places."""
+    cdef int64_t place, line, size = order.segment
+    for place in range(max(first + size - 1, 0) // size, min(first + count + size - 1, order.places) // size):
+        line = shuffled(&order.segments, place) * size
+        if line < order.lines:
+            advise(order, corpus, line, min(line + size, order.lines), advice)
+
+
+cdef inline void advise(const Order* order, const Corpus* corpus, int64_t line, int64_t end, int advice) noexcept nogil:
+    cdef const int64_t* start_extent = order.extents + 2 * (line // order.segment)
+    cdef const int64_t* end_extent = order.extents + 2 * ((end + order.segment - 1) // order.segment)
+    advise_array(corpus.line_starts, 8, line, end + 1, advice)
+    advise_array(corpus.line_weights, 4, line, end, advice)
+    advise_array(corpus.bag_starts, 8, start_extent[0], end_extent[0] + 1, advice)
+    advise_array(corpus.ids, 4, start_extent[1], end_extent[1], advice)
+    advise_array(corpus.weights, 4, start_extent[1], end_extent[1], advice)
+
+
+cdef inline void advise_array(const void* array, int64_t size, int64_t first, int64_t end, int advice) noexcept nogil:
+    cdef size_t start = (<size_t>array + first * size) & ~<size_t>(getpagesize() - 1)
     if array:
-        posix_madvise(<void*>start, <size_t>array + end * itemsize - start, POSIX_MADV_WILLNEED)
+        madvise(<void*>start, <size_t>array + end * size - start, advice)

@@ -10,8 +10,8 @@ from starspy.corpus import Corpus
 from starspy.parallel import slices
 
 LARGE_BYTES = 1 << 27  # a corpus above this is read a window at a time
-SEGMENT_BYTES = 1 << 16
-WINDOW_SEGMENTS = 1024
+SEGMENT_BYTES = 1 << 17
+WINDOW_SEGMENTS = 512
 
 
 class Visits(NamedTuple):
