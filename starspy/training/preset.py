@@ -89,7 +89,7 @@ def _for_documents(shape: Shape, settings: Settings) -> dict[str, Any]:
         "batch_size": 256,
         "neg_search_limit": 1,
         "lr": 0.01,
-        "epoch": _epochs(3e5 + 6 * pairs * min(shape.lines, 25_000), shape.lines, 10, 200),
+        "epoch": _epochs(3e5 + 3.5 * pairs * min(shape.lines, 25_000), shape.lines, 10, 120),
     }
 
 
@@ -99,7 +99,7 @@ def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
         "neg_search_limit": min(256, 2 * vocabulary.labels),
         "lr": 0.002,
         "dropout_lhs": 0.4 if shape.labels >= 15 * shape.lines else None,
-        "epoch": _epochs(11 * shape.labels, shape.lines, 20, 300),
+        "epoch": _epochs(9 * shape.labels, shape.lines, 20, 300),
     }
 
 
