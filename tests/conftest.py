@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 from helpers import Topics, write
 
 import starspy
 from starspy._native import kernels
+
+# A suite that is started in the background inherits an ignored SIGINT, and would pass that on to its commands.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=kernels.available())

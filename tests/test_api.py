@@ -63,7 +63,7 @@ def test_ctrl_c_stops_training_and_its_threads(tagged):
     before = set(threading.enumerate())
     threading.Timer(0.3, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        starspy.train(tagged, epoch=10**9)
+        starspy.train(tagged, epoch=10**9, max_train_time=60)
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
