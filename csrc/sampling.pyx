@@ -10,8 +10,7 @@ from rng cimport substream
 import numpy as np
 
 cpdef enum:
-    # The part that a bag plays in its line's pair.
-    UNUSED = 0
+    # The part that a bag plays in its line's pair; 0 is none.
     LEFT = 1
     RIGHT = 2
 

@@ -12,7 +12,7 @@ from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
 from starspy.corpus import Bags, Corpus
 from starspy.errors import ModelError, OutputError
 from starspy.formats import native, tensors
-from starspy.formats.loading import map_file
+from starspy.formats.loading import open_tensors
 from starspy.inputs import Input
 from starspy.model import Embeddings
 from starspy.outputs import replacing
@@ -35,8 +35,8 @@ def read_cached(
     path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
     stamp = [__version__, native.checksum(start) if start else None, *map(_stamp, source.paths)]
     with suppress(ModelError, KeyError, ValueError):
-        contents = tensors.parse(map_file(path), path)
-        if contents.facts["stamp"] == stamp and contents.intact():
+        contents = open_tensors(path, "stamp")
+        if contents and contents.facts["stamp"] == stamp and contents.intact():
             report.note(f"reusing the encoded text in {path}")
             return _unpack(contents, source, settings, path)
     dataset, vocabulary = read_training(source, settings, threads, known, folder)

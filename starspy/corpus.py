@@ -1,6 +1,5 @@
 """Text as flat arrays. In both formats and all modes, a line is an input bag and a list of label bags."""
 
-import zlib
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -58,12 +57,6 @@ class Corpus(NamedTuple):
     def arrays(self) -> dict[str, NDArray[Any]]:
         named = vars(self.bags) | {"line_starts": self.line_starts, "line_weights": self.line_weights}
         return {name: array for name, array in named.items() if array is not None}
-
-    def checksum(self) -> int:
-        value = 0
-        for array in self.arrays().values():
-            value = zlib.crc32(array.data, value)
-        return value
 
     def line_of_bag(self) -> Indices:
         return owners_of(self.line_starts)

@@ -12,7 +12,7 @@ from starspy.config import Options
 from starspy.errors import ModelError
 from starspy.extras import require
 from starspy.formats import native, tensors
-from starspy.formats.loading import map_file
+from starspy.formats.loading import open_tensors
 from starspy.inputs import Input
 from starspy.machine import thread_count
 from starspy.model import Embeddings
@@ -123,9 +123,8 @@ class Index:
 
 
 def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Contents:
-    data = map_file(path)
-    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
-    if contents is None or "index_of" not in contents.facts:
+    contents = open_tensors(path, "index_of")
+    if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
     if (contents.facts["index_of"], contents.facts["similarity"]) != (
         native.checksum(model),

@@ -1,7 +1,6 @@
 from starspy.arrays import Bytes, Doubles, Ids
 from starspy.corpus import Corpus
 
-UNUSED: int
 LEFT: int
 RIGHT: int
 

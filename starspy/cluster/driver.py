@@ -4,7 +4,6 @@ import logging
 import os
 import signal
 import threading
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -112,8 +111,8 @@ class Cluster:
         self.parameters = allocate(self._vocabulary, settings)
         self._checksums = self._ask("checksum", list, list)
 
-    def data_checksum(self) -> int:
-        return zlib.crc32(repr(self._checksums).encode())
+    def data_checksum(self) -> str:
+        return " ".join(self._checksums)
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
         first_epoch = first_chunk // self.chunks

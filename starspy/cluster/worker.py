@@ -8,6 +8,7 @@ from starspy.cluster.shares import share_of
 from starspy.config import Settings
 from starspy.diagnosis import Census
 from starspy.dictionary import Counted, buckets_in, place_ngrams
+from starspy.formats.tensors import checksum_of
 from starspy.machine import thread_count
 from starspy.reading import FirstPass
 from starspy.training.parameters import allocate
@@ -48,8 +49,8 @@ class Worker:
         error = obstacle(plan, vocabulary, name)
         return str(error) if error else None
 
-    def checksum(self) -> int:
-        return self._corpus.checksum()
+    def checksum(self) -> str:
+        return checksum_of(self._corpus.arrays())
 
     def train(self, news: exchange.Rows, epoch: int, round: int, rounds: int) -> tuple[exchange.Rows, Doubles]:
         """Take in the rows that have changed, and train one round."""

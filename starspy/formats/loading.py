@@ -34,6 +34,13 @@ def map_file(path: str) -> tensors.Data:
         raise ModelError(str(error)) from error
 
 
+def open_tensors(path: str, fact: str) -> tensors.Contents | None:
+    """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
+    data = map_file(path)
+    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
+    return contents if contents and fact in contents.facts else None
+
+
 def open_model(path: str, typed: Typed) -> Loaded:
     """`typed` supplies the settings that a foreign file lacks."""
     data = map_file(path)

@@ -10,7 +10,7 @@ from starspy.config import Settings
 from starspy.errors import ModelError, TrainingError
 from starspy.flags import show, spell
 from starspy.formats import native, tensors
-from starspy.formats.loading import map_file
+from starspy.formats.loading import open_tensors
 from starspy.outputs import replacing
 from starspy.training.epochs import Progress
 from starspy.training.parameters import Parameters
@@ -21,9 +21,8 @@ def checkpoint_path(model_path: str) -> str:
 
 
 def open_checkpoint(path: str) -> tensors.Contents:
-    data = map_file(path)
-    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
-    if contents is None or "run" not in contents.facts or not contents.intact():
+    contents = open_tensors(path, "run")
+    if contents is None or not contents.intact():
         raise ModelError(f"{path} is damaged, or no checkpoint; remove it to start again")
     return contents
 
@@ -39,7 +38,7 @@ def check_settings(contents: tensors.Contents, path: str, settings: Settings) ->
 
 
 class Checkpoint:
-    def __init__(self, path: str, data_checksum: Callable[[], list[int]]) -> None:
+    def __init__(self, path: str, data_checksum: Callable[[], str]) -> None:
         self.path, self._data_checksum = path, data_checksum
 
     def save(self, parameters: Parameters, progress: Progress) -> None:

@@ -3,6 +3,8 @@ and the loss, the preset's, and the typed flags."""
 
 from typing import Any
 
+import numpy as np
+
 from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Settings, Typed
 from starspy.errors import SettingError
 from starspy.flags import show, spell
@@ -74,7 +76,8 @@ def open_start(path: str, typed: Typed) -> Embeddings:
                 f"{spell(name)} {show(typed[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "
                 "leave the flag out"
             )
-    labels = model.vocabulary.all_names().as_bytes()[model.vocabulary.words :][:1]
+    vocabulary = model.vocabulary
+    labels = vocabulary.names_of(np.arange(vocabulary.words, vocabulary.entries)[:1]).as_bytes()
     if labels and not labels[0].startswith(label_prefix(model.settings)):
         raise SettingError(f"the labels of {path} do not start with {own['label']}; give their prefix with -label")
     return model

@@ -2,12 +2,11 @@
 
 import math
 import os
-import zlib
 from functools import cache
 
 from starspy.config import Options
 from starspy.formats.saving import model_paths, save_model
-from starspy.formats.tensors import Contents
+from starspy.formats.tensors import Contents, checksum_of
 from starspy.machine import thread_count
 from starspy.model import Embeddings
 from starspy.reporting import Reporter
@@ -28,9 +27,10 @@ class Run:
         self._progress = Progress()
 
         @cache
-        def data_checksum() -> list[int]:
-            names = zlib.crc32(team.parameters.vocabulary.names.text.data)
-            return [names, team.data_checksum(), team.chunks, validation.corpus.checksum() if validation else 0]
+        def data_checksum() -> str:
+            names = checksum_of({"names": team.parameters.vocabulary.names.text})
+            held_out = checksum_of(validation.corpus.arrays() if validation else {})
+            return f"{names} {held_out} {team.chunks} {team.data_checksum()}"
 
         self._checkpoint = Checkpoint(checkpoint_path(options.model or ""), data_checksum)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from starspy._native import hogwild
 from starspy.arrays import Doubles
+from starspy.formats.tensors import checksum_of
 from starspy.parallel import Task
 from starspy.training.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
@@ -33,7 +34,7 @@ class Team(Protocol):
         It returns how many more seconds the work may take.
         """
 
-    def data_checksum(self) -> int: ...
+    def data_checksum(self) -> str: ...
 
 
 class Workers:
@@ -57,8 +58,8 @@ class Workers:
                 worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
         return workers
 
-    def data_checksum(self) -> int:
-        return self.plan.corpus.checksum()
+    def data_checksum(self) -> str:
+        return checksum_of(self.plan.corpus.arrays())
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
         first_epoch, end_epoch = first_chunk // self.chunks, -(-end_chunk // self.chunks)
