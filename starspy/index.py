@@ -49,8 +49,13 @@ def _graphs_for(candidates: Candidates) -> dict[str, slice]:
     return {name: part for name, part in parts.items() if part.stop > part.start}
 
 
-def _documents_checksum(candidates: Candidates) -> int | None:
+def _documents_checksum(candidates: Candidates | None) -> int | None:
     return zlib.crc32(candidates.bags.keys().data) if isinstance(candidates, Documents) else None
+
+
+def _identity(model: Embeddings) -> list[object]:
+    """For a file of vectors, the flags decide the similarity and which rows are labels."""
+    return [native.checksum(model), model.settings.similarity, model.vocabulary.words]
 
 
 def build_index(model: Embeddings, path: str, options: Options, report: Reporter) -> None:
@@ -72,9 +77,9 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
         for part in slices(len(vectors), BUILD_STEP):
             graph.add(np.arange(part.start, part.stop), vectors[part, : model.settings.dim].copy(), threads=threads)
         arrays[name] = np.frombuffer(graph.save(), np.uint8)
-    facts = {"index_of": native.checksum(model), "similarity": model.settings.similarity}
+    facts = {"index_of": _identity(model), "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
-        output.write_all(tensors.serialise(facts | {"documents": documents and _documents_checksum(documents)}, arrays))
+        output.write_all(tensors.serialise(facts, arrays))
 
 
 class Index:
@@ -126,10 +131,7 @@ def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Conte
     contents = open_tensors(path, "index_of")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
-    if (contents.facts["index_of"], contents.facts["similarity"]) != (
-        native.checksum(model),
-        model.settings.similarity,
-    ):
+    if contents.facts["index_of"] != _identity(model):
         raise ModelError(f"{path} was built for another model; build it again with starspy index")
     if contents.facts["documents"] != _documents_checksum(candidates):
         what = (

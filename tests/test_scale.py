@@ -93,3 +93,10 @@ def test_an_index_serves_only_what_it_was_built_for(model, tagged, tmp_path):
     assert "-prob" in refusal(*exact, "-index", index, "-prob", "true", status=2)
     write(index, index.read_bytes()[:-1] + b"?")
     assert "damaged" in refusal(*exact, "-index", index)
+
+
+@pytest.mark.unsanitized
+def test_an_index_knows_which_rows_were_labels(tmp_path):
+    vectors = vectors_file(tmp_path / "m.tsv", {"a": [1, 0], "#b": [0, 1]})
+    run("index", vectors)
+    assert "another model" in refusal("predict", vectors, "-label", "#", "-index", f"{vectors}.index")
