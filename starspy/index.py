@@ -23,6 +23,7 @@ from starspy.reporting import Reporter
 CONNECTIVITY = 24
 BUILD_EFFORT = 128
 BUILD_STEP = 2000  # rows between looks at Ctrl-C
+SERIAL_ROWS = 10_000  # threads that insert into a small graph at once leave some rows unreachable
 
 
 def library() -> Any:
@@ -75,7 +76,8 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
         report.note(f"indexing {len(vectors):,} {name.split('_')[-1]}")
         graph = _new_graph(model)
         for part in slices(len(vectors), BUILD_STEP):
-            graph.add(np.arange(part.start, part.stop), vectors[part, : model.settings.dim].copy(), threads=threads)
+            some = vectors[part, : model.settings.dim].copy()
+            graph.add(np.arange(part.start, part.stop), some, threads=1 if part.start < SERIAL_ROWS else threads)
         arrays[name] = np.frombuffer(graph.save(), np.uint8)
     facts = {"index_of": _identity(model), "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
