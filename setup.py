@@ -16,12 +16,14 @@ SHARED = "starspy._native.shared"  # Cython's own helpers, compiled once for all
 
 def extension(source: Path) -> Extension:
     blocks = sorted(SOURCES.glob("blocks_*.c")) if source.stem == "kernels" else []
+    # Printing rounds by adding 2^52 to a product, which a fused multiply-add would round differently.
+    contraction = "-ffp-contract=off" if source.stem == "printing" else "-ffp-contract=fast"
     return Extension(
         f"starspy._native.{source.stem}",
         [str(path) for path in [source, *blocks]],
         include_dirs=[str(SOURCES)],
         depends=[str(header) for header in SOURCES.glob("*.h")],
-        extra_compile_args=[*OPTIMISE, *SANITIZERS, "-ffp-contract=fast", "-Wno-psabi", "-Wno-uninitialized"],
+        extra_compile_args=[*OPTIMISE, *SANITIZERS, contraction, "-Wno-psabi", "-Wno-uninitialized"],
         extra_link_args=SANITIZERS,
     )
 
