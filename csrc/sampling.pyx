@@ -18,11 +18,12 @@ cpdef enum:
 def add_chances(corpus, double[::1] chances, int64_t first, int64_t last, bint words, bint documents, bint weighted):
     """Add each row's chance of being drawn as a negative from those lines, in units of one line.
 
-    Returns False if a draw could be several rows or, with `weighted`, have a weight other than 1.
+    Returns False if a draw could be several rows or a subword piece or, with `weighted`, have a weight other than 1.
     """
     cdef Corpus view = view_corpus(corpus)
     cdef int64_t line, bag, end, token, start, stop
     cdef double share
+    cdef bint simple
     with nogil:
         for line in range(first, last):
             bag, end = view.line_starts[line] + 1, view.line_starts[line + 1]
@@ -34,7 +35,8 @@ def add_chances(corpus, double[::1] chances, int64_t first, int64_t last, bint w
                 while words and stop > start and view.ids[stop - 1] >= chances.shape[0]:
                     stop -= 1  # an n-gram
                 for token in range(start, stop):
-                    if (stop - start > 1 and not words) or (weighted and view.weights and view.weights[token] != 1):
+                    simple = (words or stop - start == 1) and view.ids[token] < chances.shape[0]
+                    if not simple or (weighted and view.weights and view.weights[token] != 1):
                         with gil:
                             return False
                     chances[view.ids[token]] += share / (stop - start)
