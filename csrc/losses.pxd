@@ -26,7 +26,7 @@ cdef inline Loss new_loss(list owner, const Blocks* blocks, object settings, int
     return Loss(
         new_scored(owner, blocks, settings.dim, pairs, draws), settings.loss == "softmax",
         1 if warp else 1.0 / settings.neg_search_limit,
-        new_hinge(owner, settings.margin, 1 if warp else settings.max_neg_samples, pairs, draws),
+        new_hinge(owner, settings.margin, 1 if warp else settings.max_neg_samples or draws, pairs, draws),
         new_softmax(owner, settings, draws),
     )
 

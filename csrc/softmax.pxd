@@ -17,9 +17,9 @@ cdef struct Softmax:
 
 
 cdef inline Softmax new_softmax(list owner, object settings, int64_t draws) except *:
-    cdef bint tempered = settings.temperature != 1  # at 1, the steps are StarSpace's
+    cdef bint projected = settings.step_rule == "projected"
     return Softmax(
-        1 / settings.temperature, tempered, tempered and settings.cosine,
+        1 / settings.temperature, projected, projected and settings.cosine,
         <float*>scratch(owner, 4 * row_width(draws)),
     )
 

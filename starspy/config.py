@@ -26,15 +26,20 @@ class Settings:
     file_format: str = flag(
         "fastText", "Words and labels in any order, or documents between tabs.", INPUT, choices=("fastText", "labelDoc")
     )
-    label: str = flag("__label__", "The prefix that marks a label.", INPUT)
+    label: str = flag("__label__", "The prefix that marks a label; if empty, every token is one.", INPUT)
     use_weight: bool = flag(False, "Read token:0.3 as a token of weight 0.3.", INPUT)
     weight_sep: str = flag(":", "The character before a weight.", INPUT)
+    normalize_weights: bool = flag(
+        False, "Scale each bag's weights to a root mean square of 1, so that their unit does not matter.", INPUT
+    )
     normalize_text: bool = flag(False, "Lower-case the words, and turn the digits of numbers into 0.", INPUT)
     text_rules: str = flag("unicode", "Whose way of cleaning tokens.", INTERNAL, choices=("unicode", "starspace"))
+    kept_spaces: str = flag("", "The white space that stays inside this model's tokens.", INTERNAL)
+    split_bytes: int = flag(0, "How much of a word is split into pieces; 0 is all.", INTERNAL, least=0, most=INT32_MAX)
 
     min_count: int = flag(1, "Leave out words that occur less often.", DICTIONARY, least=0, most=INT32_MAX)
     min_count_label: int = flag(1, "Leave out labels that occur less often.", DICTIONARY, least=0, most=INT32_MAX)
-    ngrams: int = flag(1, "Add each run of up to this many words as a feature.", DICTIONARY, least=1, most=64)
+    ngrams: int = flag(1, "Add each run of up to this many words as a feature.", DICTIONARY, least=0, most=64)
     bucket: int = flag(2_000_000, "How many buckets n-grams are hashed into.", DICTIONARY, least=0, most=INT32_MAX)
     subwords: int = flag(
         0, "Learn this many word pieces, and add a word's to its bag.", DICTIONARY, least=0, most=10**7
@@ -77,9 +82,17 @@ class Settings:
     loss: str = flag("hinge", "What training minimises.", LOSS, choices=("hinge", "softmax", "warp"))
     margin: float = flag(0.05, "By how much the hinge wants a pair to beat a negative.", LOSS, least=0)
     neg_search_limit: int = flag(50, "How many negatives a batch draws.", LOSS, least=1, most=1_000_000)
-    max_neg_samples: int = flag(10, "How many of them the hinge uses for one pair.", LOSS, **COUNT)
+    max_neg_samples: int = flag(
+        10, "How many of them the hinge uses for one pair; 0 is all.", LOSS, least=0, most=INT32_MAX
+    )
     batch_size: int = flag(5, "How many pairs share their negatives.", LOSS, least=1, most=1_000_000)
     temperature: float = flag(1.0, "The softmax divides scores by this; 0.1 suits cosines.", LOSS, least=0.001)
+    step_rule: str = flag(
+        "starspace",
+        "The softmax's steps. Projected ones leave out the part that changes no cosine, and suit a low temperature.",
+        LOSS,
+        choices=("starspace", "projected"),
+    )
     neg_power: float | None = flag(
         None,
         "Draw a label or word by its frequency to this power (1 follows the data, 0 is uniform), "
@@ -100,7 +113,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         _check_values(self, SETTINGS)
-        if not self.label or any(space in self.label for space in " \t\r\n\0\xa0"):
+        if self.ngrams == 0:  # StarSpace's other way of asking for none.
+            object.__setattr__(self, "ngrams", 1)
+        if any((letter.isspace() and letter not in self.kept_spaces) or letter == "\0" for letter in self.label):
             raise SettingError(f"-label must be a prefix without spaces, not {self.label!r}; in a shell, quote '#'")
         if len(self.weight_sep) != 1 or not "!" <= self.weight_sep <= "~" or self.weight_sep in "0123456789":
             raise SettingError(f"-weightSep must be one ASCII character, no digit or space, not {self.weight_sep!r}")

@@ -57,7 +57,7 @@ def pulls(scores, own, settings):
         chances /= chances.sum()
         return -np.log(chances[0]), 1 - chances[0], dict(zip(scores, -chances[1:], strict=True))
     violations = {draw: settings.margin - own + score for draw, score in scores.items()}
-    taken = [draw for draw in scores if violations[draw] > 0][: settings.max_neg_samples]
+    taken = [draw for draw in scores if violations[draw] > 0][: settings.max_neg_samples or None]
     if not taken:
         return None
     return sum(violations[draw] for draw in taken) / settings.neg_search_limit, 1, dict.fromkeys(taken, -1 / len(taken))
@@ -77,8 +77,13 @@ def step(left, right, pairs, negatives, settings):
         left_steps.append((left_bag, direction, weight))
         right_steps.append((right_bag, query, weight * found[1]))
         negative_steps += [(negatives[draw], query, weight * pull) for draw, pull in found[2].items()]
+    apply_steps(left, right, [(0, left_steps), (1, right_steps), (1, negative_steps)], settings)
+    return loss / len(pairs)
+
+
+def apply_steps(left, right, rounds, settings):
     sums = np.zeros((2, len(left)))
-    for side, steps in [(0, left_steps), (1, right_steps), (1, negative_steps)]:  # a row's steps in each are summed
+    for side, steps in rounds:  # A row's steps in each round are summed.
         for bag, direction, _ in steps:
             sums[side, [row for row, _ in bag]] += direction @ direction / settings.dim
         for bag, direction, factor in steps:
@@ -86,4 +91,27 @@ def step(left, right, pairs, negatives, settings):
                 divisor = np.sqrt(sums[side, row] + 1e-6) if settings.adagrad else 1
                 (left, right)[side][row] += settings.lr * weight * factor * direction / divisor
         left /= np.maximum(np.linalg.norm(left, axis=1, keepdims=True) / settings.norm, 1)
+
+
+def projected_step(left, right, pairs, negatives, settings):
+    """As `step`, under -stepRule projected: each right bag makes one step, along the sum of its pulls."""
+    left_steps, own_steps, pulled, loss = [], [], {}, 0
+
+    def projected(direction, vector):
+        return direction - (direction @ vector) * vector if settings.cosine else direction
+
+    vectors = [embed(right, bag, settings) for bag in negatives]
+    for left_bag, right_bag, weight in pairs:
+        query, answer = embed(left, left_bag, settings), embed(right, right_bag, settings)
+        scores = {draw: query @ vectors[draw] for draw, bag in enumerate(negatives) if bag != right_bag}
+        pair_loss, own, others = pulls(scores, query @ answer, settings)
+        loss += pair_loss
+        direction = own * answer + sum(pull * vectors[draw] for draw, pull in others.items())
+        left_steps.append((left_bag, projected(direction, query), weight))
+        own_steps.append((right_bag, projected(weight * own * query, answer), 1))
+        for draw, pull in others.items():
+            bag = tuple(negatives[draw])
+            pulled[bag] = pulled.get(bag, 0) + projected(weight * pull * query, vectors[draw])
+    negative_steps = [(bag, direction, 1) for bag, direction in pulled.items()]
+    apply_steps(left, right, [(0, left_steps), (1, own_steps), (1, negative_steps)], settings)
     return loss / len(pairs)

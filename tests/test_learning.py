@@ -149,7 +149,13 @@ def test_a_label_is_drawn_by_its_share_of_its_lines(power, weights):
 @pytest.mark.parametrize("batch_negatives", [False, True])
 def test_the_sampling_correction_recovers_the_labels_frequencies(batch_negatives):
     lines = ["a __label__x"] * 700 + ["a __label__y"] * 200 + ["a __label__z"] * 100
-    keywords = {"loss": "softmax", "temperature": 0.2, "batch_negatives": batch_negatives, "epoch": 30}
+    keywords = {
+        "loss": "softmax",
+        "temperature": 0.2,
+        "step_rule": "projected",
+        "batch_negatives": batch_negatives,
+        "epoch": 30,
+    }
     model = starspy.train(lines, neg_power=0.5, **keywords)
     assert [chance for _, chance in model.predict("a", prob=True)] == pytest.approx([0.7, 0.2, 0.1], abs=0.06)
 

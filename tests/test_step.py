@@ -27,10 +27,11 @@ def one_step(tmp_path, dim, lines=LINES, **keywords):
 def explained(start, model, left, right, pairs, possible):
     """Whether some draw of negatives leads to these rows and this loss."""
     losses = []
+    step = reference.projected_step if model.settings.step_rule == "projected" else reference.step
     for negatives in itertools.product(possible, repeat=model.settings.neg_search_limit):
         expected_left = start.copy()
         expected_right = expected_left if model.settings.share_emb else start.copy()
-        loss = reference.step(expected_left, expected_right, pairs, negatives, model.settings)
+        loss = step(expected_left, expected_right, pairs, negatives, model.settings)
         if np.allclose(left, expected_left, atol=2e-5) and np.allclose(right, expected_right, atol=2e-5):
             losses.append(loss)
     return any(loss == pytest.approx(model.history[0]["loss"], abs=1e-5) for loss in losses)
@@ -82,3 +83,18 @@ def test_the_rate_falls_to_term_lr():
     start = starspy.train(lines, epoch=0, **keywords).left
     moved = [np.linalg.norm(starspy.train(lines, term_lr=end, **keywords).left - start) for end in (0, 1e-5)]
     assert moved[0] / moved[1] == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("step_rule", ["starspace", "projected"])
+@pytest.mark.parametrize("temperature", [0.3, 1])
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+def test_the_step_rule_alone_chooses_the_softmaxs_step(tmp_path, step_rule, temperature, similarity):
+    keywords = {"step_rule": step_rule, "temperature": temperature, "similarity": similarity}
+    start, model, left, right = one_step(tmp_path, 7, loss="softmax", **keywords)
+    assert explained(start, model, left, right, PAIRS, [right_bag for _, right_bag, _ in PAIRS])
+
+
+def test_no_limit_on_the_negatives_takes_them_all(tmp_path):
+    start, model, left, right = one_step(tmp_path, 7, max_neg_samples=0, margin=3)
+    assert np.abs(left - start).max() > 0.01
+    assert explained(start, model, left, right, PAIRS, [right_bag for _, right_bag, _ in PAIRS])

@@ -11,6 +11,7 @@ from starspy.arrays import Floats, new_matrix, row_width
 from starspy.config import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import tensors
+from starspy.formats.migration import upgrade_settings
 from starspy.model import Embeddings, network_rows
 from starspy.names import Names
 from starspy.vocabulary import Buckets, Vocabulary
@@ -54,7 +55,7 @@ def read(contents: tensors.Contents, path: str) -> Embeddings:
             raise ModelError(f"{path} is an index or a cache, not a model")
         if unknown := contents.facts["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
-        settings = Settings(**contents.facts["settings"])
+        settings = Settings(**upgrade_settings(contents.facts["settings"]))
         vocabulary = read_vocabulary(contents, settings, path)
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)

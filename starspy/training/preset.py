@@ -35,7 +35,8 @@ class Shape(NamedTuple):
 
 def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed) -> dict[str, Any]:
     """The flags that it chooses, without those that were typed."""
-    chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "neg_power": 0.5, "batch_size": 64}
+    chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
+    chosen |= {"neg_power": 0.5, "batch_size": 64}
     if settings.convolves:
         chosen = _for_convolution(shape)
     elif settings.train_mode == 5:
@@ -53,7 +54,7 @@ def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Type
     if settings.train_word and settings.train_mode != 5:
         chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
     if typed.get("loss", "softmax") != "softmax":
-        chosen |= {"temperature": None, "neg_power": None, "margin": 0.3}
+        chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if typed["loss"] == "warp" else {}
     if not settings.adagrad:
         chosen["lr"] = None  # these rates are AdaGrad's
