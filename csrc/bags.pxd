@@ -3,6 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
+from encoding cimport normalise_weights
 from memory cimport resized, scratch
 from pairs cimport Corpus, Side, size_of
 from rng cimport random_below, random_bits
@@ -44,6 +45,12 @@ cdef inline void put(Bags* bags, int32_t row, float weight) noexcept nogil:
 cdef inline void close_bag(Bags* bags) noexcept nogil:
     bags.count += 1
     bags.starts[bags.count] = bags.size
+
+
+cdef inline void normalise_bags(Bags* bags) noexcept nogil:
+    cdef int64_t bag
+    for bag in range(bags.count):
+        normalise_weights(bags.weights + bags.starts[bag], bags.starts[bag + 1] - bags.starts[bag])
 
 
 cdef inline int add_side(Bags* bags, const Corpus* corpus, Side tokens, float dropout, uint64_t* rng) except -1 nogil:

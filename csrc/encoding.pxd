@@ -1,6 +1,6 @@
 """Bags to vectors."""
 
-from libc.math cimport powf, sqrtf
+from libc.math cimport powf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 from blocks cimport Blocks
@@ -14,6 +14,17 @@ cdef struct Space:
 
 cdef inline float inverse_length(float square) noexcept nogil:
     return 1 / sqrtf(square if square > 1e-30 else <float>1e-30)
+
+
+cdef inline void normalise_weights(float* weights, int64_t count) noexcept nogil:
+    """w /= sqrt(mean(w^2)), in doubles, since the square of a tiny float is zero."""
+    cdef int64_t i
+    cdef double squares = 0, factor
+    for i in range(count):
+        squares += <double>weights[i] * weights[i]
+    factor = sqrt(count / squares) if squares else 0
+    for i in range(count):
+        weights[i] = weights[i] * factor
 
 
 cdef inline void encode_bags(

@@ -8,7 +8,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 from backprop cimport Backprop, backpropagate, free_backprop, new_backprop
-from bags cimport Bags, free_bags, new_bags
+from bags cimport Bags, free_bags, new_bags, normalise_bags
 from batch cimport Batch, clear_batch, draw_negatives, free_batch, new_batch
 from blocks cimport active_blocks
 from convolution cimport Convolution, encode_texts, free_convolution, new_convolution
@@ -59,7 +59,7 @@ cdef struct State:
     int64_t batch_size
 
     Space space
-    bint convolves
+    bint convolves, normalises_weights
     Convolution convolution
     Backprop backprop
     Loss loss
@@ -118,7 +118,7 @@ cdef class Worker:
         self.owned.append(parameters)
         s.left = table_at(parameters, 0, 0, settings.norm)
         s.right = table_at(parameters, s.right_offset, 1, INFINITY if s.right_offset else settings.norm)
-        s.convolves = settings.convolves
+        s.convolves, s.normalises_weights = settings.convolves, settings.normalize_weights
         if s.convolves:
             s.convolution = new_convolution(
                 self.owned, s.space.blocks, settings, <float*>address(parameters.network, 4), s.batch_size,
@@ -234,6 +234,9 @@ cdef int step(State* s, Batch* batch) except -1 nogil:
 cdef inline int learn(State* s, Batch* batch) except -1 nogil:
     cdef Scored* scored = &s.loss.scored
     cdef Bags* left = &batch.left
+    if s.normalises_weights:
+        normalise_bags(left)
+        normalise_bags(&batch.right)
     redirect(&s.copies, left, 0)
     redirect(&s.copies, &batch.right, s.right_offset)
     if s.convolves:

@@ -6,7 +6,7 @@ from libc.string cimport memcmp, memcpy
 
 from blocks cimport Blocks, active_blocks
 from convolution cimport Convolution, encode_texts, free_convolution, new_convolution
-from encoding cimport Space, encode_bags, inverse_length
+from encoding cimport Space, encode_bags, inverse_length, normalise_weights
 from memory cimport address
 from rng cimport random_bits, random_fraction, scramble, substream
 
@@ -66,6 +66,17 @@ def inverse_lengths(matrix, int64_t dim):
     with nogil:
         for row in range(values.shape[0]):
             values[row] = inverse_length(values[row])
+    return result
+
+
+def normalised_weights(const float[::1] weights, const int64_t[::1] starts):
+    """A copy of the weights of the bags that `starts` marks, each bag's with a root mean square of 1."""
+    result = np.array(weights[starts[0]:starts[starts.shape[0] - 1]])
+    cdef float* values = <float*>address(result, 4)
+    cdef int64_t bag
+    with nogil:
+        for bag in range(starts.shape[0] - 1):
+            normalise_weights(values + starts[bag] - starts[0], starts[bag + 1] - starts[bag])
     return result
 
 

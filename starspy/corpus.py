@@ -38,6 +38,13 @@ class Bags:
         """Equal for bags of the same rows and weights, in any order."""
         return rows.fingerprints(self)
 
+    def normalised(self) -> "Bags":
+        """Return these bags with the weights of each scaled to a root mean square of 1."""
+        if self.weights is None:
+            return self
+        first, end = self.starts[0], self.starts[-1]
+        return Bags(self.ids[first:end], rows.normalised_weights(self.weights, self.starts), self.starts - first)
+
     def only(self, kept: Mask) -> "Bags":
         tokens = np.repeat(kept, self.sizes)
         return Bags(

@@ -30,7 +30,7 @@ class Embeddings:
         if self.network is None:
             return self._embed(self.left, bags)
         vectors = new_matrix(len(bags), self.settings.dim)
-        rows.convolve(self.left, self.network, self.settings, bags, vectors)
+        rows.convolve(self.left, self.network, self.settings, self._weighed(bags), vectors)
         return vectors
 
     def embed_right(self, bags: Bags) -> Floats:
@@ -39,8 +39,11 @@ class Embeddings:
     def _embed(self, matrix: Floats, bags: Bags) -> Floats:
         settings = self.settings
         vectors = new_matrix(len(bags), settings.dim)
-        rows.embed(matrix, settings.dim, bags, settings.cosine, settings.p, vectors)
+        rows.embed(matrix, settings.dim, self._weighed(bags), settings.cosine, settings.p, vectors)
         return vectors
+
+    def _weighed(self, bags: Bags) -> Bags:
+        return bags.normalised() if self.settings.normalize_weights else bags
 
     def entry_rows(self, matrix: Floats, part: slice) -> Floats:
         """The rows of some entries. With subwords, a word's row is only whole with those of its pieces added."""

@@ -93,6 +93,8 @@ def check_expressible(model: Embeddings) -> None:
         reason = f"it has no {'convolutional encoder' if settings.convolves else 'subword pieces'}"
     elif not settings.cosine and settings.p != Settings.p:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
+    elif not settings.cosine and settings.normalize_weights:
+        reason = "it has no -normalizeWeights"
     elif ours and settings.normalize_text:
         reason = "it does not store -normalizeText, and StarSpace lower-cases in another way"
     elif ours and settings.ngrams > 1 and settings.use_weight:
