@@ -28,6 +28,10 @@ class TrainingError(StarspyError):
     """A run that cannot start or go on."""
 
 
+class StarspyWarning(UserWarning):
+    """The call went through, but its result is probably not what was meant."""
+
+
 @contextmanager
 def explained(kind: type[StarspyError], action: str) -> Iterator[None]:
     """Turn the system's refusal into `action: reason`."""

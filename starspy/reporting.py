@@ -21,6 +21,10 @@ class Reporter:
     def note(self, message: str) -> None:
         """Something that a user should see."""
 
+    def warn(self, message: str) -> None:
+        """A sign that the result is not what the user meant."""
+        self.note(message)
+
     def detail(self, message: str) -> None:
         """For -verbose."""
 
