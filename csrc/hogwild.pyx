@@ -146,7 +146,7 @@ cdef class Worker:
         """Take chunks until none is left. They are numbered through all epochs."""
         cdef State* s = self.state
         cdef int64_t chunk, row
-        s.control = &control[0]
+        s.control, s.convolution.abandon = &control[0], &control[<int>ABANDON]
         with nogil:
             fetch_copies(&s.copies)
             while True:
@@ -174,7 +174,9 @@ cdef class Worker:
 
 cdef Table table_at(parameters, int64_t row, int side, float max_norm) except *:
     cdef float* sums = NULL if parameters.sums is None else <float*>address(parameters.sums[side], 4) + row
-    return Table(<float*>address(parameters.matrix, 4) + row * <int64_t>parameters.matrix.shape[1], sums, max_norm)
+    cdef float* plasticity = NULL if parameters.plasticity is None else <float*>address(parameters.plasticity, 4) + row
+    cdef float* rows = <float*>address(parameters.matrix, 4) + row * <int64_t>parameters.matrix.shape[1]
+    return Table(rows, sums, plasticity, max_norm)
 
 
 cdef inline bint abandoned(State* s) noexcept nogil:
@@ -244,6 +246,8 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
             &s.convolution, s.left.rows, left.ids, left.weights, left.starts, left.count, scored.left.rows,
             scored.left.squares, scored.left.scales, &s.rng,
         )
+        if abandoned(s):
+            return 0
     else:
         encode(s, &s.left, left, &scored.left)
     encode(s, &s.right, &batch.right, &scored.right)

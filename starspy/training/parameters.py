@@ -21,6 +21,7 @@ class Parameters(NamedTuple):
     sums: Floats | None  # AdaGrad's, by side and row
     vocabulary: Vocabulary
     settings: Settings
+    plasticity: Floats | None = None  # by row: a factor for its steps
 
     @property
     def left(self) -> Floats:
@@ -82,7 +83,7 @@ def allocate(vocabulary: Vocabulary, settings: Settings, spare_rows: int = 0) ->
 
 def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -> None:
     """Noise, or for what `start` knows, its rows."""
-    _, _, vocabulary, settings = parameters
+    vocabulary, settings = parameters.vocabulary, parameters.settings
     dim, size, left, right = settings.dim, rows_per_block(settings.dim), parameters.left, parameters.right
 
     def fill(part: slice) -> None:
