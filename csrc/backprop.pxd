@@ -1,11 +1,11 @@
 """The convolutional encoder, backward. Only a filter's winning window carries a gradient."""
 
 from libc.stdint cimport int32_t, int64_t
-from libc.string cimport memmove, memset
+from libc.string cimport memmove
 
 from bags cimport Bags, clear, close_bag, free_bags, new_bags, put, reserve
 from blocks cimport Blocks, row_width
-from convolution cimport Convolution
+from convolution cimport Convolution, is_abandoned, zero_rows
 from memory cimport scratch
 from moves cimport Moves, new_moves
 from updates cimport Table, make_steps
@@ -44,7 +44,9 @@ cdef inline int backpropagate(
             b.blame[move * stride + i] *= c.slopes[moves.bags[move] * stride + i]
         memmove(c.hidden + move * stride, c.hidden + moves.bags[move] * stride, 4 * stride)
 
-    memset(c.text_gradient, 0, 4 * c.width * c.rows)
+    zero_rows(c, c.text_gradient)
+    if is_abandoned(c):
+        return 0
     for place in range(c.widths):
         for _ in range(c.filters_per_width):
             step_filter(b, c, moves, column, row, c.spans[place], rate)
@@ -86,7 +88,7 @@ cdef inline int step_words(
 ) except -1 nogil:
     cdef int64_t some, token = texts.starts[text], end = texts.starts[text + 1]
     cdef float* gradient = c.text_gradient + c.offsets[text] * c.width
-    while token < end:
+    while token < end and not is_abandoned(c):
         some = min(end - token, c.filters)  # as many as the scratch holds
         step_rows(b, c, words, texts.ids + token, texts.weights + token, 0, some, gradient, rate)
         token, gradient = token + some, gradient + some * c.width

@@ -15,6 +15,10 @@ from encoding cimport Space, normalise
 from memory cimport resized, scratch
 from rng cimport random_bits
 
+cdef extern from *:
+    enum: RELAXED "__ATOMIC_RELAXED"
+    int64_t load "__atomic_load_n"(const int64_t*, int) nogil
+
 cdef enum:
     MOST_WIDTHS = 16
     FILTERS_AT_ONCE = 64
@@ -28,6 +32,7 @@ cdef struct Convolution:
     float dropout
     const float* network
     const float* output
+    const int64_t* abandon  # if not NULL, a flag that ends the work early, since a long text can take minutes
     # The batch.
     void* memory
     float* text
@@ -52,6 +57,7 @@ cdef inline Convolution new_convolution(
         c.spans[place] = span
     c.relu, c.dropout = settings.activation == "relu", dropout
     c.network, c.output = network, network + <int64_t>sum(settings.widths) * c.filters_per_width * c.width
+    c.abandon = NULL
     c.memory, c.room, c.offsets = NULL, 0, <int64_t*>scratch(owner, 8 * texts)
     c.hidden = <float*>scratch(owner, 4 * texts * row_width(c.filters))
     c.slopes = <float*>scratch(owner, 4 * texts * row_width(c.filters))
@@ -62,6 +68,10 @@ cdef inline Convolution new_convolution(
 
 cdef inline void free_convolution(Convolution* c) noexcept nogil:
     free(c.memory)
+
+
+cdef inline bint is_abandoned(const Convolution* c) noexcept nogil:
+    return c.abandon != NULL and load(c.abandon, RELAXED)
 
 
 cdef inline int encode_texts(
@@ -89,17 +99,26 @@ cdef inline int look_up(
         c.memory = resized(c.memory, 4 * c.width * 3 * c.rows + 64)
         c.room, c.text = c.rows * 3 // 2, <float*>((<size_t>c.memory + 63) & ~<size_t>63)
         c.text_gradient = c.text + c.room * c.width
-    if c.rows:
-        memset(c.text, 0, 4 * c.width * c.rows)
+    zero_rows(c, c.text)
     for text in range(count):
         c.offsets[text] = row
         for token in range(starts[text], starts[text + 1]):
+            if is_abandoned(c):
+                return 0
             memcpy(c.text + row * c.width, matrix + ids[token] * c.width, 4 * c.width)
             if weights:
                 c.space.blocks.scale_rows(c.text + row * c.width, c.space.dim, weights + token, 1)
             row += 1
         row += c.gap
     return 0
+
+
+cdef inline void zero_rows(const Convolution* c, float* rows) noexcept nogil:
+    """Zero as many rows as the batch's texts take."""
+    cdef int64_t first
+    for first in range(0, c.rows, 4096):
+        if not is_abandoned(c):
+            memset(rows + first * c.width, 0, 4 * c.width * min(c.rows - first, 4096))
 
 
 cdef inline void convolve(Convolution* c, const int64_t* starts, int64_t count) noexcept nogil:
@@ -123,7 +142,7 @@ cdef inline void pool(
     cdef int64_t i, some, first = c.offsets[text] - (span - 1) // 2, end = first + words
     for i in range(FILTERS_AT_ONCE):
         maxima[i], winners[i] = -INFINITY if words else 0, first
-    while first < end:
+    while first < end and not is_abandoned(c):
         some = min(end - first, <int64_t>POSITIONS_AT_ONCE)
         c.space.blocks.dot_tile(
             c.text + first * c.width, some, c.width, filters, count, (span - 1) * c.width + c.space.dim, c.tile,
