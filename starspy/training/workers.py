@@ -8,9 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from starspy._native import hogwild
-from starspy.arrays import Doubles
+from starspy.arrays import Doubles, Indices
 from starspy.formats.tensors import checksum_of
 from starspy.parallel import Task
+from starspy.signals import deferred_interrupts
 from starspy.training.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
 from starspy.training.plan import Plan
@@ -67,21 +68,18 @@ class Workers:
         control[hogwild.NEXT_CHUNK], control[hogwild.END_CHUNK] = first_chunk, end_chunk
         tallies = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))  # the spare rows part the threads
         tasks: list[Task[None]] = []
-        try:
-            for worker, tally in zip(self._workers, tallies, strict=True):
-                tasks.append(Task(partial(worker.run, control, tally, first_epoch)).start())
-            time_left = WATCH_INTERVAL
-            for task in tasks:
-                while time_left > 0 and not task.done.wait(min(time_left, WATCH_INTERVAL)):
-                    time_left = watch(tallies.sum(axis=0)[:-8])
-        finally:
-            control[hogwild.END_CHUNK] = 0
-            deadline = time.monotonic() + GRACE
-            for task in tasks:
-                if not task.done.wait(deadline - time.monotonic()):
-                    control[hogwild.ABANDON] = True
-                    task.done.wait()
-            watch(tallies.sum(axis=0)[:-8])
+        # An interrupt must wait until every thread has stopped, or a checkpoint would be written under their hands.
+        with deferred_interrupts() as interrupts:
+            try:
+                for worker, tally in zip(self._workers, tallies, strict=True):
+                    tasks.append(Task(partial(worker.run, control, tally, first_epoch)).start())
+                time_left = WATCH_INTERVAL
+                for task in tasks:
+                    while time_left > 0 and not interrupts and not task.done.wait(min(time_left, WATCH_INTERVAL)):
+                        time_left = watch(tallies.sum(axis=0)[:-8])
+            finally:
+                _stop(tasks, control)
+                watch(tallies.sum(axis=0)[:-8])
         for task in tasks:
             task.result()
 
@@ -95,6 +93,16 @@ class Workers:
 
         self.run(first_chunk, end_chunk, keep)
         return totals
+
+
+def _stop(tasks: list[Task[None]], control: Indices) -> None:
+    """Wait for the threads to finish the chunks in hand or, if that takes long, to abandon them."""
+    control[hogwild.END_CHUNK] = 0
+    deadline = time.monotonic() + GRACE
+    for task in tasks:
+        if not task.done.wait(deadline - time.monotonic()):
+            control[hogwild.ABANDON] = True
+            task.done.wait()
 
 
 def mean_loss(tally: Doubles) -> float:
