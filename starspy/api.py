@@ -28,6 +28,7 @@ from starspy.training import session
 Path = str | os.PathLike[str]
 Match = tuple[str, float]
 SEARCH_KEYWORDS = ("k", "exclude_lhs", "threshold", "index", "effort", "thread")
+SHORT_TEXT = 1 << 16  # bytes that are answered too soon to be worth a thread
 Result = TypeVar("Result")
 
 
@@ -209,4 +210,6 @@ def _answer(
         raise InputError("a query takes texts, not a path; pass the open file")
     blocks = Input([texts] if isinstance(texts, str) else texts).blocks(most_lines)
     first = list(islice(blocks, 2))
-    return ordered_map(function, chain(first, blocks), thread_count(options.thread) if len(first) > 1 else 1)
+    if len(first) == 1 and len(first[0].text) < SHORT_TEXT:
+        return map(function, first)
+    return ordered_map(function, chain(first, blocks), thread_count(options.thread))

@@ -1,9 +1,17 @@
-"""Threads over native calls, which release the GIL."""
+"""Threads over native calls, which release the GIL.
+
+They are daemons, so that Ctrl-C ends a program at once, even during a long call or a wait for input.
+"""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Generic, NoReturn, TypeVar
+
+from starspy.errors import StarspyError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,7 +34,13 @@ class Task(Generic[Result]):
         self.done.set()
 
     def start(self) -> "Task[Result]":
-        threading.Thread(target=self.run, daemon=True).start()
+        """Run the call on a thread of its own."""
+        try:
+            threading.Thread(target=self.run, daemon=True).start()
+        except RuntimeError as error:
+            raise StarspyError(
+                "cannot start a thread: the limit on processes or memory is reached; raise it, or lower -thread"
+            ) from error
         return self
 
     def result(self) -> Result:
@@ -36,46 +50,75 @@ class Task(Generic[Result]):
         return self._value
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Like `map`, a few items ahead.
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int, may_wait: bool = False
+) -> Iterator[Result]:
+    """Like `map`, but on threads and a few items ahead.
 
-    The threads fetch the items too, so a result is delivered even while the next item is awaited.
+    The caller's thread takes the items, since they may be tied to it, as a database cursor is. With `may_wait`,
+    another thread does, so that a result is delivered even while the next item is awaited.
     """
-    if threads == 1:
-        yield from map(function, items)
-        return
-    remaining = iter(items)
-    tasks: SimpleQueue[Task[Result] | BaseException | None] = SimpleQueue()
-    room, fetching, stopped = threading.Semaphore(2 * threads), threading.Lock(), threading.Event()
+    queue: SimpleQueue[Task[Result] | None] = SimpleQueue()
+    stopped = threading.Event()
 
-    def fetch() -> Task[Result] | None:
-        with fetching:
-            room.acquire()
-            try:
-                if not stopped.is_set():
-                    item = next(remaining)
-                    tasks.put(task := Task(lambda: function(item)))
-                    return task
-            except BaseException as error:
-                tasks.put(None if isinstance(error, StopIteration) else error)
-                stopped.set()
-            room.release()
-            return None
-
-    def work(helpers: int) -> None:
-        while task := fetch():
-            if helpers:  # one by one, so that a short input starts few threads
-                threading.Thread(target=work, args=[helpers - 1], daemon=True).start()
-                helpers = 0
+    def work() -> None:
+        while (task := queue.get()) and not stopped.is_set():
             task.run()
 
-    threading.Thread(target=work, args=[threads - 1], daemon=True).start()
+    def submit_all() -> Iterator[Task[Result]]:
+        try:
+            for number, item in enumerate(items):
+                if number < threads and not stopped.is_set():  # A short input starts few threads.
+                    Task(work).start()
+                queue.put(task := Task(partial(function, item)))
+                yield task
+        except Exception as error:  # The results before it are still delivered.
+            (failure := Task[Result](partial(_raise, error))).run()
+            yield failure
+
     try:
-        while task := tasks.get():
-            if isinstance(task, BaseException):
-                raise task
-            yield task.result()
+        with closing((_ahead_on_thread if may_wait else _ahead)(submit_all(), 2 * threads - 1)) as tasks:
+            for task in tasks:
+                yield task.result()
+    finally:
+        stopped.set()
+        for _ in range(threads):
+            queue.put(None)
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
+def _ahead(items: Iterator[Item], count: int) -> Generator[Item]:
+    """Yield the items, with up to `count` of them taken but not yet dealt with."""
+    taken: deque[Item] = deque()
+    for item in items:
+        taken.append(item)
+        if len(taken) == count:
+            yield taken.popleft()
+    while taken:
+        yield taken.popleft()
+
+
+def _ahead_on_thread(items: Iterator[Item], count: int) -> Generator[Item]:
+    """Do as `_ahead`, but yield each item as soon as it has come."""
+    taken: SimpleQueue[Item | None] = SimpleQueue()
+    room, stopped = threading.Semaphore(count), threading.Event()
+
+    def take() -> None:
+        try:
+            while room.acquire() and not stopped.is_set() and (item := next(items, None)):
+                taken.put(item)
+        finally:
+            taken.put(None)
+
+    taker = Task(take).start()
+    try:
+        while item := taken.get():
+            yield item
             room.release()
+        taker.result()
     finally:
         stopped.set()
         room.release()
@@ -86,4 +129,5 @@ def slices(count: int, size: int) -> list[slice]:
 
 
 def for_each(function: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
-    return list(ordered_map(function, items, max(1, min(threads, len(items)))))
+    """Call the function on each of some short pieces of work."""
+    return list(ordered_map(function, items, threads) if min(threads, len(items)) > 1 else map(function, items))

@@ -21,7 +21,7 @@ Text = bytes | memoryview
 
 
 def stream(answer: Callable[[Block], Text], source: Input, most_lines: int, options: Options) -> None:
-    for text in ordered_map(answer, source.blocks(most_lines), thread_count(options.thread)):
+    for text in ordered_map(answer, source.blocks(most_lines), thread_count(options.thread), source.may_wait):
         emit(text)
 
 
