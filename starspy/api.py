@@ -21,7 +21,7 @@ from starspy.model import Embeddings, Epoch
 from starspy.outputs import check_outputs
 from starspy.parallel import ordered_map
 from starspy.plotting import plot
-from starspy.reporting import Console, Reporter
+from starspy.reporting import Console, Reporter, Warner
 from starspy.search import Search, embed_block, lines_per_block
 from starspy.training import session
 
@@ -164,7 +164,7 @@ class Model:
 
     def export(self, path: Path, format: str | None = None) -> None:
         """Write "starspace", "tsv", "vec", "npz" or "projector"."""
-        saving.export(self._model, _path(path), OPTIONS["format"].checked(format), thread_count(None))
+        saving.export(self._model, _path(path), OPTIONS["format"].checked(format), thread_count(None), Warner())
 
     def quantize(self, path: Path, max_size: float | None = None) -> None:
         """Save with a byte for each number, in at most `max_size` MB."""
@@ -185,7 +185,7 @@ def _path(path: Path) -> str:
 
 
 def _reporter(options: Options) -> Reporter:
-    return Console(debug=options.debug) if options.verbose or options.debug else Reporter()
+    return Console(debug=options.debug) if options.verbose or options.debug else Warner()
 
 
 def _split_for_run(keywords: dict[str, Any]) -> tuple[dict[str, Any], Options]:

@@ -3,11 +3,12 @@
 import os
 import sys
 import time
+import warnings
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from starspy.config import Typed
-from starspy.errors import counted
+from starspy.errors import StarspyWarning, counted
 from starspy.flags import as_flags
 from starspy.model import Epoch
 
@@ -50,6 +51,16 @@ class Reporter:
 
     def stop(self) -> None:
         """Training has ended, for whatever reason."""
+
+
+class Warner(Reporter):
+    """Says nothing but for warnings, which it gives as Python's own."""
+
+    def warn(self, message: str) -> None:
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("starspy."):
+            frame, level = frame.f_back, level + 1  # The warning should name the caller's line, not one of ours.
+        warnings.warn(message, StarspyWarning, stacklevel=level)
 
 
 class Console(Reporter):

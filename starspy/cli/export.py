@@ -12,7 +12,7 @@ def run(call: Invocation) -> None:
     """Write a model for another program: StarSpace, gensim, NumPy or TensorBoard's projector."""
     path, target = call.arguments
     model = load(path, call.settings)
-    written = export(model, target, call.options.format, thread_count(call.options.thread))
+    written = export(model, target, call.options.format, thread_count(call.options.thread), Console())
     Console().note(f"saved {' and '.join(written)}")
     if call.options.format == "starspace" and model.settings.label != Settings.label:
         Console().note(f"that format does not store -label: give {as_flags({'label': model.settings.label})} again")

@@ -2,14 +2,16 @@
 
 import os
 
-import numpy as np
-
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats import native, quantized, starspace, vectors
 from starspy.model import Embeddings
 from starspy.names import decode
 from starspy.outputs import check_outputs, replacing
 from starspy.parallel import Task
+from starspy.reporting import Reporter
+
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
+PROJECTOR_CONFIG = b'embeddings {\n  tensor_name: "starspy"\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
 
 
 def model_paths(path: str, tsv: bool) -> list[str]:
@@ -19,7 +21,8 @@ def model_paths(path: str, tsv: bool) -> list[str]:
 
 def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
     with replacing(*model_paths(path, tsv)) as outputs:
-        binary = Task(lambda: outputs[-1].write_all(native.serialise(model))).start()
+        # The model waits for the disk while the .tsv is printed.
+        binary = Task(lambda: outputs[-1].write_durably(native.serialise(model))).start()
         if tsv:
             outputs[0].write_all(vectors.serialise_tsv(model, threads))
         binary.result()
@@ -30,11 +33,11 @@ def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Emb
     check_outputs([path], [model.vocabulary.origin])
     model = model if megabytes is None else quantized.pruned(model, int(megabytes * 1e6))
     with replacing(path) as [output]:
-        output.write_all(quantized.serialise(model))
+        output.write_durably(quantized.serialise(model))
     return model
 
 
-def export(model: Embeddings, path: str, format: str | None, threads: int) -> list[str]:
+def export(model: Embeddings, path: str, format: str | None, threads: int, report: Reporter) -> list[str]:
     """Returns the files written."""
     format = format or {".tsv": "tsv", ".vec": "vec", ".npz": "npz"}.get(os.path.splitext(path)[1])
     if format is None:
@@ -45,35 +48,25 @@ def export(model: Embeddings, path: str, format: str | None, threads: int) -> li
     check_outputs(paths, [model.vocabulary.origin])
     with replacing(*paths) as outputs:
         if format == "npz":
-            with explained(OutputError, f"cannot write {path}"):
-                np.savez(outputs[0].file, allow_pickle=False, **_plain_arrays(model))
+            from starspy.formats import npz
+
+            npz.write(model, outputs[0], report)
         elif format == "projector":
             outputs[0].write_all(vectors.serialise_numbers(model, threads))
             outputs[1].write(_projector_metadata(model))
+            outputs[2].write(PROJECTOR_CONFIG)
+        elif format == "starspace":
+            outputs[0].write_durably(starspace.serialise(model, threads))
         else:
-            writers = {"starspace": starspace.serialise, "tsv": vectors.serialise_tsv, "vec": vectors.serialise_vec}
-            outputs[0].write_all(writers[format](model, threads))
+            outputs[0].write_all((vectors.serialise_tsv if format == "tsv" else vectors.serialise_vec)(model, threads))
     return paths
-
-
-def _plain_arrays(model: Embeddings) -> dict[str, np.ndarray]:
-    vocabulary, dim = model.vocabulary, model.settings.dim
-    arrays = {
-        "names": np.array(vocabulary.all_names().as_strings()),
-        "is_label": np.arange(vocabulary.entries) >= vocabulary.words,
-        "counts": vocabulary.counts,
-        "left": model.entry_rows(model.left, slice(None))[:, :dim],
-    }
-    if model.right is not model.left:
-        arrays["right"] = model.entry_rows(model.right, slice(None))[:, :dim]
-    return arrays
 
 
 def _projector_paths(folder: str) -> list[str]:
     with explained(OutputError, f"cannot make the folder {folder}"):
         if not os.path.isdir(folder):
             os.mkdir(folder)
-    return [os.path.join(folder, name) for name in ("vectors.tsv", "metadata.tsv")]
+    return [os.path.join(folder, name) for name in PROJECTOR_FILES]
 
 
 def _projector_metadata(model: Embeddings) -> bytes:
