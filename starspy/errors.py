@@ -37,6 +37,8 @@ def explained(kind: type[StarspyError], action: str) -> Iterator[None]:
     """Turn the system's refusal into `action: reason`."""
     try:
         yield
+    except BrokenPipeError:
+        raise  # The reader has left, as `head` does, which is no fault.
     except OSError as error:
         raise kind(f"{action}: {error.strerror or error}") from error
 

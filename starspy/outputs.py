@@ -1,73 +1,121 @@
 """Writing files so that each is at all times either the old one or the complete new one."""
 
+import errno
 import os
+import re
 import stat
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from typing import BinaryIO
 
 from starspy.errors import OutputError, explained
+from starspy.signals import deferred_interrupts
 
-STANDARD_OUTPUT = ("/dev/stdout", "/dev/fd/1")
+
+def write_fully(descriptor: int, data: bytes | memoryview) -> None:
+    """Write all of the data, even to a pipe that another program has made non-blocking."""
+    rest = memoryview(data).cast("B") if len(data) else memoryview(b"")
+    while len(rest):
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:
+            import select
+
+            select.select([], [descriptor], [])
 
 
 class Output:
     """A file that is written beside its target. A device or a pipe, which cannot be replaced, is written directly."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
-        self._target = os.path.realpath(path)
-        self._draft: str | None = None
+        self.path, self.target = path, os.path.realpath(path)
+        self.draft: str | None = None
+        self.durable = False
+        self._in_use = threading.Lock()  # Closed under a writing thread, the descriptor could come to mean another file.
         with self._explained():
             if not os.path.basename(path) or os.path.isdir(path):
                 raise IsADirectoryError("it must name a file, not a folder")
-            if _is_stream(path):
-                # Opened anew, a redirected standard output would have its own position, and be written over.
-                self.file: BinaryIO = open(os.dup(1) if path in STANDARD_OUTPUT else path, "ab")  # noqa: SIM115
-                return
-            old = os.stat(path) if os.path.exists(path) else None
-            if old and not os.access(path, os.W_OK):
-                raise PermissionError("Permission denied")
-            folder, name = os.path.split(self._target)
-            if len(os.fsencode(name)) > os.pathconf(folder, "PC_NAME_MAX"):
-                raise OSError("File name too long")
-            draft = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}.tmp")
-            self.file = open(draft, "xb")  # noqa: SIM115
-            self._draft = draft
-            if old:
-                os.fchmod(self.file.fileno(), stat.S_IMODE(old.st_mode))
+            if (inherited := _descriptor_of(path)) is not None:
+                # Opened anew, a redirected descriptor would have its own position, and be written over.
+                self.descriptor = os.dup(inherited)
+            elif _is_stream(path):
+                self.descriptor = os.open(path, os.O_WRONLY)
+            else:
+                self._open_draft()
+
+    def _open_draft(self) -> None:
+        old = os.stat(self.path) if os.path.exists(self.path) else None
+        if old and not os.access(self.path, os.W_OK):
+            raise PermissionError("Permission denied")
+        folder, name = os.path.split(self.target)
+        if len(os.fsencode(name)) > os.pathconf(folder, "PC_NAME_MAX"):
+            raise OSError("File name too long")
+        draft = os.path.join(folder, f".{name[:40]}.{os.urandom(4).hex()}.tmp")
+        self.descriptor, self.draft = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666), draft
+        if old:
+            os.fchmod(self.descriptor, stat.S_IMODE(old.st_mode))
 
     def _explained(self) -> AbstractContextManager[None]:
         return explained(OutputError, f"cannot write {self.path or repr(self.path)}")
 
-    def write(self, data: bytes | memoryview) -> None:
-        with self._explained():
-            self.file.write(data)
+    def write(self, data: bytes | memoryview) -> int:
+        with self._explained(), self._in_use:
+            write_fully(self.descriptor, data)
+        return len(data)
 
     def write_all(self, pieces: Iterable[bytes | memoryview]) -> None:
         for piece in pieces:
             self.write(piece)
 
-    def finish(self) -> None:
-        with self._explained():
-            self.file.close()
+    def write_durably(self, pieces: Iterable[bytes | memoryview]) -> None:
+        """Write the pieces and force them to disk, or a power cut could leave the new name on an empty file."""
+        self.write_all(pieces)
+        with self._explained(), self._in_use:
+            _sync(self.descriptor)
+        self.durable = True
 
-    def publish(self) -> None:
-        if self._draft:
-            with self._explained():
-                os.replace(self._draft, self._target)
-            self._draft = None
+    def rewrite_start(self, data: bytes) -> None:
+        with self._explained():
+            os.pwrite(self.descriptor, data, 0)
+
+    def flush(self) -> None:
+        """Do nothing, as nothing is buffered. Libraries that take a file call it."""
+
+    def close(self) -> None:
+        with self._explained(), self._in_use:
+            descriptor, self.descriptor = self.descriptor, -1
+            if descriptor >= 0:
+                os.close(descriptor)
 
     def discard(self) -> None:
-        with suppress(OSError):
-            self.file.close()
-        if self._draft:
+        with suppress(OutputError):
+            self.close()
+        if self.draft:
             with suppress(OSError):
-                os.unlink(self._draft)
+                os.unlink(self.draft)
+
+
+def _descriptor_of(path: str) -> int | None:
+    """Return the descriptor that a path such as /dev/stdout names, itself or through links."""
+    for _ in range(8):
+        if found := re.fullmatch(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d+)", os.path.abspath(path)):
+            return int(found[2]) if found[2] else {"out": 1, "err": 2}[found[1]]
+        if not os.path.islink(path):
+            break
+        path = os.path.join(os.path.dirname(path), os.readlink(path))
+    return None
 
 
 def _is_stream(path: str) -> bool:
-    return os.path.exists(path) and (not os.path.isfile(path) or path.startswith(("/dev/std", "/dev/fd/")))
+    return _descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Pipes and some file systems have no such thing.
+            raise
 
 
 @contextmanager
@@ -80,9 +128,53 @@ def replacing(*paths: str) -> Iterator[list[Output]]:
             stack.callback(outputs[-1].discard)
         yield outputs
         for output in outputs:
-            output.finish()
-        for output in outputs:
-            output.publish()
+            output.close()
+        _publish([output for output in outputs if output.draft])
+
+
+def _publish(outputs: list[Output]) -> None:
+    """Rename the drafts. Neither a signal nor another process that writes the same files can come between them."""
+    with _locked(os.path.dirname(outputs[-1].target) if len(outputs) > 1 else None), deferred_interrupts():
+        for place, output in enumerate(outputs):
+            try:
+                os.replace(output.draft or "", output.target)
+            except OSError as error:
+                kept = ", and ".join(f"the new {each.path} is kept as {each.draft}" for each in outputs[place:])
+                for each in outputs:
+                    each.draft = None
+                raise OutputError(f"cannot replace {output.path}: {error.strerror}; {kept}") from error
+            output.draft = None
+    for output in outputs:
+        if output.durable:
+            with (
+                explained(OutputError, f"cannot force {output.path} to disk"),
+                _opened(os.path.dirname(output.target)) as folder,
+            ):
+                if folder is not None:
+                    _sync(folder)
+
+
+@contextmanager
+def _opened(folder: str | None) -> Iterator[int | None]:
+    """Yield the folder's descriptor, or None for a folder that may be written but not read."""
+    descriptor = os.open(folder, os.O_RDONLY) if folder and os.access(folder, os.R_OK) else None
+    try:
+        yield descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+@contextmanager
+def _locked(folder: str | None) -> Iterator[None]:
+    """Lock the folder itself, which leaves no file behind."""
+    with _opened(folder) as descriptor:
+        if descriptor is not None:
+            import fcntl
+
+            with suppress(OSError):  # Some network file systems have no locks.
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
 
 
 def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:

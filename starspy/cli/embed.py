@@ -9,7 +9,7 @@ from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
 from starspy.cli.models import load
 from starspy.cli.streaming import stream
 from starspy.config import Options
-from starspy.errors import OutputError, explained
+from starspy.errors import SettingError
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.model import Embeddings
@@ -24,6 +24,9 @@ def run(call: Invocation) -> None:
     source = Input(lines)
     to_file = options.output not in (None, "-")
     check_outputs([options.output] if options.output and to_file else [], [path, *source.paths])
+    as_array = (options.output or "").lower().endswith(".npy")
+    if as_array and options.json:
+        raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
     model = load(path, call.settings)
     most_lines = lines_per_block(model.settings)
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
@@ -35,7 +38,7 @@ def run(call: Invocation) -> None:
         stream(answer, source, most_lines, options)
         return
     with replacing(options.output) as [output]:
-        if options.output.lower().endswith(".npy"):
+        if as_array:
             _write_array(model, source, options, output)
         else:
             output.write_all(ordered_map(answer, source.blocks(most_lines), thread_count(options.thread)))
@@ -44,14 +47,17 @@ def run(call: Invocation) -> None:
 def _write_array(model: Embeddings, source: Input, options: Options, output: Output) -> None:
     """NumPy leaves room in its header for the count of rows to grow, so it can be filled in last."""
     dim, rows = model.settings.dim, 0
-    output.write(_header(rows, dim))
     blocks = source.blocks(lines_per_block(model.settings))
-    for vectors in ordered_map(partial(embed_block, model, side=options.side), blocks, thread_count(options.thread)):
+    parts = ordered_map(partial(embed_block, model, side=options.side), blocks, thread_count(options.thread))
+    if output.draft is None:  # A pipe cannot be rewound, so its header has to wait for the last row.
+        parts = iter(kept := list(parts))
+        rows = sum(map(len, kept))
+    output.write(_header(rows, dim))
+    for vectors in parts:
         output.write(vectors.tobytes())
         rows += len(vectors)
-    with explained(OutputError, f"cannot write {output.path}"):
-        output.file.seek(0)
-    output.write(_header(rows, dim))
+    if output.draft:
+        output.rewrite_start(_header(rows, dim))
 
 
 def _header(rows: int, dim: int) -> bytes:

@@ -26,7 +26,7 @@ def run(call: Invocation) -> None:
                 # -P: a folder named starspy or numpy where the user stands must not be imported.
                 line = f'exec {shlex.quote(sys.executable)} -P -m starspy.cli.programs {name} "$@"\n'
                 output.write(HEADING + os.fsencode(line))
-                os.fchmod(output.file.fileno(), 0o755)
+                os.fchmod(output.descriptor, 0o755)
     Console().note(f"wrote {', '.join(PROGRAMS)} to {folder}")
 
 
