@@ -9,7 +9,12 @@ from importlib import import_module
 from types import FrameType
 from typing import NoReturn
 
-from starspy.errors import SettingError, StarspyError
+from starspy._native.traps import exit_on_bus_error
+from starspy.errors import OutputError, SettingError, StarspyError, explained
+from starspy.outputs import write_fully
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+OVERWRITTEN = b"starspy: a model, index or cache was overwritten while in use; replace such a file with mv, not cp\n"
 
 _stopped_by = signal.SIGINT.value
 
@@ -19,13 +24,17 @@ def run_program(module: str) -> NoReturn:
     # Nothing here uses BLAS, whose idle threads would spin on our cores; nor is there garbage in an import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
-    for number in (signal.SIGINT, signal.SIGTERM):
+    exit_on_bus_error(OVERWRITTEN)
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     try:
         status = _run(module)
     except KeyboardInterrupt:
-        status = 128 + _stopped_by
+        # A shell leaves its loop or script only if the command has died of the signal.
+        signal.signal(_stopped_by, signal.SIG_DFL)
+        signal.raise_signal(_stopped_by)
+        status = 128 + _stopped_by  # The first process of a container cannot die so.
     # All output is flushed. Tearing the interpreter down takes longer than many a query, and threads may be reading.
     os._exit(status)
 
@@ -52,18 +61,12 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     global _stopped_by
     _stopped_by = number
     # `timeout` and job schedulers signal twice; that must not cut the checkpoint short. Ctrl-\ still kills.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for each in STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
 def emit(data: bytes | memoryview | str) -> None:
     """Write to standard output, at once, whatever the locale."""
-    rest = memoryview(data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data)
-    try:
-        while len(rest):
-            rest = rest[os.write(1, rest) :]
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise StarspyError(f"cannot write to standard output: {error.strerror}") from error
+    with explained(OutputError, "cannot write to standard output"):
+        write_fully(1, data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data)
