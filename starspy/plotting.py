@@ -1,43 +1,64 @@
 """A picture of a model: its loss curves, and a map of its labels and frequent words."""
 
 import io
+import logging
 import os
+import unicodedata
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 
 from starspy.arrays import Doubles
 from starspy.corpus import Bags
-from starspy.errors import SettingError
+from starspy.errors import SettingError, counted
 from starspy.extras import require
 from starspy.model import Embeddings
 from starspy.outputs import check_outputs, replacing
+from starspy.reporting import Reporter
 
 MOST_LABELS, MOST_POINTS = 40, 160
+PERPLEXITY = 15
 LABEL_COLOUR, WORD_COLOUR = "#c2410c", "#334155"
 
 
-def plot(model: Embeddings, path: str) -> None:
+def plot(model: Embeddings, path: str, report: Reporter | None = None) -> None:
     figures = require("matplotlib.figure", "plot", "plot")
     format = os.path.splitext(path)[1][1:].lower()
     if format not in ("png", "svg", "pdf"):
         raise SettingError(f"the name of a plot must end in .png, .svg or .pdf, not be {path!r}")
     check_outputs([path], [model.vocabulary.origin])
     figure = figures.Figure(figsize=(13, 7), dpi=110)
+    # Without a canvas, each text that is measured makes and keeps a renderer of its own.
+    require("matplotlib.backends.backend_agg", "plot", "plot").FigureCanvasAgg(figure)
     figure.subplots_adjust(left=0.06, right=0.98, bottom=0.08, top=0.94, wspace=0.06)
     picture = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently)")  # a script that the font lacks
+    with _quiet_fonts():
         if model.history:
             curves, chart = figure.subplots(1, 2, width_ratios=[1, 2.4])
             _draw_losses(curves, model)
         else:
             chart = figure.subplots()
-        _draw_map(chart, model)
+        _draw_map(chart, model, report or Reporter())
         figure.savefig(picture, format=format)
     with replacing(path) as [output]:
         output.write(picture.getvalue())
+
+
+@contextmanager
+def _quiet_fonts() -> Iterator[None]:
+    """Matplotlib would warn of each missing glyph, which we report once, and of each font without a bold face."""
+    logger = logging.getLogger("matplotlib.font_manager")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "(Glyph|Matplotlib currently)")
+            yield
+    finally:
+        logger.setLevel(level)
 
 
 def _draw_losses(axes: Any, model: Embeddings) -> None:
@@ -50,7 +71,7 @@ def _draw_losses(axes: Any, model: Embeddings) -> None:
     axes.legend(frameon=False)
 
 
-def _draw_map(axes: Any, model: Embeddings) -> None:
+def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
     vocabulary, dim = model.vocabulary, model.settings.dim
     labels = min(vocabulary.labels, MOST_LABELS if vocabulary.words else MOST_POINTS)
     words = _telling_words(model, MOST_POINTS - labels)
@@ -67,10 +88,48 @@ def _draw_map(axes: Any, model: Embeddings) -> None:
     axes.margins(0.09, 0.04)
     axes.autoscale_view()
     taken: list[Any] = []
-    for place, (name, point) in enumerate(zip(vocabulary.names_of(rows).as_strings(), points, strict=True)):
-        shown = name.removeprefix("__label__").encode("utf-8", "replace").decode()[:28]
+    names = [_shown(name) for name in vocabulary.names_of(rows).as_strings()]
+    families, missing = _fonts_for(set("".join(names)))
+    if boxed := [name for name in names if missing.intersection(name)]:
+        report.warn(
+            f"no installed font can draw {counted(len(boxed), 'name')}, such as {boxed[0]!r}, so the plot shows boxes; "
+            "install a font for that script, such as one of the Noto fonts"
+        )
+    for place, (name, point) in enumerate(zip(names, points, strict=True)):
         style = {"fontsize": 9, "fontweight": "bold"} if place < labels else {"fontsize": 8}
-        _write_where_free(axes, shown, point, taken, color=colours[place], parse_math=False, **style)
+        _write_where_free(axes, name, point, taken, color=colours[place], family=families, parse_math=False, **style)
+
+
+def _shown(name: str) -> str:
+    """Control characters and unassigned ones become escapes, since fonts lack them and XML forbids some."""
+    text = name.removeprefix("__label__").encode("utf-8", "replace").decode()
+    return "".join(ascii(it)[1:-1] if unicodedata.category(it) in ("Cc", "Cn", "Zl", "Zp") else it for it in text)[:28]
+
+
+def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
+    """The font families that draw these characters, the default one first, and the characters that none draws."""
+    fonts = require("matplotlib.font_manager", "plot", "plot")
+    manager = fonts.fontManager
+
+    def lacking(path: str, wanted: set[str]) -> set[str]:
+        font = fonts.get_font(path)
+        return {it for it in wanted if not font.get_char_index(ord(it))}
+
+    default = fonts.FontProperties()
+    families, missing = list(default.get_family()), lacking(manager.findfont(default), characters)
+    # Matplotlib's own list is a cache, which lacks the fonts that were installed since it was made.
+    for path in sorted(fonts.findSystemFonts()) if missing else []:
+        with suppress(OSError, RuntimeError, ValueError):  # a damaged font, or one of bitmaps
+            name = fonts.ttfFontProperty(fonts.get_font(path)).name
+            if name in families or "lastresort" in name.replace(" ", "").lower() or lacking(path, missing) == missing:
+                continue
+            if all(font.fname != path for font in manager.ttflist):
+                manager.addfont(path)
+            families.append(name)
+            missing = lacking(manager.findfont(fonts.FontProperties(family=[name])), missing)
+        if not missing:
+            break
+    return families, missing
 
 
 def _telling_words(model: Embeddings, count: int) -> np.ndarray:
@@ -95,20 +154,11 @@ def _write_where_free(axes: Any, name: str, point: Doubles, taken: list[Any], **
 
 
 def _flatten(vectors: Doubles) -> Doubles:
-    """t-SNE on cosines, from the first two principal components. So few points need no approximation."""
-    units = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-30)
-    count, cosines = len(units), units @ units.T
-    points = np.pad(np.linalg.svd(units - units.mean(axis=0), full_matrices=False)[0], ((0, 0), (0, 2)))[:, :2]
-    if count < 4:
-        return points
-    # Affinity falls with a neighbour's rank, which stands in for tuning each point's perplexity.
-    ranks = np.argsort(np.argsort(-cosines, axis=1), axis=1)
-    wanted = np.exp(-ranks / min(12, count / 4)) * (1 - np.eye(count))
-    wanted, velocity = (wanted + wanted.T) / (2 * wanted.sum()), np.zeros_like(points)
-    for _ in range(500):
-        offsets = points[:, None] - points[None]
-        closeness = (1 - np.eye(count)) / (1 + (offsets**2).sum(axis=2))
-        forces = (wanted - closeness / closeness.sum()) * closeness
-        velocity = 0.8 * velocity - count / 2 * (forces[:, :, None] * offsets).sum(axis=1)
-        points = points + velocity
-    return points
+    """t-SNE on cosines. So few points need no approximation."""
+    if len(vectors) < 2:
+        return np.zeros((len(vectors), 2))
+    manifold = require("sklearn.manifold", "plot", "plot")
+    perplexity = min(PERPLEXITY, len(vectors) / 3)
+    # A start from principal components would fail on one dimension, and on equal vectors.
+    tsne = manifold.TSNE(perplexity=perplexity, metric="cosine", init="random", method="exact", random_state=0)
+    return np.asarray(tsne.fit_transform(vectors), float)

@@ -7,8 +7,9 @@ from starspy.reporting import Console
 
 def run(call: Invocation) -> None:
     """Draw the loss curves, and a map of the labels and frequent words, as PNG, SVG or PDF."""
-    plot(load(call.arguments[0], call.settings), call.options.output or "")
-    Console().note(f"saved {call.options.output}")
+    console = Console()
+    plot(load(call.arguments[0], call.settings), call.options.output or "", console)
+    console.note(f"saved {call.options.output}")
 
 
 COMMAND = Command(
