@@ -1,18 +1,22 @@
-"""On a real Ray cluster, which listens on loopback only."""
+"""On a real Ray cluster, which listens on loopback only, and on stand-ins for what must not be started."""
 
 import gzip
 import os
 import signal
 import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 from helpers import COMMAND, Topics, run, write
 
 import starspy
-from starspy.cluster import driver
+from starspy.cluster import connection, driver
 from starspy.cluster.shares import share_of
-from starspy.config import Options
-from starspy.errors import InputError
+from starspy.config import Options, Settings
+from starspy.errors import InputError, TrainingError
+from starspy.inputs import Input
+from starspy.reporting import Reporter
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 
@@ -30,6 +34,85 @@ def test_the_shares_hold_each_line_once(tmp_path, workers, compress):
     assert sum(block.lines for block in blocks) == len(lines)
 
 
+@pytest.fixture
+def stand_in(monkeypatch):
+    """A Ray that starts nothing. It records what would have been asked of the cloud, and of the cluster."""
+    ray = SimpleNamespace(starts=0, requests=[], reserved=[], threads=[], is_initialized=lambda: False)
+    ray.constants = SimpleNamespace(ENABLE_RAY_CLUSTER=False)
+    ray.node = SimpleNamespace(start_api_server=lambda: ray.requests.append("cloud"))
+    ray.tpu = SimpleNamespace(_get_tpu_metadata=lambda: ray.requests.append("tpu"))
+
+    def init(*arguments, **keywords):
+        ray.starts += 1
+        ray.node.start_api_server()
+        ray.tpu._get_tpu_metadata()
+
+    def options(num_cpus, **keywords):
+        ray.reserved.append(num_cpus)
+        return SimpleNamespace(remote=lambda paths, number, workers, threads, folder: ray.threads.append(threads))
+
+    ray.init, ray.shutdown, ray.remote = init, lambda: None, lambda actor: SimpleNamespace(options=options)
+    for name, module in {
+        "ray": ray,
+        "ray._private": SimpleNamespace(),
+        "ray._private.ray_constants": ray.constants,
+        "ray._private.node": SimpleNamespace(Node=ray.node),
+        "ray._private.accelerators": SimpleNamespace(),
+        "ray._private.accelerators.tpu": ray.tpu,
+    }.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    return ray
+
+
+def test_a_private_cluster_asks_for_no_metadata_and_leaves_ray_as_it_was(stand_in, monkeypatch):
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
+    before = dict(os.environ), dict(vars(stand_in.node)), dict(vars(stand_in.tpu))
+    with connection.connected(Options(ray="local")):
+        assert os.environ["RAY_USAGE_STATS_ENABLED"] == os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] == "0"
+    assert (stand_in.starts, stand_in.requests) == (1, [])
+    assert before == (dict(os.environ), vars(stand_in.node), vars(stand_in.tpu))
+
+
+@pytest.mark.parametrize("initialized", [False, True])
+def test_local_is_refused_if_ray_was_imported_for_a_network(stand_in, tagged, initialized):
+    stand_in.constants.ENABLE_RAY_CLUSTER, stand_in.is_initialized = True, lambda: initialized
+    with pytest.raises(TrainingError, match="ray was imported before"):
+        starspy.train(tagged, ray="local")
+    assert not stand_in.starts
+
+
+@pytest.mark.parametrize("moved", ["constants", "node", "tpu"])
+def test_local_is_refused_if_ray_has_moved_what_keeps_it_private(stand_in, tagged, moved):
+    vars(getattr(stand_in, moved)).clear()
+    with pytest.raises(TrainingError, match="off the network"):
+        starspy.train(tagged, ray="local")
+    assert not stand_in.starts
+
+
+@pytest.mark.parametrize(
+    ("free", "workers", "thread", "expected"),
+    [
+        ([0, 32, 32], 2, None, 32),
+        ([32, 32], 3, None, 16),
+        ([8, 4], 2, None, 4),
+        ([64, 2], 2, None, 32),
+        ([7.5], 2, None, 3),
+        ([0], 2, None, 1),
+        ([32, 32], 2, 5, 5),
+    ],
+)
+def test_a_remote_worker_reserves_its_threads(stand_in, tagged, free, workers, thread, expected):
+    nodes = {number: {"CPU": cpus} if cpus else {} for number, cpus in enumerate(free)}
+    stand_in._private = SimpleNamespace(state=SimpleNamespace(available_resources_per_node=lambda: nodes))
+    driver.Cluster(Input(str(tagged)), Settings(), Options(ray="auto", workers=workers, thread=thread), Reporter())
+    assert stand_in.reserved == stand_in.threads == [expected] * workers
+
+
+def test_one_process_can_start_two_private_clusters(tagged):
+    script = "import starspy, sys\nfor _ in 1, 2: print(len(starspy.train(sys.argv[1], ray='local', epoch=1).history))"
+    assert run(tagged, program=[sys.executable, "-c", script]).stdout == "1\n1\n"
+
+
 def test_a_killed_driver_resumes(tagged, tmp_path):
     flags = ["train", "-trainFile", tagged, "-model", tmp_path / "m", "-ray", "local", "-epoch", "40"]
     flags += ["-saveEveryEpoch", "true", "-resume", "true"]
@@ -44,7 +127,7 @@ def test_a_killed_driver_resumes(tagged, tmp_path):
 
 @pytest.fixture(scope="module")
 def cluster():
-    with driver.connected(Options(ray="local", workers=4)):
+    with connection.connected(Options(ray="local", workers=4)):
         yield
 
 
@@ -76,6 +159,10 @@ def test_a_killed_worker_is_replaced(cluster, tagged, monkeypatch, capfd):
     monkeypatch.setattr(driver.Cluster, "_train_round", with_a_death)
     assert (starspy.train(tagged, verbose=True, **keywords).left == undisturbed.left).all()
     assert "worker 2 died" in capfd.readouterr().err
+
+
+def test_the_default_threads_find_room_on_the_programs_own_cluster(cluster, tagged):
+    assert starspy.train(tagged, ray="auto", epoch=1).history[0]["examples"] == 400
 
 
 def test_a_workers_diagnosis_reaches_the_user(cluster, tmp_path):

@@ -1,18 +1,14 @@
 """The driver: it merges the workers' dictionaries, then round by round their changes, and replaces any that die."""
 
-import logging
 import os
-import signal
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 from starspy._native.hogwild import CHUNKS
 from starspy.cluster import exchange
+from starspy.cluster.connection import connected as connected
 from starspy.cluster.worker import Worker
 from starspy.config import Options, Settings
 from starspy.dictionary import choose_entries, count_together, with_ngrams
@@ -30,39 +26,18 @@ MOST_DEATHS = 3  # of one worker, in a row
 WAIT_NOTE = 30  # seconds
 
 
-@contextmanager
-def connected(options: Options) -> Iterator[None]:
-    """To the cluster of -ray, unless the program has its own connection."""
-    private = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"} if options.ray == "local" else {}  # loopback, on any system
-    with mock.patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0", **private):
-        ray = require("ray", "ray", "-ray")
-        if ray.is_initialized():
-            yield
-            return
-        try:
-            _connect(ray, options)
-            yield
-        finally:
-            ray.shutdown()
+def threads_that_fit(cpus: list[float], workers: int) -> int:
+    """The most threads for each worker with which all of them find room, on nodes that have these CPUs free."""
+    counts = range(1, int(max(cpus, default=0)) + 1)
+    return max((count for count in counts if sum(each // count for each in cpus) >= workers), default=1)
 
 
-def _connect(ray: Any, options: Options) -> None:
-    on_terminate = signal.getsignal(signal.SIGTERM)
-    quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+def _free_cpus(ray: Any) -> list[float]:
     try:
-        if options.ray == "local":
-            # Even with the dashboard and reporting off, this server would ask the cloud's metadata addresses.
-            with mock.patch("ray._private.node.Node.start_api_server"):
-                ray.init(
-                    "local", include_dashboard=False, num_cpus=options.workers, _node_ip_address="127.0.0.1", **quiet
-                )
-        else:
-            ray.init(options.ray, **quiet)
-    except (ConnectionError, ValueError, RuntimeError, AttributeError) as error:
-        raise TrainingError(f"cannot use the Ray cluster {options.ray}: {str(error).splitlines()[0]}") from error
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without a checkpoint
+        nodes = list(ray._private.state.available_resources_per_node().values())
+    except (AttributeError, ray.exceptions.RayError):  # a Ray client is told only each node's total
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    return [resources.get("CPU", 0) for resources in nodes]
 
 
 class Cluster:
@@ -75,16 +50,18 @@ class Cluster:
         self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
         self._settings, self.chunks = settings, options.rounds or max(options.workers, 2)
         self._lessons: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
+        if options.ray == "local":  # the private cluster counts one CPU a worker, as Ray starts a process for each
+            self._threads, self._cpus = options.thread or max(1, usable_cores() // options.workers), 1
+        else:
+            self._threads = self._cpus = options.thread or threads_that_fit(_free_cpus(self._ray), options.workers)
         self._actors = [self._start(number) for number in range(options.workers)]
         self._news: Any = None
 
     def _start(self, number: int) -> Any:
         options = self._options
-        threads = options.thread or (max(1, usable_cores() // options.workers) if options.ray == "local" else None)
-        cpus = 1 if options.ray == "local" else threads or 1
         folder = options.cache_dir and os.path.abspath(options.cache_dir)
-        actor = self._ray.remote(Worker).options(num_cpus=cpus, scheduling_strategy="SPREAD")
-        return actor.remote(self._paths, number, options.workers, threads, folder)
+        actor = self._ray.remote(Worker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
+        return actor.remote(self._paths, number, options.workers, self._threads, folder)
 
     def read(self, known: Vocabulary | None) -> tuple[Vocabulary, Shape, list[str]]:
         """Returns the notes on skipped lines, too."""
