@@ -1,12 +1,16 @@
 """An approximate index over a model's entries, or over documents: HNSW graphs, by USearch, in one file."""
 
+import os
 import zlib
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from starspy._native import ranking, rows
-from starspy.arrays import Floats, Indices
+from starspy.arrays import Floats, Indices, Keys, rows_per_block, spread
 from starspy.candidates import Candidates, Documents, Entries
 from starspy.config import Options
 from starspy.errors import ModelError
@@ -22,8 +26,12 @@ from starspy.reporting import Reporter
 
 CONNECTIVITY = 24
 BUILD_EFFORT = 128
-BUILD_STEP = 2000  # rows between looks at Ctrl-C
+BUILD_STEP = 2000  # rows in one call of USearch, which an interrupted program waits for at its exit
+SEARCH_STEP = 1 << 15  # likewise, queries times the candidates kept for each
 SERIAL_ROWS = 10_000  # threads that insert into a small graph at once leave some rows unreachable
+NEAR = 0.3  # rows whose distance is below this share of their length are grouped, given 100 dimensions or more
+HASH_BITS = (64, 32, 32, 24, 24, 16, 16, 16, 12, 12)  # of each round of grouping
+ROUNDING = 1e-4  # more than the error of a score, relative to the lengths of its vectors
 
 
 def library() -> Any:
@@ -39,6 +47,82 @@ def _new_graph(model: Embeddings) -> Any:
         expansion_add=BUILD_EFFORT,
         enable_key_lookups=False,
     )
+
+
+@cache
+def _executor(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork keeps no threads. It starts only as many as are busy at once."""
+    return ThreadPoolExecutor(1024)
+
+
+def _interruptibly(call: Callable[[], Any]) -> Any:
+    """On the main thread, USearch turns what a signal handler raises into a RuntimeError.
+
+    On a daemon thread, it aborts a program that exits. An executor's thread is neither.
+    """
+    return _executor(os.getpid()).submit(call).result()
+
+
+class Groups(NamedTuple):
+    """Rows so close that they would fill each other's links in a graph, which holds only the first of each group."""
+
+    members: Indices  # group after group, each in order
+    starts: Indices
+    radii: Floats  # how far the members lie from the first, at most
+    zero: Indices  # the first row of zeros, if any; no link leads to it, so it is always proposed
+
+    @classmethod
+    def of(cls, vectors: Floats, dim: int, cosine: bool) -> "Groups":
+        lengths = np.sqrt(rows.squared_lengths(vectors, dim))
+        scales = rows.inverse_lengths(vectors, dim) if cosine else np.ones_like(lengths)
+
+        def distances(some: Indices, others: Indices) -> Floats:
+            found = np.empty(len(some), np.float32)
+            for part in slices(len(some), rows_per_block(dim)):
+                one, other = (vectors[it[part]] * scales[it[part], None] for it in (some, others))
+                found[part] = np.linalg.norm(one - other, axis=1)
+            return found
+
+        random, signs = np.random.default_rng(0), _signs(vectors, dim)
+        # In fewer dimensions the graph's rounding matters less, and rows that are unrelated lie closer.
+        sizes, reach = lengths * scales, NEAR * min(1, dim / 100) ** 0.5
+        places = np.arange(len(vectors))
+        leaders, left = places.copy(), places
+        # In each round, the rows with the same hash are compared with one of them, and follow it if they are near.
+        for bits in HASH_BITS:
+            left = random.permutation(left)
+            hashes = signs[left] & np.uint64(sum(1 << int(bit) for bit in random.permutation(64)[:bits]))
+            bands = np.floor(np.log(sizes[left] + 1e-30) / (2 * reach) + random.random())
+            hashes += bands.astype(np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+            _, firsts, buckets = np.unique(hashes, return_index=True, return_inverse=True)
+            others = left[firsts[buckets]]
+            some, others = left[left != others], others[left != others]
+            near = distances(some, others) <= reach * sizes[others]
+            leaders[some[near]] = others[near]
+            leaders = leaders[leaders]
+            left = np.flatnonzero(leaders == places)
+        _, firsts, groups, counts = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
+        members = np.flatnonzero(counts[groups] > 1)
+        members = members[np.argsort(firsts[groups[members]], kind="stable")]
+        leaders = firsts[groups[members]]
+        starts = np.flatnonzero(members == leaders)
+        radii = np.maximum.reduceat(distances(members, leaders), starts)
+        radii += np.where(radii > 0, ROUNDING * sizes[members[starts]], 0)
+        return cls(members, np.append(starts, len(members)), radii, np.flatnonzero(lengths == 0)[:1])
+
+    def representatives(self, total: int) -> Indices:
+        """The first of each group, and the rows that are in none."""
+        kept = np.ones(total, bool)
+        kept[self.members] = False
+        kept[self.members[self.starts[:-1]]] = True
+        return np.flatnonzero(kept)
+
+
+def _signs(vectors: Floats, dim: int) -> Keys:
+    """On which side of 64 random planes each row lies. Near rows agree on most."""
+    planes = np.random.default_rng(1).standard_normal((dim, 64), np.float32)
+    parts = slices(len(vectors), rows_per_block(dim))
+    return np.concatenate([np.packbits(vectors[part, :dim] @ planes > 0) for part in parts]).view(np.uint64)
 
 
 def _graphs_for(candidates: Candidates) -> dict[str, slice]:
@@ -71,69 +155,152 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
         groups.append(Entries(model, model.left, "all"))
     if not documents and model.vocabulary.labels:
         groups.append(Entries(model, model.right, "labels"))
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name, vectors in {name: it.vectors[part] for it in groups for name, part in _graphs_for(it).items()}.items():
         report.note(f"indexing {len(vectors):,} {name.split('_')[-1]}")
-        graph = _new_graph(model)
-        for part in slices(len(vectors), BUILD_STEP):
-            some = vectors[part, : model.settings.dim].copy()
-            graph.add(np.arange(part.start, part.stop), some, threads=1 if part.start < SERIAL_ROWS else threads)
-        arrays[name] = np.frombuffer(graph.save(), np.uint8)
-    facts = {"index_of": _identity(model), "documents": _documents_checksum(documents)}
+        arrays |= _build(model, name, vectors, threads)
+    # A starspy that knows no groups would miss their members; the longer identity makes it refuse the file.
+    mark = ["grouped"] if any(name.endswith(".members") for name in arrays) else []
+    facts = {"index_of": _identity(model) + mark, "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
         output.write_all(tensors.serialise(facts, arrays))
 
 
-class Index:
-    """The graphs for one set of candidates. They propose; the scores are computed exactly."""
+def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
+    """The arrays of one graph, and of its groups if it has any."""
+    graph, groups = _new_graph(model), Groups.of(vectors, model.settings.dim, model.settings.cosine)
+    keys = groups.representatives(len(vectors))
+    for part in slices(len(keys), BUILD_STEP):
+        some = vectors[keys[part], : model.settings.dim]
+        _interruptibly(partial(graph.add, keys[part], some, threads=1 if part.start < SERIAL_ROWS else threads))
+    arrays = {f"{name}.{field}": array for field, array in groups._asdict().items()}
+    stored = len(groups.members) or len(groups.zero)
+    return {name: np.frombuffer(graph.save(), np.uint8), **(arrays if stored else {})}
 
-    def __init__(self, path: str, candidates: Candidates, effort: int) -> None:
-        library()
-        model = self._model = candidates.model
-        self._candidates = candidates
-        contents = _open(path, model, candidates)
-        self._graphs = []
-        for name, part in _graphs_for(candidates).items():
-            graph = _new_graph(model)
-            graph.view(contents.arrays[name].data)
-            graph.expansion_search = effort
-            self._graphs.append((graph, part))
-        self._contents, self._effort = contents, effort
 
-    def search(self, queries: Floats, k: int, hidden: Indices) -> tuple[Indices, Floats]:
-        """The places and scores of the k best, as `rank` has them. `hidden` holds query * candidates + place."""
-        total, dim = len(self._candidates), self._model.settings.dim
-        wanted = k + int(np.bincount(hidden // total).max(initial=0))
-        places = np.concatenate(
-            [self._propose(graph, part, queries[:, :dim], wanted) for graph, part in self._graphs], 1
-        )
-        owners = np.broadcast_to(np.arange(len(queries))[:, None], places.shape)
-        found = (places >= 0) & ~np.isin(owners * total + places, hidden) if len(hidden) else places >= 0
-        scores = np.full(places.shape, -np.inf, np.float32)
-        vectors = self._candidates.vectors[places[found]]
-        scores[found] = ranking.score_pairs(queries, owners[found], vectors, dim)
-        if self._candidates.unnormalised:
-            scores[found] *= rows.inverse_lengths(vectors, dim)
-        order = np.lexsort((places, -scores))[:, :k]
-        return np.take_along_axis(np.where(found, places, -1), order, 1), np.take_along_axis(scores, order, 1)
+class Graph:
+    """One graph and its groups, over a part of the candidates. They propose; the scores are computed exactly."""
 
-    def _propose(self, graph: Any, part: slice, queries: Floats, wanted: int) -> Indices:
+    def __init__(self, contents: tensors.Contents, name: str, candidates: Candidates, part: slice, effort: int) -> None:
+        self._contents = contents  # USearch reads it in place, also in a search that outlasts an interrupted caller
+        self._graph = _new_graph(candidates.model)
+        self._graph.view(contents.arrays[name].data)
+        self._graph.expansion_search = self._effort = effort
+        self._vectors, self._first = candidates.vectors[part], part.start
+        self._settings, self._unnormalised = candidates.model.settings, candidates.unnormalised
+        none = np.empty(0, np.int64)
+        self._groups = Groups(none, np.zeros(1, np.int64), np.empty(0, np.float32), none)
+        if f"{name}.members" in contents.arrays:
+            self._groups = Groups(*(contents.arrays[f"{name}.{field}"] for field in Groups._fields))
+        self._leaders = self._groups.members[self._groups.starts[:-1]]
+
+    @cached_property
+    def _representatives(self) -> Indices:
+        return self._groups.representatives(len(self._vectors))
+
+    def best(self, queries: Floats, wanted: int) -> tuple[Indices, Floats]:
+        """For each query, that many places among all candidates, and their scores; -1 where there are no more."""
+        places = self._propose(queries, wanted)
+        found, scores = places >= 0, np.full(places.shape, -np.inf, np.float32)
+        scores[found] = self._score(queries, np.nonzero(found)[0], places[found])
+        best_places, best_scores = _best(places, scores, wanted)
+        if len(self._leaders):
+            groups = np.minimum(np.searchsorted(self._leaders, places), len(self._leaders) - 1)
+            # No member's score passes that of the first by more than the query's length times the group's radius.
+            slack = np.linalg.norm(queries, axis=1, keepdims=True) * self._groups.radii[groups]
+            ceilings = np.where(self._leaders[groups] == places, scores + slack, np.nan)
+            for at in np.flatnonzero((ceilings >= best_scores[:, -1:]).any(axis=1)):
+                self._expand(queries[at : at + 1], groups[at], ceilings[at], best_places[at], best_scores[at])
+        tied = ~queries.any(axis=1)  # a query of zeros scores all alike, and ties go to the first
+        best_places[tied], best_scores[tied] = np.arange(best_places.shape[1]), 0
+        return np.where(best_places >= 0, best_places + self._first, -1), best_scores
+
+    def _expand(self, query: Floats, groups: Indices, ceilings: Floats, places: Indices, scores: Floats) -> None:
+        """Merge into one query's best places and scores the other members of each group that could reach them."""
+        members, starts, radii, _ = self._groups
+        order = np.argsort(-ceilings)
+        # The batches double, so that the scores found in one rule out most groups of the next.
+        for batch in np.split(order, 1 << np.arange(len(order).bit_length())):
+            chosen = groups[batch[ceilings[batch] >= scores[-1]]]
+            if not len(chosen):
+                return
+            sizes = starts[chosen + 1] - starts[chosen] - 1
+            sizes = np.where(radii[chosen] == 0, np.minimum(sizes, len(places)), sizes)  # ties go to the first
+            others = members[spread(starts[chosen] + 1, sizes)]
+            for part in slices(len(others), rows_per_block(self._settings.dim)):
+                new = self._score(query, np.zeros_like(others[part]), others[part])
+                good = new >= scores[-1]
+                places[:], scores[:] = _best(
+                    np.append(places, others[part][good]), np.append(scores, new[good]), len(places)
+                )
+
+    def _score(self, queries: Floats, owners: Indices, places: Indices) -> Floats:
+        scores, dim = np.empty(len(places), np.float32), self._settings.dim
+        for part in slices(len(places), rows_per_block(dim)):
+            vectors = self._vectors[places[part]]
+            scores[part] = ranking.score_pairs(queries, np.ascontiguousarray(owners[part]), vectors, dim)
+            if self._unnormalised:
+                scores[part] *= rows.inverse_lengths(vectors, dim)
+        return scores
+
+    def _propose(self, queries: Floats, wanted: int) -> Indices:
         """More than are wanted, since the graph's own scores are coarse."""
-        count = min(wanted + max(wanted, self._effort // 4), part.stop - part.start)
-        places = np.full((len(queries), count), -1, np.int64)
-        matches = graph.search(np.ascontiguousarray(queries), count, threads=1)
+        count = wanted + max(wanted, self._effort // 4)
+        if count >= len(self._graph):  # a search could only miss some
+            places = np.full((len(queries), min(count, len(self._vectors))), -1, np.int64)
+            places[:, : len(self._graph)] = self._representatives
+            return places
+        some = np.ascontiguousarray(queries[:, : self._settings.dim])
+        matches = _interruptibly(lambda: self._graph.search(some, count, threads=1))
         keys = np.atleast_2d(matches.keys).astype(np.int64)
         counts = matches.counts if len(queries) > 1 else [keys.shape[1]]
         valid = np.arange(keys.shape[1]) < np.array(counts)[:, None]
-        places[:, : keys.shape[1]] = np.where(valid, keys + part.start, -1)
+        places, zero = np.full((len(queries), count + len(self._groups.zero)), -1, np.int64), self._groups.zero
+        places[:, : keys.shape[1]] = np.where(valid & (keys[..., None] != zero).all(axis=2), keys, -1)
+        places[:, count:] = zero
         return places
+
+
+def _best(places: Indices, scores: Floats, k: int) -> tuple[Indices, Floats]:
+    order = np.lexsort((places, -scores))[..., :k]
+    return np.take_along_axis(places, order, -1), np.take_along_axis(scores, order, -1)
+
+
+class Index:
+    """The graphs for one set of candidates."""
+
+    def __init__(self, path: str, candidates: Candidates, effort: int) -> None:
+        library()
+        contents = _open(path, candidates.model, candidates)
+        parts = _graphs_for(candidates)
+        self._graphs = [Graph(contents, name, candidates, part, effort) for name, part in parts.items()]
+        self._total, self._effort = len(candidates), effort
+
+    def search(self, queries: Floats, k: int, hidden: Indices) -> tuple[Indices, Floats]:
+        """The places and scores of the k best, as `rank` has them. `hidden` holds query * candidates + place."""
+        total, k, hidden = self._total, min(k, self._total), np.sort(hidden)
+        best_places, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+        wanted = k + np.bincount(hidden // total, minlength=len(queries))
+        # Queries with like needs go together, so that one that hides many candidates does not slow the rest.
+        order = np.argsort(-wanted, kind="stable")
+        while len(order):
+            most = int(wanted[order[0]])
+            some, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
+            found = [graph.best(queries[some], most) for graph in self._graphs]
+            places, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
+            if len(hidden):
+                keys = some[:, None] * total + places
+                unwanted = hidden[np.minimum(np.searchsorted(hidden, keys), len(hidden) - 1)] == keys
+                places[unwanted], scores[unwanted] = -1, -np.inf
+            best_places[some], best_scores[some] = _best(places, scores, k)
+        return best_places, best_scores
 
 
 def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Contents:
     contents = open_tensors(path, "index_of")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
-    if contents.facts["index_of"] != _identity(model):
+    if contents.facts["index_of"] not in (identity := _identity(model), [*identity, "grouped"]):
         raise ModelError(f"{path} was built for another model; build it again with starspy index")
     if contents.facts["documents"] != _documents_checksum(candidates):
         what = (
