@@ -38,7 +38,7 @@ def test_repeats_hide_no_match(tmp_path, similarity, noise, documents):
 
 
 def test_zeros_are_found_when_all_else_scores_less(tmp_path):
-    rows = [*np.random.default_rng(0).uniform(0, 1, (1500, 32)), *np.zeros((3, 32)), -np.ones(32)]
+    rows = [*np.random.default_rng(0).uniform(0, 1, (1500, 100)), *np.zeros((3, 100)), -np.ones(100)]
     model = model_of(tmp_path, rows, similarity="dot")
     model.index(tmp_path / "index")
     found = model.nearest("w1503", k=3, exclude_lhs=True, index=tmp_path / "index")
