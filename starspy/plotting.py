@@ -21,6 +21,7 @@ from starspy.reporting import Reporter
 
 MOST_LABELS, MOST_POINTS = 40, 160
 PERPLEXITY = 15
+JOINERS = {"\u200c", "\u200d"}  # part of the spelling of Persian and of Indic scripts
 LABEL_COLOUR, WORD_COLOUR = "#c2410c", "#334155"
 
 
@@ -101,9 +102,10 @@ def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
 
 
 def _shown(name: str) -> str:
-    """Control characters and unassigned ones become escapes, since fonts lack them and XML forbids some."""
+    """Invisible characters become escapes: XML forbids some, and a byte order mark breaks Matplotlib's PDF."""
     text = name.removeprefix("__label__").encode("utf-8", "replace").decode()
-    return "".join(ascii(it)[1:-1] if unicodedata.category(it) in ("Cc", "Cn", "Zl", "Zp") else it for it in text)[:28]
+    invisible = {it for it in text if unicodedata.category(it) in ("Cc", "Cf", "Cn", "Zl", "Zp")} - JOINERS
+    return "".join(ascii(it)[1:-1] if it in invisible else it for it in text)[:28]
 
 
 def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:

@@ -23,7 +23,7 @@ def test_a_plot_takes_little_memory(tmp_path):
 
 @pytest.mark.parametrize("format", ["png", "svg", "pdf"])
 def test_control_characters_are_shown_as_escapes(tmp_path, format):
-    names = ["a\x01b", "\x1b[0m", "c\x7f", "d\x85", "e\uffff", "f\u2028", "<--&", "g\udcff"]
+    names = ["a\x01b", "\x1b[0m", "c\x7f", "d\x85", "e\uffff", "f\u2028", "<--&", "g\udcff", "h\ufeff"]
     model = vectors_file(tmp_path / "m.tsv", {name: [n, 1, n % 3] for n, name in enumerate(names)})
     path = tmp_path / f"m.{format}"
     assert run("plot", model, "-output", path).stderr == f"saved {path}\n"
