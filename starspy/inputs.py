@@ -5,14 +5,13 @@ import mmap
 import os
 import re
 import stat
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from itertools import islice
 from typing import Any, NamedTuple
 
 from starspy._native.scanning import count_lines
+from starspy.compression import compression_of, decompressed
 from starspy.config import Source
 from starspy.errors import InputError, explained
 from starspy.names import encode
@@ -21,11 +20,6 @@ BLOCK_SIZE = 1 << 19
 LONGEST_LINE = 1 << 30
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
-COMPRESSION = {
-    "gzip": (b"\x1f\x8b",),
-    "bz2": tuple(b"BZh%d%s" % (level, start) for level in range(1, 10) for start in (b"1AY&SY", b"\x17rE8P")),
-    "lzma": (b"\xfd7zXZ\0",),
-}
 
 
 class Block(NamedTuple):
@@ -108,11 +102,6 @@ class _Rewound(io.RawIOBase):
         return self._rest.read(size) or b""
 
 
-def compression_of(head: bytes) -> str | None:
-    """The module that reads data which starts like this."""
-    return next((module for module, magic in COMPRESSION.items() if head.startswith(magic)), None)
-
-
 @contextmanager
 def open_input(path: str) -> Iterator[io.RawIOBase]:
     """A stream, decompressed if need be, whose `read` waits for no more than it must."""
@@ -128,12 +117,8 @@ def open_input(path: str) -> Iterator[io.RawIOBase]:
         if not (module := compression_of(head)):
             yield stream
             return
-        library = import_module(module)
-        try:
-            with library.open(io.BufferedReader(stream, BLOCK_SIZE)) as decompressed:
-                yield decompressed
-        except (EOFError, OSError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
-            raise InputError(f"{name} is a cut-off or damaged compressed file ({error}); fetch it again") from error
+        with decompressed(stream, module, name) as text:
+            yield text
 
 
 def _whole_lines(stream: io.RawIOBase, name: str) -> Iterator[bytes]:

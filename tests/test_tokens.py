@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 import random
+import tracemalloc
 import unicodedata
 from collections import Counter
 
@@ -152,3 +153,33 @@ def test_the_size_of_a_model_does_not_depend_on_bucket(tmp_path):
         starspy.train(CLEAN.splitlines(), ngrams=2, bucket=bucket, model=tmp_path / "m")
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[0] == pytest.approx(sizes[1], abs=128)
+
+
+def text_of(source):
+    return b"".join(block.text for block in Input(source).blocks())
+
+
+@pytest.mark.parametrize("library", [gzip, bz2, lzma])
+@pytest.mark.parametrize("padding", [0, 1, 4, 200_000])
+def test_zero_padding_between_compressed_streams_is_skipped(tmp_path, library, padding):
+    data = b"".join(library.compress(part) + bytes(padding) for part in (b"a\nb", b"", b"c\n"))
+    assert text_of(write(tmp_path / "text", data)) == b"a\nbc\n"
+
+
+@pytest.mark.parametrize("library", [gzip, bz2, lzma])
+def test_anything_else_after_a_compressed_stream_is_an_error(tmp_path, library):
+    whole = library.compress(b"a b\n" * 50)
+    for rest in (b"x", b"plain text\n", b"\0\0\0\0?", b"?" + whole[1:], whole[:3], whole[:12] + b"???" + whole[15:]):
+        with pytest.raises(InputError, match="damaged"):
+            text_of(write(tmp_path / "text", whole + rest))
+
+
+def test_decompression_holds_little_at_a_time(tmp_path):
+    stream = lzma.compress(b"a line\n" * 3_000_000, preset=0)
+    path = write(tmp_path / "text", stream + bytes(20_000_000) + stream)
+    tracemalloc.start()
+    lines = sum(block.lines for block in Input(path).blocks())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert lines == 6_000_000
+    assert peak < 8_000_000

@@ -6,10 +6,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
+from starspy.compression import compression_of
 from starspy.config import SETTINGS, Typed
 from starspy.errors import InputError, ModelError, explained
 from starspy.formats import native, tensors
-from starspy.inputs import BLOCK_SIZE, compression_of, open_input
+from starspy.inputs import BLOCK_SIZE, open_input
 from starspy.model import Embeddings
 
 
