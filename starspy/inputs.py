@@ -4,9 +4,10 @@ import io
 import mmap
 import os
 import re
+import select
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from starspy.errors import InputError, explained
 from starspy.names import encode
 
 BLOCK_SIZE = 1 << 19
+HEAD_SIZE = 10  # This many bytes tell the kind of a file.
 LONGEST_LINE = 1 << 30
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
@@ -82,24 +84,32 @@ def _check_readable(path: str) -> None:
             raise PermissionError("Permission denied")
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back: a pipe cannot seek."""
+class _Peeked(io.RawIOBase):
+    """A stream whose first bytes can be looked at and then read again, since a pipe cannot seek."""
 
-    def __init__(self, head: bytes, rest: io.FileIO) -> None:
-        self._head, self._rest = head, rest
+    def __init__(self, stream: io.RawIOBase | io.BufferedIOBase) -> None:
+        self._stream, self.head = stream, b""
+        while len(self.head) < HEAD_SIZE and not re.search(rb"[\r\n]", self.head) and (more := self._wait(BLOCK_SIZE)):
+            self.head += more
+
+    def _wait(self, size: int) -> bytes:
+        while (data := self._stream.read(size)) is None:  # A non-blocking stream has paused, not ended.
+            select.select([self._stream], [], [])
+        return data
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        count = min(len(buffer), len(self._head))
-        buffer[:count], self._head = self._head[:count], self._head[count:]
-        return count or self._rest.readinto(buffer) or 0
+        data = self.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
     def read(self, size: int = -1) -> bytes:
-        if self._head or size < 0:
-            return super().read(size) or b""
-        return self._rest.read(size) or b""
+        if size < 0:
+            return self.readall()
+        data, self.head = self.head[:size], self.head[size:]
+        return data or self._wait(size)
 
 
 @contextmanager
@@ -109,16 +119,12 @@ def open_input(path: str) -> Iterator[io.RawIOBase]:
     with (
         explained(InputError, f"cannot read {name}"),
         io.FileIO(0 if path == "-" else path, closefd=path != "-") as file,
+        ExitStack() as stack,
     ):
-        head = b""
-        while len(head) < 10 and not head.endswith((b"\n", b"\r")) and (more := file.read(BLOCK_SIZE)):
-            head += more
-        stream = _Rewound(head, file)
-        if not (module := compression_of(head)):
-            yield stream
-            return
-        with decompressed(stream, module, name) as text:
-            yield text
+        stream = _Peeked(file)
+        if module := compression_of(stream.head):
+            stream = _Peeked(stack.enter_context(decompressed(stream, module, name)))
+        yield stream
 
 
 def _whole_lines(stream: io.RawIOBase, name: str) -> Iterator[bytes]:

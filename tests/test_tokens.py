@@ -1,7 +1,9 @@
 import bz2
 import gzip
 import lzma
+import os
 import random
+import select
 import tracemalloc
 import unicodedata
 from collections import Counter
@@ -183,3 +185,21 @@ def test_decompression_holds_little_at_a_time(tmp_path):
     tracemalloc.stop()
     assert lines == 6_000_000
     assert peak < 8_000_000
+
+
+@pytest.mark.parametrize("form", [bytes, gzip.compress, lzma.compress])
+def test_a_pause_does_not_end_a_non_blocking_standard_input(monkeypatch, form):
+    data, (reading, writing), original = list(form(b"one line\nand another\n")), os.pipe(), os.dup(0)
+
+    def send_a_byte(*_):
+        os.write(writing, bytes([data.pop(0)])) if data else os.close(writing)
+
+    monkeypatch.setattr(select, "select", send_a_byte)
+    os.set_blocking(reading, False)
+    os.dup2(reading, 0)
+    try:
+        assert text_of("-") == b"one line\nand another\n"
+    finally:
+        os.dup2(original, 0)
+        os.close(original)
+        os.close(reading)
