@@ -173,9 +173,12 @@ def _halved(text: bytes, most_lines: int) -> Iterator[tuple[bytes, int]]:
     if lines <= most_lines:
         yield text, lines
         return
-    line_end = re.compile(rb"\r\n?|\n")
-    ends = (line_end.search(text, start) for start in (len(text) // 2, 0))
-    cut = next(end.end() for end in ends if end and end.end() < len(text))
+    middle = len(text) // 2
+    end = re.compile(rb"\r\n?|\n").search(text, middle)
+    if end and end.end() < len(text):
+        cut = end.end()
+    else:  # The last line is over half of the text.
+        cut = max(text.rfind(b"\n", 0, middle), text.rfind(b"\r", 0, middle)) + 1
     yield from _halved(text[:cut], most_lines)
     yield from _halved(text[cut:], most_lines)
 

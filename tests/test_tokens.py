@@ -203,3 +203,12 @@ def test_a_pause_does_not_end_a_non_blocking_standard_input(monkeypatch, form):
         os.dup2(original, 0)
         os.close(original)
         os.close(reading)
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+@pytest.mark.parametrize("place", [0, 2500, 5000])
+def test_a_long_line_among_short_ones_is_cut_into_blocks(tmp_path, end, place):
+    lines = [b"a"] * place + [b"b" * 50_000] + [b""] * (5000 - place)
+    blocks = list(Input(write(tmp_path / "text", end.join([*lines, b""]))).blocks(3))
+    assert [line for block in blocks for line in block.split()] == lines
+    assert max(block.lines for block in blocks) <= 3
