@@ -28,7 +28,7 @@ def read_cached(
 ) -> tuple[Dataset, Vocabulary]:
     """As `read_training`. A pipe cannot be recognised again, so only files are kept."""
     known = start.vocabulary if start else None
-    if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
+    if not source.paths or source.may_wait:
         return read_training(source, settings, threads, known, folder)
     # The same files under the same flags have one name, so a newer cache replaces the stale one.
     identity = [list(map(os.path.realpath, source.paths)), [getattr(settings, name) for name in DECISIVE], bool(start)]

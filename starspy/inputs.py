@@ -61,6 +61,7 @@ class Input:
             self._lines, self.name = source, name
         else:
             raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
+        self.may_wait = any(path == "-" or not os.path.isfile(path) for path in self.paths)
 
     def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
         """Each block holds what has arrived, so a line that is typed is not kept waiting for the next."""

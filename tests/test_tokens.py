@@ -212,3 +212,9 @@ def test_a_long_line_among_short_ones_is_cut_into_blocks(tmp_path, end, place):
     blocks = list(Input(write(tmp_path / "text", end.join([*lines, b""]))).blocks(3))
     assert [line for block in blocks for line in block.split()] == lines
     assert max(block.lines for block in blocks) <= 3
+
+
+def test_only_pipes_and_devices_may_wait(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert all(Input(source).may_wait for source in ("-", tmp_path / "pipe", os.devnull))
+    assert not any(Input(source).may_wait for source in (write(tmp_path / "text", "a"), ["a"]))
