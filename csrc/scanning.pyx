@@ -14,7 +14,7 @@ from blocks cimport prefetch
 from decimals cimport is_digit, read_number
 from marks cimport END_OF_LINE, TAB, WEIGHT
 from memory cimport address, resized
-from spelling cimport eight_bytes, first_bytes, is_byte_order_mark, is_no_break_space, ngram_hash, table_hash
+from spelling cimport eight_bytes, first_bytes, is_byte_order_mark, ngram_hash, table_hash
 
 import numpy as np
 
@@ -70,19 +70,37 @@ def count_lines(const uint8_t[::1] text):
     return count + (at[last] == c'\n' or at[last] == c'\r')
 
 
-cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    cdef uint64_t word, other, suspects, ones = 0x0101010101010101ULL
+cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
+    """The bytes of the character here if it ends a token, or else 0."""
+    if at[0] < 0x80:
+        return table[at[0]]
+    if end - at < 2 or at[1] & 0xC0 != 0x80:
+        return 0
+    if at[0] == 0xC2:
+        return table[at[1]]
+    if not 0xE1 <= at[0] <= 0xE3 or end - at < 3 or at[2] & 0xC0 != 0x80:
+        return 0
+    return table[(at[0] & 15) << 12 | (at[1] & 63) << 6 | at[2] & 63]
+
+
+cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
+    cdef uint64_t word, some, others, suspects, ones = 0x0101010101010101ULL
     while True:
+        # The lowest bit set marks the first byte that could start white space. In ASCII that is one under 33.
         word = eight_bytes(at, end)
-        other = word ^ (ones * 0xC2)
-        # The lowest bit set marks the first byte that is under 33 or could start a no-break space.
-        suspects = (((word - ones * 33) & ~word) | ((other - ones) & ~other)) & (ones * 128)
+        suspects = (word - ones * 33) & ~word
+        if word & (ones * 128):
+            # Other white space starts with C2 or E2, or is E1 or E3 with 80 two bytes on, as few kana are.
+            some = (word | ones * 0x20) ^ (ones * 0xE2)
+            others = ((word | ones * 2) ^ (ones * 0xE3)) | (eight_bytes(at + min(2, end - at), end) ^ (ones * 0x80))
+            suspects |= ((some - ones) & ~some) | ((others - ones) & ~others)
+        suspects &= ones * 128
         if suspects == 0:
             at += 8
             continue
         at += trailing_zeros(suspects) >> 3
-        if at == end or (at[0] < 33 and (0x100002601ULL >> at[0]) & 1) or is_no_break_space(at, end):
-            return at  # the mask holds space, CR, LF, tab and zero
+        if at == end or at[0] == c' ' or separator_length(at, end, table):
+            return at
         at += 1
 
 
@@ -120,10 +138,11 @@ cdef class Scanner:
     cdef int64_t slot_count, text_room, known
     cdef uint8_t separator
     cdef bint weighted, hashed
+    cdef bytes spaces
 
-    def __init__(self, uint8_t separator, bint weighted, bint hashed):
-        """With `hashed`, a scan also gives the n-gram hash of each token as typed."""
-        self.separator, self.weighted, self.hashed = separator, weighted, hashed
+    def __init__(self, bytes spaces not None, uint8_t separator, bint weighted, bint hashed):
+        """`spaces` is a `separator_table`. With `hashed`, a scan also gives the n-gram hash of each token as typed."""
+        self.spaces, self.separator, self.weighted, self.hashed = spaces, separator, weighted, hashed
         self.grow(64)
         self.starts[0] = 0
 
@@ -144,13 +163,14 @@ cdef class Scanner:
             np.empty(text.shape[0], kind) if wanted else None
             for kind, wanted in ((np.int32, True), (np.float32, self.weighted), (np.int32, self.hashed))
         ]
+        cdef const uint8_t* table = self.spaces
         cdef Token[BACKLOG] backlog
         cdef Stream stream = Stream(
             <int32_t*>address(arrays[0], 4), <float*>address(arrays[1], 4), <int32_t*>address(arrays[2], 4),
             0, 0, 0, &backlog[0], 0,
         )
         with nogil:
-            self.read(&text[0], &text[0] + text.shape[0], &stream)
+            self.read(&text[0], &text[0] + text.shape[0], table, &stream)
         numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
         fresh = self.text[before:self.starts[self.known]] if self.known else b""
         return numbers, weights, hashes, fresh, stream.weight_marks
@@ -161,13 +181,13 @@ cdef class Scanner:
         memcpy(address(result, 8), self.counts, self.known * 8)
         return result
 
-    cdef int read(self, const uint8_t* at, const uint8_t* end, Stream* stream) except -1 nogil:
+    cdef int read(self, const uint8_t* at, const uint8_t* end, const uint8_t* table, Stream* stream) except -1 nogil:
         cdef const uint8_t* stop
         while at < end:
             if at[0] >= 0xC2 and is_byte_order_mark(at, end):  # `cat` leaves them inside a file
                 at += 3
                 continue
-            stop = token_end(at, end)
+            stop = token_end(at, end, table)
             if stop > at:
                 self.add_token(at, stop, end, stream)
             if stop == end:
@@ -177,11 +197,11 @@ cdef class Scanner:
                 continue
             if stop[0] == 0:
                 reject(stream.lines, stop, at)
-            elif stop[0] == 0xC2:
-                at += 1
             elif stop[0] == c'\t':
                 stream.numbers[stream.size] = TAB
                 stream.size += 1
+            elif stop[0] != c'\n' and stop[0] != c'\r':
+                at = stop + separator_length(stop, end, table)
             elif stop[0] == c'\n' or at == end or at[0] != c'\n':
                 stream.numbers[stream.size] = END_OF_LINE
                 stream.size += 1

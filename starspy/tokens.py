@@ -10,6 +10,7 @@ from starspy.config import Settings
 from starspy.errors import InputError
 from starspy.inputs import ZERO_BYTES, Block
 from starspy.names import decode, encode
+from starspy.spaces import separator_table
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"
@@ -30,7 +31,8 @@ class Tokeniser:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         hash_as_typed = settings.text_rules == "starspace" and settings.ngrams > 1
-        self._scanner = scanning.Scanner(ord(settings.weight_sep), settings.use_weight, hash_as_typed)
+        spaces = separator_table(settings.kept_spaces)
+        self._scanner = scanning.Scanner(spaces, ord(settings.weight_sep), settings.use_weight, hash_as_typed)
 
     def scan(self, block: Block) -> Scan:
         try:

@@ -15,7 +15,7 @@ def lines_of(data):
 def tokens_of(text, use_weight=False, normalize_text=False):
     """(name, weight) for each token."""
     found = []
-    for token in filter(None, (token.lstrip("\ufeff") for token in re.split("[ \t\xa0]", text))):
+    for token in filter(None, (token.lstrip("\ufeff") for token in text.split())):
         name, _, weight = token.rpartition(":")
         if not (use_weight and name and NUMBER.fullmatch(weight)):
             name, weight = token, "1"

@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import reference
-from helpers import write
+from helpers import FIXTURES, write
 
 import starspy
 from starspy.config import Settings
@@ -21,7 +21,8 @@ from starspy.reading import read_training
 
 PIECES = [
     *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-"],
-    *[b"\x0b", b"\xc2", b"\xff"],
+    *[b"\x0b", b"\xc2", b"\xff", b"\xe2\x80", b"\xe3", b"\x80", b"\x85", b"\x1f", b"\x1b"],
+    *[text.encode() for text in "\u3000\u3001\u3080\u1680\u2003\u200b\u2028\u202f\u205f\x85"],
     *[text.encode() for text in ["É", "e\u0301", "ΟΔΟΣ", "饺子", "©", "\ufeff", "\xa0"]],
     *[b" __label__x ", b" __label__Y", *[b" "] * 9, b"\t", b"\t", b"\n", b"\r\n", b"\r"],
 ]  # fmt: skip
@@ -96,6 +97,7 @@ SAVED = {
     "blank": "\n" + CLEAN.replace("\n", "\n \t\n"),
     "spaces": CLEAN.replace(" ", "  ").replace("\n", " \n"),
     "no-break": CLEAN.replace(" ", "\xa0"),
+    "ideographic": CLEAN.replace(" ", "\u3000").replace("\n", "\f\n\u2028\n"),
     "tabs": CLEAN.replace(" ", "\t"),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "gzip": gzip.compress(CLEAN[:9].encode()) + gzip.compress(CLEAN[9:].encode()),
@@ -218,3 +220,35 @@ def test_only_pipes_and_devices_may_wait(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     assert all(Input(source).may_wait for source in ("-", tmp_path / "pipe", os.devnull))
     assert not any(Input(source).may_wait for source in (write(tmp_path / "text", "a"), ["a"]))
+
+
+SPACES = [letter for letter in map(chr, range(0x110000)) if letter.isspace() and letter not in " \t\r\n"]
+
+
+def test_all_white_space_and_nothing_else_separates_tokens():
+    letters = [chr(code) for code in range(1, 0x5000) if chr(code) not in "\r\n"]
+    lines = [f"{'a' * (ord(letter) % 9 + 1)}{letter}b __label__x" for letter in letters]
+    corpus = read_training(Input(lines), Settings(), 1)[0].corpus
+    assert corpus.inputs().sizes.tolist() == [1 + letter.isspace() for letter in letters]
+
+
+def spaces_kept_by(model):
+    word = model.words[0]
+    assert model.embed(word).any()
+    return [space for space in SPACES if not model.embed(f"{word}{space}{word}").any()]
+
+
+@pytest.mark.parametrize("path", [FIXTURES / "cosine.model", FIXTURES.with_name("version1") / "plain.model"])
+def test_earlier_models_keep_their_white_space(path):
+    assert spaces_kept_by(starspy.load(path)) == [space for space in SPACES if space != "\xa0"]
+
+
+def test_other_programs_models_keep_the_white_space_of_their_names(tmp_path):
+    names = ["a", "b\xa0c", "d\u3000e", "__label__x"]
+    vectors = starspy.load(write(tmp_path / "m.tsv", [f"{name}\t{n + 1}" for n, name in enumerate(names)]))
+    assert spaces_kept_by(vectors) == ["\xa0", "\u3000"]
+    vectors.export(tmp_path / "binary", "starspace")
+    assert spaces_kept_by(starspy.load(tmp_path / "binary")) == SPACES
+    vectors.save(tmp_path / "native")
+    for name in ("m.tsv", "binary", "native"):
+        assert starspy.load(tmp_path / name).embed(names).all()

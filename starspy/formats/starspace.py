@@ -11,10 +11,12 @@ from starspy._native import parsing, printing
 from starspy.arrays import Floats, new_matrix, rows_per_block
 from starspy.config import PLAIN, Settings, Typed
 from starspy.errors import ModelError, SettingError
+from starspy.formats.migration import KEPT_SPACES
 from starspy.formats.tensors import Data
 from starspy.model import Embeddings
 from starspy.names import Names, decode
 from starspy.parallel import ordered_map, slices
+from starspy.spaces import spaces_in
 from starspy.vocabulary import Vocabulary
 
 MAGIC = b"STARSPACE-2018-2\0"
@@ -48,6 +50,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
         names = Names.from_lines(text)
         if len(names) != entries or not np.array_equal(kinds, np.arange(entries) >= words):
             raise ValueError("its dictionary is out of order")
+        settings = replace(settings, kept_spaces=spaces_in(KEPT_SPACES.encode(), text))
         vocabulary = replace(Vocabulary.of(names, counts, words), origin=path)
         if buckets:
             vocabulary = vocabulary.with_buckets(np.arange(buckets, dtype=np.int32), buckets)

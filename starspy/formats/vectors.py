@@ -16,6 +16,7 @@ from starspy.inputs import ZERO_BYTES
 from starspy.model import Embeddings
 from starspy.names import Names, decode
 from starspy.parallel import ordered_map, slices
+from starspy.spaces import spaces_in
 from starspy.tokens import clean, compose, label_prefix
 from starspy.vocabulary import Vocabulary
 
@@ -82,10 +83,12 @@ def _read_rows(data: Data, offset: int, dim: int) -> tuple[bytes, Floats]:
 
 
 def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Embeddings:
+    written = text
     if _from_starspace(text, settings):
         settings = replace(settings, text_rules="starspace")
     else:
         text = compose(text)
+    settings = replace(settings, kept_spaces=spaces_in(*{written, text}))  # Composing changes U+2000 and U+2001.
     names = Names.from_lines(text)
     is_label = lookup.start_with(names, label_prefix(settings))
     if (is_label[:-1] > is_label[1:]).any():
