@@ -28,21 +28,18 @@ cdef inline bint ends_line(const uint8_t* at, const uint8_t* end) noexcept nogil
     return at == end or at[0] == c'\n' or at[0] == c'\r'
 
 
-cdef const uint8_t* next_row(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    """From the end of a row to the next name. StarSpace has a name that is just CR, if it read CRLF files."""
-    cdef const uint8_t* following
-    cdef bint after_line_feed = False
-    while True:
-        at += 3 * is_byte_order_mark(at, end)
-        following = skip_spaces(at, end)
-        if following == end:
-            return end
-        if not ends_line(following, end):
-            return at
-        if after_line_feed and following[0] == c'\r' and end - following > 2 and following[1] == c'\t':
-            if not ends_line(skip_spaces(following + 1, end), end):
-                return at
-        at, after_line_feed = following + 1, following[0] == c'\n'
+cdef const uint8_t* blank_end(const uint8_t* at, const uint8_t* end, bint returns) noexcept nogil:
+    """Past any byte-order marks and no-break spaces and, with `returns`, CR. Other programs make names of these."""
+    while at < end:
+        if is_byte_order_mark(at, end):
+            at += 3
+        elif is_no_break_space(at, end):
+            at += 2
+        elif returns and at[0] == c'\r':
+            at += 1
+        else:
+            break
+    return at
 
 
 cdef const uint8_t* name_end(const uint8_t* at, const uint8_t* end) noexcept nogil:
@@ -55,10 +52,29 @@ cdef const uint8_t* name_end(const uint8_t* at, const uint8_t* end) noexcept nog
     return no_break if no_break and (at == end or at[0] == c'\n') else at
 
 
+cdef int64_t read_numbers(const uint8_t** place, const uint8_t* end, float* row, int64_t dim) noexcept nogil:
+    """Move to the line's end and return how many numbers it has, or to what is no number and return -1."""
+    cdef const uint8_t* at = skip_spaces(place[0], end)
+    cdef const uint8_t* stop
+    cdef int64_t numbers = 0
+    cdef float value = 0
+    while not ends_line(at, end):
+        stop = read_number(at, end, &value)
+        if stop == NULL or not isfinite(value) or not (ends_line(stop, end) or skip_spaces(stop, end) > stop):
+            numbers = -1
+            break
+        if numbers < dim:
+            row[numbers] = value
+        numbers, at = numbers + 1, skip_spaces(stop, end)
+    place[0] = at
+    return numbers
+
+
 def read_named_rows(const uint8_t[::1] text, int64_t offset, float[:, :] matrix):
     """Read lines of a name and numbers from `offset` on, until the matrix is full or the text ends.
 
-    Returns the offset reached, the number of rows, and their names, each followed by LF.
+    The numbers of a row must be adjacent in memory. Returns the offset reached, the number of rows, and their names,
+    each followed by LF.
     """
     cdef const uint8_t* start = &text[0]
     cdef const uint8_t* end = start + text.shape[0]
@@ -66,30 +82,29 @@ def read_named_rows(const uint8_t[::1] text, int64_t offset, float[:, :] matrix)
     cdef const uint8_t* name
     cdef const uint8_t* stop
     cdef int64_t row = 0, size = 0, numbers, dim = matrix.shape[1]
-    cdef float value = 0
+    cdef float* values
     names_array = np.empty(text.shape[0] - offset + 1, np.uint8)
     cdef uint8_t[::1] names = names_array
     with nogil:
-        while row < matrix.shape[0]:
-            name = at = next_row(at, end)
-            if at == end:
-                break
-            while name < end and name[0] == c' ':
-                name += 1
-            at = name_end(name, end)
-            memcpy(&names[size], name, at - name)
-            size += at - name + 1
+        while row < matrix.shape[0] and at < end:
+            name, values = at, &matrix[row, 0] if dim else NULL
+            at = stop = blank_end(name, end, name == start or (name - 1)[0] == c'\n')
+            # Only the count of the numbers tells a blank name from an indented line.
+            if not (dim and at < end and at[0] in b" \t" and read_numbers(&at, end, values, dim) == dim):
+                stop = name + 3 * is_byte_order_mark(name, end)
+                at = skip_spaces(stop, end)
+                if ends_line(at, end):
+                    at += at < end
+                    continue
+                while stop[0] == c' ':
+                    name = stop = stop + 1
+                at = stop = name_end(name, end)
+                numbers = read_numbers(&at, end, values, dim)
+                if numbers != dim:
+                    reject((at if numbers < 0 else name) - start, numbers)
+            memcpy(&names[size], name, stop - name)
+            size += stop - name + 1
             names[size - 1] = c'\n'
-            numbers, at = 0, skip_spaces(at, end)
-            while not ends_line(at, end):
-                stop = read_number(at, end, &value)
-                if stop == NULL or not isfinite(value) or not (ends_line(stop, end) or skip_spaces(stop, end) > stop):
-                    reject(at - start, -1)
-                if numbers < dim:
-                    matrix[row, numbers] = value
-                numbers, at = numbers + 1, skip_spaces(stop, end)
-            if numbers != dim:
-                reject(name - start, numbers)
             row += 1
     return at - start, row, names_array[:size].tobytes()
 

@@ -252,3 +252,26 @@ def test_other_programs_models_keep_the_white_space_of_their_names(tmp_path):
     vectors.save(tmp_path / "native")
     for name in ("m.tsv", "binary", "native"):
         assert starspy.load(tmp_path / name).embed(names).all()
+
+
+BLANKS = ["", "\ufeff", "\xa0", "\r", "\r\r", "\ufeff\r", "\xa0\r", "\u3000", "\v", "\ufeffa"]
+
+
+@pytest.mark.parametrize("blank", BLANKS, ids=ascii)
+@pytest.mark.parametrize("place", [0, 1, 2])
+@pytest.mark.parametrize(("header", "gap", "end"), [("", "\t", "\n"), ("3 2\n", " ", " \n"), ("", " ", "\r\n")])
+def test_a_blank_name_loads_and_survives_export(tmp_path, blank, place, header, gap, end):
+    names, rows = ["a", "7"], [[0.5, 1], [2, 3], [4, 5]]
+    names.insert(place, blank)
+    text = header + "".join(gap.join([name, *map(str, row)]) + end for name, row in zip(names, rows, strict=True))
+    model = starspy.load(write(tmp_path / "vectors", text))
+    for format in ("tsv", "vec", "starspace"):
+        assert (list(model.vocabulary), model.left.tolist()) == (names, rows)
+        model.export(tmp_path / format, format)
+        model = starspy.load(tmp_path / format)
+    assert list(model.vocabulary) == names
+
+
+@pytest.mark.parametrize("header", ["", "2 2\n", "\ufeff"])
+def test_an_indented_name_is_not_blank(tmp_path, header):
+    assert starspy.load(write(tmp_path / "m.vec", header + " 7 1 2\n  b 3 4\n")).vocabulary == ("7", "b")

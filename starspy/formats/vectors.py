@@ -12,7 +12,7 @@ from starspy.arrays import Floats, new_matrix, rows_per_block
 from starspy.config import PLAIN, SETTINGS, Settings, Typed
 from starspy.errors import ModelError, counted
 from starspy.formats.tensors import Data
-from starspy.inputs import ZERO_BYTES
+from starspy.inputs import BYTE_ORDER_MARK, ZERO_BYTES
 from starspy.model import Embeddings
 from starspy.names import Names, decode
 from starspy.parallel import ordered_map, slices
@@ -23,6 +23,8 @@ from starspy.vocabulary import Vocabulary
 STORED = ("dim",)
 _SPACE = rb"(?:[ \t]|\xc2\xa0)"
 _HEADER = rb"(?:\xef\xbb\xbf)?(?:%s|\s)*(\d{1,18})%s+(\d{1,9})%s*[\r\n]" % (_SPACE, _SPACE, _SPACE)
+# A line that starts so has a blank name or is indented, so it does not tell the dimension.
+_UNCLEAR_LINES = re.compile(rb"(?:(?:\xef\xbb\xbf|\xc2\xa0|\r)*+(?: [^\n]*+)?\n){0,16}")
 
 
 def read(data: Data, path: str, typed: Typed) -> Embeddings:
@@ -32,7 +34,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     header = None if ".tsv" in path.lower()[-8:] else re.match(_HEADER, data)
     offset = header.end() if header else 0
     try:
-        dim = int(header[2]) if header else _first_width(data)
+        dim = int(header[2]) if header else _dimension(data)
         if not 0 < dim <= (SETTINGS["dim"].most or 0):
             raise ModelError(
                 f"{path} holds no vectors of a usable length; each line should be a name and numbers, "
@@ -42,7 +44,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     except parsing.RowError as error:
         at, numbers = error.args
         if numbers < 0:
-            value = decode(data[at : at + 40].split()[0])
+            value = decode(re.split(rb"[ \t\r\n]", data[at : at + 40])[0])
             raise ModelError(
                 f"{_where(data, path, at)}: {value!r} is not a finite decimal number like -0.5, and a name is one token"
             ) from None
@@ -55,16 +57,21 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
     if len(matrix) > 2 and all(re.fullmatch(rb"|-?\d\.\d{3,}(e-\d+)?", name) for name in text.split(b"\n", 9)[:-1]):
         raise ModelError(f"{path} has numbers but no names; each line should start with one")
-    return _model_of(text, matrix, Settings(**{**typed, **PLAIN, "dim": dim}), path)
+    return _model_of(_without_marks(text), matrix, Settings(**{**typed, **PLAIN, "dim": dim}), path)
 
 
 def _where(data: Data, path: str, offset: int) -> str:
     return f"{path}, line {count_lines(memoryview(data)[:offset]) + 1}"
 
 
-def _first_width(data: Data) -> int:
+def _dimension(data: Data) -> int:
+    unclear = _UNCLEAR_LINES.match(data)
+    return (unclear and _width_at(data, unclear.end())) or _width_at(data, 0)
+
+
+def _width_at(data: Data, offset: int) -> int:
     try:
-        parsing.read_named_rows(data, 0, np.empty((1, 0), np.float32))
+        parsing.read_named_rows(data, offset, np.empty((1, 0), np.float32))
     except parsing.RowError as error:
         if error.args[1] < 0:
             raise
@@ -80,6 +87,18 @@ def _read_rows(data: Data, offset: int, dim: int) -> tuple[bytes, Floats]:
         texts.append(text)
         rows += count
     return b"".join(texts), matrix[:rows]
+
+
+def _without_marks(text: bytes) -> bytes:
+    """A byte-order mark before a name is an editor's, unless the rest is blank or is another name."""
+    if BYTE_ORDER_MARK not in text:
+        return text
+    names = text.split(b"\n")
+    taken = set(names)
+    for place, name in enumerate(names):
+        if (rest := name.removeprefix(BYTE_ORDER_MARK)) not in taken and decode(rest).strip():
+            names[place] = rest
+    return b"\n".join(names)
 
 
 def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Embeddings:
