@@ -15,10 +15,10 @@ from starspy._native.scanning import count_lines
 from starspy.compression import compression_of, decompressed
 from starspy.config import Source
 from starspy.errors import InputError, explained
+from starspy.foreign import HEAD_SIZE, foreign_file
 from starspy.names import encode
 
 BLOCK_SIZE = 1 << 19
-HEAD_SIZE = 10  # This many bytes tell the kind of a file.
 LONGEST_LINE = 1 << 30
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
@@ -125,6 +125,8 @@ def open_input(path: str) -> Iterator[io.RawIOBase]:
         stream = _Peeked(file)
         if module := compression_of(stream.head):
             stream = _Peeked(stack.enter_context(decompressed(stream, module, name)))
+        if kind := foreign_file(stream.head):
+            raise InputError(f"{name} is {kind}")
         yield stream
 
 
