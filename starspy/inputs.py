@@ -6,7 +6,7 @@ import os
 import re
 import select
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -58,6 +58,7 @@ class Input:
             for path in self.paths:
                 _check_readable(path)
         elif isinstance(source, Iterable):
+            _check_sequence(source, name)
             self._lines, self.name = source, name
         else:
             raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
@@ -83,6 +84,18 @@ def _check_readable(path: str) -> None:
             raise IsADirectoryError("it is a folder")
         if path != "-" and not os.access(path, os.R_OK):
             raise PermissionError("Permission denied")
+
+
+def _check_sequence(source: object, name: str) -> None:
+    """These can be iterated, but give their keys, column names or rows rather than their texts."""
+    kind = type(source).__name__
+    if isinstance(source, Mapping):
+        raise InputError(f"{name} must be a sequence of strings, not a {kind}; pass its .values() or one of them")
+    if len(shape := getattr(source, "shape", [0])) != 1:
+        raise InputError(
+            f"{name} must be a sequence of strings, but this {kind} has the shape {shape}; "
+            "pass one column, such as frame['text'] or array[:, 0], or join the columns of each row"
+        )
 
 
 class _Peeked(io.RawIOBase):
@@ -152,15 +165,28 @@ def _whole_lines(stream: io.RawIOBase, name: str) -> Iterator[bytes]:
 
 def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
     """Each string is one line, whatever line ends it holds."""
-    remaining = iter(lines)
+    remaining, done = iter(lines), 0
     while batch := list(islice(remaining, count)):
         try:
             text = "\n".join(batch)
             if text.count("\n") >= len(batch) or "\r" in text:
                 text = "\n".join(line.replace("\n", " ") for line in batch).replace("\r", " ")
             yield encode(text + "\n")
-        except (TypeError, UnicodeEncodeError) as error:
-            raise InputError(f"{name} must be strings of text: {error}") from error
+        except (TypeError, UnicodeEncodeError):
+            for index, line in enumerate(batch, done):
+                _check_text(line, index, name)
+            raise
+        done += len(batch)
+
+
+def _check_text(line: Any, index: int, name: str) -> None:
+    try:
+        encode("".join([line]))
+    except (TypeError, UnicodeEncodeError):
+        raise InputError(
+            f"{name} must be strings of text, but line {index + 1} (index {index}) is {line!a:.60}; "
+            "drop or replace such values, as .dropna() and .fillna('') do for missing ones"
+        ) from None
 
 
 def _numbered(texts: Iterable[bytes], origin: str, most_lines: int) -> Iterator[Block]:

@@ -7,6 +7,7 @@ import struct
 import tarfile
 import zipfile
 
+import numpy as np
 import pytest
 from helpers import Topics, write
 
@@ -50,3 +51,28 @@ def test_a_foreign_file_is_named_as_text(tmp_path, kind):
 def test_text_is_not_taken_for_a_foreign_file(tmp_path):
     for start in ("a" * 255 + " mustard", "2 3\nthé é", "PK 7z"):
         assert starspy.train(write(tmp_path / "file", [f"{start} __label__x", *LINES]), epoch=0).words
+
+
+class Frame(list):
+    """It behaves as a DataFrame does."""
+
+    shape = (60, 2)
+
+
+@pytest.mark.parametrize(
+    ("texts", "advice"),
+    [(Frame(["text", "label"]), "one column"), (np.array([LINES]), "one column"), ({"text": LINES}, "values")],
+)
+def test_a_table_is_refused(model, texts, advice):
+    loaded = starspy.load(model)
+    for call in (starspy.train, loaded.test, loaded.embed, loaded.predict, loaded.documents):
+        with pytest.raises(InputError, match=advice):
+            call(texts)
+    assert np.array_equal(loaded.embed(np.array(LINES)), loaded.embed(LINES))
+
+
+@pytest.mark.parametrize("value", [None, float("nan"), b"bytes", "\ud800"], ids=ascii)
+def test_what_is_no_text_is_reported_at_its_place(model, value):
+    for call in (starspy.train, starspy.load(model).embed):
+        with pytest.raises(InputError, match=r"line 5001 \(index 5000\)"):
+            call([LINES[0]] * 5000 + [value, *LINES])
