@@ -41,7 +41,7 @@ def read_cached(
             return _unpack(contents, source, settings, path)
     dataset, vocabulary = read_training(source, settings, threads, known, folder)
     arrays = native.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
-    facts = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes}
+    facts = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes, "warnings": dataset.warnings}
     try:
         with replacing(path) as [output]:
             output.write_all(tensors.serialise(facts, arrays))
@@ -59,4 +59,5 @@ def _stamp(path: str) -> list[int]:
 def _unpack(contents: tensors.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
     bags = Bags(contents.array("ids", np.int32), contents.arrays.get("weights"), contents.array("starts", np.int64))
     corpus = Corpus(bags, contents.array("line_starts", np.int64), contents.arrays.get("line_weights"))
-    return Dataset(corpus, source.name, contents.facts["notes"]), native.read_vocabulary(contents, settings, path)
+    dataset = Dataset(corpus, source.name, contents.facts["notes"], contents.facts["warnings"])
+    return dataset, native.read_vocabulary(contents, settings, path)

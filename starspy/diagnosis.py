@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from starspy import misreading
 from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, USABLE
 from starspy.arrays import Bytes, Mask
 from starspy.config import Settings
@@ -51,7 +52,7 @@ class Census:
         for verdict, tally in self._faults.items():
             tally.add(block, verdicts == verdict)
         if len(self._sample) < SAMPLE_SIZE:
-            self._sample += decode(block.text[:SAMPLE_SIZE])
+            self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 
     def absorb(self, other: "Census") -> None:
         """That of another share of the same input."""
@@ -67,10 +68,13 @@ class Census:
         if not self.lines:
             raise InputError(f"{self.name} is empty; it should hold one example a line")
 
-    def require_labels(self) -> None:
+    def require_labels(self, answered: bool = True) -> None:
+        """`answered` is whether the model knew the input and the answer of any line."""
         self.require_lines()
         if self._faults[FEW_LABELS].count == self.lines:
             self._refuse()
+        if not (answered and self.usable) and (stuck := self._stuck_labels()):
+            raise InputError(f"no line has both a known input and a known answer; {stuck}")
 
     def require_usable(self) -> None:
         self.require_lines()
@@ -80,24 +84,25 @@ class Census:
     def _refuse(self) -> None:
         verdict = max(self._faults, key=lambda verdict: self._faults[verdict].count)
         first, reason = self._faults[verdict].first, self._reason(verdict)
-        raise InputError(f"{first}: {reason}, and no other line is usable; {self._cure(verdict)}")
+        cure = self._stuck_labels() or self._cure(verdict)
+        raise InputError(f"{first}: {reason}, and no other line is usable; {cure}")
 
     def notes(self) -> list[str]:
-        return self._weight_notes() + [
+        """On the lines that were skipped."""
+        return [
             f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(verdict)} (first: {tally.first})"
-            + (f"; {self._cure(verdict)}" if 2 * tally.count > self.lines else "")
+            + (f"; {self._cure(verdict)}" if 2 * tally.count > self.lines and not self._stuck_labels() else "")
             for verdict, tally in self._faults.items()
             if tally.count
         ]
 
-    def _weight_notes(self) -> list[str]:
-        settings, tokens = self._settings, self._sample.split()[:1000]
-        weighted = [
-            token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)
-        ]
-        if settings.use_weight or 2 * len(weighted) <= len(tokens):
-            return []
-        return [f"most tokens of {self.name} look like {weighted[0]}; if those are weights, use -useWeight true"]
+    def warnings(self) -> list[str]:
+        """The signs that the text is misread."""
+        signs = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)
+        return [warning for sign in signs if (warning := sign(self._sample, self.name, self._settings))]
+
+    def _stuck_labels(self) -> str | None:
+        return misreading.stuck_labels(self._sample, self.name, self._settings)
 
     def _reason(self, verdict: int) -> str:
         settings = self._settings
@@ -115,6 +120,8 @@ class Census:
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
         if verdict == NO_INPUT or settings.train_mode == 5:
+            if unsplit := misreading.unsplit_text(sample, self.name, settings):
+                return unsplit
             if settings.min_count > 1:
                 return "try a lower -minCount"
             return "a line needs known words; for lines of labels alone, use -trainMode 1"
@@ -133,6 +140,8 @@ class Census:
             cures.append(f"if labels look like {prefix[1]}this, use -label '{prefix[1]}'")
         if tabs:
             cures.append("if tabs separate documents, use -fileFormat labelDoc")
+        if 2 * len(re.findall(r"[,;]\S[^,;\r\n]*[\r\n]", sample)) > len(sample.splitlines()):
+            cures.append(f"if this is CSV, write {settings.label} before each label, and spaces for the commas")
         if len(cures) == 1:
             cures.append("give the labels' prefix with -label or, for plain text, use -trainMode 5")
         return "; ".join(cures)

@@ -25,6 +25,7 @@ class Dataset(NamedTuple):
     corpus: Corpus
     name: str
     notes: list[str]  # on the lines that were skipped
+    warnings: list[str]  # on the signs that the text is misread
 
 
 class Shelved(NamedTuple):
@@ -102,7 +103,7 @@ def read_training(
     if settings.ngrams > 1:
         vocabulary = with_ngrams(vocabulary, [buckets_in(corpus.bags.ids, threads)], settings, known)
         place_ngrams(vocabulary, corpus.bags.ids, settings, threads)
-    return Dataset(corpus, source.name, census.notes()), vocabulary
+    return Dataset(corpus, source.name, census.notes(), census.warnings()), vocabulary
 
 
 def read_validation(
@@ -114,7 +115,7 @@ def read_validation(
     census = Census(source.name, settings)
     corpus = _collect(ordered_map(encode, source.blocks(), threads), census, folder)
     census.require_usable()
-    return Dataset(corpus, source.name, census.notes())
+    return Dataset(corpus, source.name, census.notes(), census.warnings())
 
 
 def _collect(pieces: Iterable[tuple[Block, Encoded]], census: Census, folder: str | None) -> Corpus:

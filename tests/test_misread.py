@@ -3,16 +3,22 @@
 import gzip
 import io
 import lzma
+import random
 import struct
 import tarfile
 import zipfile
 
 import numpy as np
 import pytest
-from helpers import Topics, write
+from helpers import ROOT, Topics, write
 
 import starspy
+from starspy.cache import read_cached
+from starspy.config import Settings
 from starspy.errors import InputError, ModelError
+from starspy.inputs import Input
+from starspy.reading import read_training
+from starspy.reporting import Reporter
 
 LINES = Topics().tagged(60)
 
@@ -76,3 +82,69 @@ def test_what_is_no_text_is_reported_at_its_place(model, value):
     for call in (starspy.train, starspy.load(model).embed):
         with pytest.raises(InputError, match=r"line 5001 \(index 5000\)"):
             call([LINES[0]] * 5000 + [value, *LINES])
+
+
+def shaped(form):
+    return [form.format(*line.rsplit(" ", 1)) for line in LINES]
+
+
+def warnings_on(source, **settings):
+    return read_training(Input(source), Settings(**settings), 1)[0].warnings
+
+
+@pytest.mark.parametrize("form", ["{0},{1}", "{0};{1}", '"{1}" {0}', '"{1}","{0}"', "{0} ['{1}']", "7,{1},{0}"])
+def test_stuck_labels_are_an_error_if_no_line_is_usable(model, form):
+    for call in (starspy.train, starspy.load(model).test):
+        with pytest.raises(InputError, match=r"stuck to commas.*__label__\d.*CSV"):
+            call(shaped(form))
+    [warning] = warnings_on(shaped(form)[:5] + LINES)
+    assert "stuck to commas" in warning
+
+
+@pytest.mark.parametrize("form", ["{1},{0}", "{1};{0}", "{1}, {0}", '"{0} {1}"', "{1},{1} {0}", "\ufeff{1}\uff0c{0}"])
+def test_stuck_labels_get_a_warning_if_lines_are_usable(form):
+    dataset = read_training(Input(shaped(form)), Settings(), 1)[0]
+    assert not dataset.notes
+    assert ["stuck to commas" in warning for warning in dataset.warnings] == [True]
+
+
+def test_csv_without_a_prefix_is_named():
+    with pytest.raises(InputError, match="CSV"):
+        starspy.train([line.replace(" __label__", ",") for line in LINES])
+
+
+def chinese(seed):
+    return "".join(random.Random(seed).choices("今天我们这个已经可能非常因为所以比赛球队", k=8))
+
+
+def test_text_without_spaces_is_named():
+    lines = [f"__label__{n % 2} {chinese(n)}" for n in range(50)]
+    assert "-subwords" in warnings_on(lines)[0]
+    assert (
+        "-subwords" in warnings_on([f"{chinese(n)}\t{chinese(n + 50)}" for n in range(50)], file_format="labelDoc")[0]
+    )
+    with pytest.raises(InputError, match="split the text"):
+        starspy.train(lines, min_count=2)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "data").glob("*.t*.txt")), ids=lambda path: path.name)
+def test_the_samples_get_no_warning(path):
+    own = {
+        "baskets": {"label": "item_", "train_mode": 1},
+        "fruit": {"use_weight": True},
+        "passages": {"file_format": "labelDoc"},
+        "posts": {"label": "#"},
+    }
+    assert not warnings_on(path, **own.get(path.name.split(".")[0], {}))
+
+
+def test_ordinary_punctuation_and_identifiers_get_no_warning():
+    labels = ["Paris,_Texas", "kids'", 'The_"Best"', "x"]
+    assert not warnings_on([f'__label__{label} well, "so"; it is' for label in labels])
+    assert not warnings_on([f"user{n} __label__{n % 3}" for n in range(50)])
+
+
+def test_the_cache_keeps_the_warnings(tmp_path):
+    source = Input(write(tmp_path / "text", shaped("{1}, {0}")))
+    first, again = (read_cached(source, Settings(), 1, None, str(tmp_path), Reporter())[0] for _ in range(2))
+    assert first.warnings == again.warnings != []

@@ -1,0 +1,63 @@
+"""Signs, in a sample of a text, that its tokens are not the ones that its author meant."""
+
+import re
+from collections import Counter
+
+from starspy.config import Settings
+from starspy.names import encode
+
+QUOTES = "\"'\u2018\u2019\u201c\u201d"
+COMMAS = ",;\uff0c\uff1b\u3001"
+FEWEST_TEXTS = 10  # Fewer say nothing about how often tokens recur.
+LONG_BYTES, LONG_BYTES_BEYOND_ASCII = 16, 9  # A shorter token is more likely an identifier or a word.
+
+
+def weights(sample: str, name: str, settings: Settings) -> str | None:
+    tokens = sample.split()[:1000]
+    weighted = [token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)]
+    if settings.use_weight or 2 * len(weighted) <= len(tokens):
+        return None
+    return f"most tokens of {name} look like {weighted[0]}; if those are weights, use -useWeight true"
+
+
+def stuck_labels(sample: str, name: str, settings: Settings) -> str | None:
+    prefix = settings.label
+    if settings.train_mode == 5 or (settings.documents and not prefix):
+        return None
+    before = rf"[{COMMAS}{QUOTES}]{re.escape(prefix)}" if prefix else '^"'
+    labels = [token for token in sample.split() if token.startswith(prefix) or re.search(before, token)]
+    at_edge = [token for token in labels if re.search(rf'{before}|[{COMMAS}]$|^[^"]*"$', token)]
+    # A name can hold a comma too, as Paris,_Texas does, so this sign needs a majority.
+    inside = [token for token in labels if re.search(rf"[{COMMAS}][^_]", token)]
+    stuck = at_edge if 100 * len(at_edge) > len(labels) else inside if 2 * len(inside) > len(labels) else None
+    if not stuck:
+        return None
+    return (
+        f"labels in {name} are stuck to commas, semicolons or quotes, as in {_shown(stuck[0], prefix)}; "
+        "only white space separates tokens, so if this is CSV, write its fields with spaces and without quotes"
+    )
+
+
+def unsplit_text(sample: str, name: str, settings: Settings) -> str | None:
+    parts = re.split(r"[\r\n\t]" if settings.documents else r"[\r\n]", sample)
+    texts = [[token for token in part.split() if not token.startswith(settings.label)] for part in parts]
+    texts = [words for words in texts if words]
+    counts = Counter(word for words in texts for word in words)
+
+    def is_unsplit(words: list[str]) -> bool:
+        longest = max(words, key=len)
+        long = len(encode(longest)) >= (LONG_BYTES if longest.isascii() else LONG_BYTES_BEYOND_ASCII)
+        return long and counts[longest] == 1 and 3 * len(longest) > 2 * sum(map(len, words))
+
+    unsplit = [words for words in texts if is_unsplit(words)]
+    if settings.subwords or len(texts) < FEWEST_TEXTS or 4 * len(unsplit) < 3 * len(texts):
+        return None
+    return (
+        f"most lines of {name} are one token that no other line has, such as {_shown(max(unsplit[0], key=len))}; "
+        "split the text into words or characters with spaces (Chinese needs that), or train with -subwords 10000"
+    )
+
+
+def _shown(token: str, around: str = "") -> str:
+    start = max(token.find(around) - 20, 0)
+    return repr("..." * (start > 0) + token[start : start + 50] + "..." * (len(token) > start + 50))
