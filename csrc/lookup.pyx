@@ -1,8 +1,9 @@
 """Finding names and n-gram buckets. A name table is an array of slots, each 0 or a name's place plus one."""
 
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from blocks cimport prefetch
 from memory cimport resized
@@ -60,34 +61,55 @@ def find(names, const int32_t[::1] slots, wanted):
     return result
 
 
-def find_within(names, const int32_t[::1] slots, words, int64_t longest_word, int64_t longest_name):
-    """For each word, with a space put before it, the places of all the names that it contains: ids and starts."""
+def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int64_t longest_name, int64_t long_word):
+    """For each word, with a space put before it, the places of all the names that it contains: ids and starts.
+
+    The names are UTF-8. A word of over `long_word` bytes gives each of them only once.
+    """
     cdef NameList known = view_names(names), view = view_names(words)
-    starts_array, text = np.zeros(view.count + 1, np.int64), bytearray(b" " * (longest_word + 1))
+    starts_array = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] starts = starts_array
-    cdef uint8_t* marked = text
+    cdef uint8_t* marked = NULL
     cdef int32_t* found = NULL
-    cdef int64_t i, start, end, size = 0, room = 0
+    cdef int32_t* seen_in = NULL  # For each name, this is the last long word that had it.
+    cdef int64_t i, start, end, place, size = 0, room = 0, steps = 0
     cdef Name word
     try:
         with nogil:
             for i in range(view.count):
                 name_at(&view, i, &word)
-                word.length = min(word.length, longest_word)
+                word.length = min(word.length, split_bytes or word.length)
+                marked = <uint8_t*>resized(marked, word.length + 1)
+                marked[0] = c' '
                 memcpy(marked + 1, word.text, word.length)
-                if size + (word.length + 1) * longest_name > room:
-                    room = 2 * (size + (word.length + 1) * longest_name)
-                    found = <int32_t*>resized(found, 4 * room)
+                if word.length > long_word and seen_in == NULL:
+                    seen_in = <int32_t*>memset(resized(NULL, 4 * known.count), -1, 4 * known.count)
                 for start in range(word.length + 1):
+                    steps += 1
+                    if steps & 0x3FFFF == 0:
+                        with gil:
+                            PyErr_CheckSignals()
+                    if marked[start] & 0xC0 == 0x80:  # No name starts inside a character.
+                        continue
+                    if size + longest_name > room:
+                        room = 2 * (size + longest_name)
+                        found = <int32_t*>resized(found, 4 * room)
                     for end in range(start + 1, min(start + longest_name, word.length + 1) + 1):
-                        found[size] = slots[
+                        place = slots[
                             probe(&known, &slots[0], slots.shape[0], Name(marked + start, end - start), marked + end)
                         ] - 1
-                        size += found[size] >= 0
+                        if place >= 0 and word.length > long_word:
+                            if seen_in[place] == i:
+                                continue
+                            seen_in[place] = i
+                        found[size] = place
+                        size += place >= 0
                 starts[i + 1] = size
         return np.array(<int32_t[:size]>found) if size else np.empty(0, np.int32), starts_array
     finally:
+        free(marked)
         free(found)
+        free(seen_in)
 
 
 def take(names, const int64_t[::1] places):

@@ -129,7 +129,7 @@ class Lexicon(NamedTuple):
         hashes = lookup.ngram_hashes(spellings) if settings.ngrams > 1 else None
         if not vocabulary.pieces:
             return Lexicon(found, hashes, None, None, None)
-        pieces, weights, starts = vocabulary.pieces_in(spellings)
+        pieces, weights, starts = vocabulary.pieces_in(spellings, settings.split_bytes)
         return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
     def at(self, places: Ids) -> "Lexicon":
@@ -156,7 +156,7 @@ def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_
 def pieces_of_entries(vocabulary: Vocabulary, part: slice) -> Bags:
     """For those entries. A label has none."""
     places = np.arange(*part.indices(vocabulary.entries))
-    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]))
+    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]), 0)
     return Bags(ids, weights, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
 
 

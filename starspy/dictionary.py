@@ -55,7 +55,7 @@ def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | Non
     rows[order] = np.arange(len(order))
     vocabulary = Vocabulary.of(spellings.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
     if settings.subwords:
-        pieces = known.pieces if known and known.pieces else learn_pieces(vocabulary, settings.subwords)
+        pieces = (known and known.pieces) or learn_pieces(vocabulary, settings.subwords, settings.split_bytes)
         vocabulary = replace(vocabulary, pieces=pieces)
     return vocabulary, rows[new]
 

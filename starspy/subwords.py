@@ -1,47 +1,70 @@
 """Learning byte-pair pieces, with SentencePiece. Using them needs no library: see `Vocabulary.pieces_in`."""
 
 import io
+import random
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from starspy.arrays import starts_of
 from starspy.errors import InputError
 from starspy.extras import require
 from starspy.names import Names
-from starspy.vocabulary import PIECE_BYTES, SPLIT_BYTES, Vocabulary
+from starspy.parallel import Task
+from starspy.vocabulary import PIECE_BYTES, Vocabulary
 
 WORD_START = "\u2581"  # SentencePiece's mark; ours is a space
 SHORTEST_PIECE = 3  # bytes, with the mark: shorter ones are in too many words to mean anything
 MOST_WORDS = 500_000
+PART_BYTES = 96  # A longer word is learnt from in parts, since SentencePiece skips long sentences.
+MOST_LATER_PARTS = 50_000  # Beyond the words' first parts, a sample of this size bounds time and memory.
 
 
 def library() -> Any:
     return require("sentencepiece", "subwords", "-subwords")
 
 
-def learn_pieces(vocabulary: Vocabulary, wanted: int) -> Vocabulary:
+def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocabulary:
     """Up to `wanted`. Frequencies are damped, or the pieces would be little else than the frequent words."""
-    places = np.arange(min(vocabulary.words, MOST_WORDS))
-    words = [name[:SPLIT_BYTES].decode("utf-8", "ignore") for name in vocabulary.names_of(places).as_bytes()]
-    repeats = np.log2(np.maximum(vocabulary.counts[places], 1)).astype(int) + 1
+    parts = list(_parts(vocabulary, split_bytes))
     pieces: list[bytes] = []
-    if alphabet := set("".join(words)):
+    if alphabet := set("".join(part for part, _ in parts)) - {" "}:
         file = io.BytesIO()
-        library().SentencePieceTrainer.train(
-            sentence_iterator=(" ".join([word] * count) for word, count in zip(words, repeats.tolist(), strict=True)),
+        train = partial(
+            library().SentencePieceTrainer.train,
+            sentence_iterator=(part for part, repeats in parts for _ in range(repeats)),
             model_writer=file,
             model_type="bpe",
             vocab_size=wanted + min(wanted, 2000) + 500 + len(alphabet),  # the short ones will be dropped
             hard_vocab_limit=False,
             normalization_rule_name="identity",
+            add_dummy_prefix=False,
+            remove_extra_whitespaces=False,
             split_by_unicode_script=False,
             bos_id=-1,
             eos_id=-1,
             minloglevel=3,
         )
+        Task(train).start().result()  # On a thread of its own, it does not keep Ctrl-C waiting.
         learnt = library().SentencePieceProcessor(model_proto=file.getvalue())
         pieces = [learnt.id_to_piece(n).replace(WORD_START, " ").encode() for n in range(1, learnt.get_piece_size())]
     pieces = [piece for piece in pieces if SHORTEST_PIECE <= len(piece) <= PIECE_BYTES][:wanted]
     if not pieces:
         raise InputError("the training text has no words that could be split into pieces; leave out -subwords")
     return Vocabulary.of(Names.of(pieces), np.zeros(len(pieces), np.int64), 0)
+
+
+def _parts(vocabulary: Vocabulary, split_bytes: int) -> Iterator[tuple[str, int]]:
+    """The texts to learn from, and how often each counts. A space marks the start of a word."""
+    places = np.arange(min(vocabulary.words, MOST_WORDS))
+    words = [word[: split_bytes or None] for word in vocabulary.names_of(places).as_bytes()]
+    repeats = (np.log2(np.maximum(vocabulary.counts[places], 1)).astype(int) + 1).tolist()
+    later = starts_of(np.array([max(len(word) - 1, 0) // PART_BYTES for word in words], np.int64))
+    chosen = np.array(random.Random(0).sample(range(later[-1]), min(int(later[-1]), MOST_LATER_PARTS)), np.int64)
+    owners = np.searchsorted(later, chosen, "right") - 1
+    for word, count in zip(words, repeats, strict=True):
+        yield " " + word[:PART_BYTES].decode("utf-8", "ignore"), count
+    for owner, start in zip(owners.tolist(), ((chosen - later[owners] + 1) * PART_BYTES).tolist(), strict=True):
+        yield words[owner][start : start + PART_BYTES].decode("utf-8", "ignore"), repeats[owner]

@@ -16,8 +16,8 @@ from starspy.arrays import Floats, Ids, Indices, starts_of
 from starspy.errors import ModelError
 from starspy.names import Names
 
-SPLIT_BYTES = 96  # of a longer word, only this much is split into pieces
 PIECE_BYTES = 24
+LONG_WORD = 1024  # In a word of more bytes, a piece counts once however often it occurs, which bounds the bag.
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -76,14 +76,17 @@ class Vocabulary:
     def rows(self) -> int:
         return self.zero_row + (1 + len(self.buckets.numbers) if self.buckets else 0)
 
-    def pieces_in(self, words: Names) -> tuple[Ids, Floats, Indices]:
+    def pieces_in(self, words: Names, split_bytes: int) -> tuple[Ids, Floats, Indices]:
         """The rows of all the pieces that each word contains, their weights, and where each word's start.
 
         A word's pieces together weigh about as much as the word, however many they are.
+        Unless `split_bytes` is 0, only that much of a word is split.
         """
         pieces = self.pieces
         assert pieces
-        places, starts = self._checked(lookup.find_within, pieces.names, pieces.slots, words, SPLIT_BYTES, PIECE_BYTES)
+        places, starts = self._checked(
+            lookup.find_within, pieces.names, pieces.slots, words, split_bytes, PIECE_BYTES, LONG_WORD
+        )
         sizes = np.diff(starts)
         weights = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
         return places + np.int32(self.entries), weights, starts

@@ -1,11 +1,13 @@
 import random
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 import starspy
 from starspy.formats.loading import load_model
+from starspy.names import Names
 
 pytestmark = pytest.mark.unsanitized
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
@@ -45,3 +47,35 @@ def test_a_warm_start_keeps_the_pieces(tmp_path):
     old = starspy.train(LINES, subwords=100, model=tmp_path / "m")
     new = starspy.train(["new __label__a", "newer __label__b"], init_model=tmp_path / "m", epoch=0)
     assert np.allclose(new.embed("telescopes"), old.embed("telescopes"))
+
+
+@pytest.mark.parametrize("length", [40, 3000])
+def test_pieces_are_learnt_and_found_at_the_end_of_a_long_token(length):
+    def token(seed, label):
+        return (
+            "".join(random.Random(seed).choices("今天我们这个", k=length))
+            + {"sport": "球队冠军", "bank": "贷款利率"}[label]
+        )
+
+    lines = [f"{token(n, label)} __label__{label}" for n in range(50) for label in ("sport", "bank")]
+    model = starspy.train(lines, subwords=2000, epoch=0, similarity="dot")
+    assert model.embed("球队冠军").any()
+    assert np.array_equal(*model.embed(["?" * length * 3 + "球队冠军", "?球队冠军"]))
+
+
+def test_a_very_long_token_has_each_piece_once(tmp_path):
+    starspy.train(
+        [*LINES, "cinnamon" * 100_000 + " __label__food"], subwords=100, train_word=True, model=tmp_path / "m"
+    )
+    words = Names.of([b"cinnamon" * 100_000, b"cinnamon" * 5, b"cinnamon" * 200])
+    rows, _, starts = load_model(str(tmp_path / "m"), {}).vocabulary.pieces_in(words, 0)
+    longest, short, long = (rows.tolist() for rows in np.split(rows, starts[1:-1]))
+    assert sorted(longest) == sorted(long) == sorted(set(short)) != sorted(short)
+
+
+def test_pieces_are_learnt_on_a_daemon_thread(monkeypatch):
+    trainer, threads = starspy.subwords.library().SentencePieceTrainer, []
+    train = trainer.train
+    monkeypatch.setattr(trainer, "train", lambda **given: (threads.append(threading.current_thread()), train(**given)))
+    starspy.train(LINES, subwords=40, epoch=0)
+    assert [thread.daemon for thread in threads] == [True]
