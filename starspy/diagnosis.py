@@ -119,12 +119,13 @@ class Census:
         settings, sample = self._settings, self._sample
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
-        if not settings.label and not settings.documents:
-            if settings.train_mode in (0, 5):
+        if not settings.label:
+            if settings.train_mode in (0, 5) and not settings.documents:
                 return "-label '' makes every token a label, so use -trainMode 1, or give the labels' prefix"
-            return (
-                "try a lower -minCountLabel" if settings.min_count_label > 1 else "put spaces between a line's labels"
-            )
+            if settings.min_count_label > 1:
+                return "try a lower -minCountLabel"
+            if not settings.documents:
+                return "put spaces between a line's labels"
         if verdict == NO_INPUT or settings.train_mode == 5:
             if unsplit := misreading.unsplit_text(sample, self.name, settings):
                 return unsplit

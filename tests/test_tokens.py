@@ -4,6 +4,7 @@ import lzma
 import os
 import random
 import select
+import struct
 import tracemalloc
 import unicodedata
 from collections import Counter
@@ -275,3 +276,47 @@ def test_a_blank_name_loads_and_survives_export(tmp_path, blank, place, header, 
 @pytest.mark.parametrize("header", ["", "2 2\n", "\ufeff"])
 def test_an_indented_name_is_not_blank(tmp_path, header):
     assert starspy.load(write(tmp_path / "m.vec", header + " 7 1 2\n  b 3 4\n")).vocabulary == ("7", "b")
+
+
+BASKETS = ["Tea Milk 12", "Nails Glue 34"] * 20
+
+
+@pytest.mark.parametrize("keywords", [{}, {"normalize_text": True}, {"file_format": "labelDoc", "ngrams": 2}], ids=str)
+def test_an_empty_prefix_makes_every_token_a_label(tmp_path, keywords):
+    keywords, lines = {"label": "", "train_mode": 1, **keywords}, [line.replace(" ", "\t") for line in BASKETS]
+    model = starspy.train(lines, model=tmp_path / "m", thread=1, **keywords)
+    for each in (model, starspy.load(tmp_path / "m"), starspy.load(tmp_path / "m.tsv", **keywords)):
+        assert (each.words, each.labels) == ((), ("Tea", "Milk", "12", "Nails", "Glue", "34"))
+        assert {name for name, _ in each.nearest("Tea", k=3)} == {"Tea", "Milk", "12"}
+
+
+def test_starspace_cleans_labels_under_an_empty_prefix(tmp_path):
+    model = starspy.load(write(tmp_path / "m.tsv", "tea\t1\n00\t2\n"), label="", normalize_text=True)
+    assert model.embed(["Tea", "12"]).all()
+
+
+@pytest.mark.parametrize(
+    ("lines", "keywords", "cure"),
+    [
+        (BASKETS, {}, "-label '' makes every token a label"),
+        (BASKETS, {"train_mode": 5}, "-label '' makes every token a label"),
+        (["a\tb"], {"file_format": "labelDoc", "min_count_label": 9}, "lower -minCountLabel"),
+        (["a,b", "c,d"], {"train_mode": 1}, "stuck to commas"),
+        (["a", "b"], {"train_mode": 1}, "put spaces"),
+    ],
+)
+def test_an_empty_prefix_is_diagnosed(lines, keywords, cure):
+    with pytest.raises(InputError, match=cure):
+        starspy.train(lines, label="", **keywords)
+
+
+def test_starspaces_zeros_mean_no_ngrams_and_all_negatives(tmp_path):
+    common = {"label": "", "train_mode": 1, "thread": 1}
+    model = starspy.train(BASKETS, ngrams=0, max_neg_samples=0, **common)
+    assert np.array_equal(model.left, starspy.train(BASKETS, max_neg_samples=50, **common).left)
+    model.export(tmp_path / "m", "starspace")
+    data = bytearray((tmp_path / "m").read_bytes())
+    struct.pack_into("<i", data, 17 + 6 * 4, 0)  # This is where the file keeps -ngrams.
+    back = starspy.load(write(tmp_path / "zeros", bytes(data)), label="")
+    assert (back.settings.ngrams, back.settings.max_neg_samples) == (1, 0)
+    assert back.test(BASKETS) == model.test(BASKETS)

@@ -124,6 +124,8 @@ def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Emb
 
 def _from_starspace(text: bytes, settings: Settings) -> bool:
     """Whether the names could not have come from our cleaning: some would merge, or are not in lower case."""
+    if settings.normalize_text and not settings.label:  # We would clean no token, and StarSpace every one.
+        return clean(text, replace(settings, text_rules="starspace")) == text
     if text.isascii():
         return False
     composed = compose(text)
