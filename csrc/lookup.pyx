@@ -61,6 +61,32 @@ def find(names, const int32_t[::1] slots, wanted):
     return result
 
 
+cdef enum:
+    # The flags of a prefix filter.
+    PREFIX = 1
+    WHOLE = 2
+
+
+cdef inline uint64_t extended(uint64_t value, uint8_t byte) noexcept nogil:
+    return (value + byte + 1) * 0x9E3779B97F4A7C15ULL
+
+
+cdef int fill_filter(const NameList* names, uint8_t* flags, int shift) except -1 nogil:
+    """By the high bits of a text's hash: whether it may be the start of a name, and whether all of one."""
+    cdef int64_t i, at
+    cdef uint64_t value
+    cdef Name name
+    memset(flags, 0, 1ULL << (64 - shift))
+    for i in range(names.count):
+        name_at(names, i, &name)
+        value = 0
+        for at in range(name.length):
+            value = extended(value, name.text[at])
+            flags[value >> shift] |= PREFIX
+        flags[value >> shift] |= WHOLE
+    return 0
+
+
 def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int64_t longest_name, int64_t long_word):
     """For each word, with a space put before it, the places of all the names that it contains: ids and starts.
 
@@ -70,9 +96,12 @@ def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int
     starts_array = np.zeros(view.count + 1, np.int64)
     cdef int64_t[::1] starts = starts_array
     cdef uint8_t* marked = NULL
+    cdef uint8_t* flags = NULL
     cdef int32_t* found = NULL
     cdef int32_t* seen_in = NULL  # For each name, this is the last long word that had it.
     cdef int64_t i, start, end, place, size = 0, room = 0, steps = 0
+    cdef int shift = 59 - int(known.count).bit_length()
+    cdef uint64_t value
     cdef Name word
     try:
         with nogil:
@@ -89,12 +118,21 @@ def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int
                     if steps & 0x3FFFF == 0:
                         with gil:
                             PyErr_CheckSignals()
+                    if steps == known.count:  # A shorter query would not repay the making of the filter.
+                        flags = <uint8_t*>resized(NULL, 1ULL << (64 - shift))
+                        fill_filter(&known, flags, shift)
                     if marked[start] & 0xC0 == 0x80:  # No name starts inside a character.
                         continue
                     if size + longest_name > room:
                         room = 2 * (size + longest_name)
                         found = <int32_t*>resized(found, 4 * room)
+                    value = 0
                     for end in range(start + 1, min(start + longest_name, word.length + 1) + 1):
+                        value = extended(value, marked[end - 1])
+                        if flags and not flags[value >> shift]:
+                            break
+                        if flags and not flags[value >> shift] & WHOLE:
+                            continue
                         place = slots[
                             probe(&known, &slots[0], slots.shape[0], Name(marked + start, end - start), marked + end)
                         ] - 1
@@ -108,6 +146,7 @@ def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int
         return np.array(<int32_t[:size]>found) if size else np.empty(0, np.int32), starts_array
     finally:
         free(marked)
+        free(flags)
         free(found)
         free(seen_in)
 
