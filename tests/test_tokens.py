@@ -319,4 +319,4 @@ def test_starspaces_zeros_mean_no_ngrams_and_all_negatives(tmp_path):
     struct.pack_into("<i", data, 17 + 6 * 4, 0)  # This is where the file keeps -ngrams.
     back = starspy.load(write(tmp_path / "zeros", bytes(data)), label="")
     assert (back.settings.ngrams, back.settings.max_neg_samples) == (1, 0)
-    assert back.test(BASKETS) == model.test(BASKETS)
+    assert np.allclose(back.embed(BASKETS), model.embed(BASKETS), atol=1e-5)
