@@ -54,6 +54,18 @@ def test_a_foreign_file_is_named_as_text(tmp_path, kind):
         starspy.train(write(tmp_path / "file", data))
 
 
+WORD2VEC = b"2 3\n" + b"".join(name + np.float32([0.1, -0.7, 0.3]).tobytes() + b"\n" for name in (b"</s> ", b"the "))
+MODELS = FOREIGN | {"w2v": (WORD2VEC, "word2vec.*-binary 0"), "w2v.gz": (gzip.compress(WORD2VEC), "word2vec")}
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("name", ["file", "file.vec"])
+def test_a_foreign_file_is_named_as_a_model(tmp_path, kind, name):
+    data, message = MODELS[kind]
+    with pytest.raises(ModelError, match=message):
+        starspy.load(write(tmp_path / name, data))
+
+
 def test_text_is_not_taken_for_a_foreign_file(tmp_path):
     for start in ("a" * 255 + " mustard", "2 3\nthé é", "PK 7z"):
         assert starspy.train(write(tmp_path / "file", [f"{start} __label__x", *LINES]), epoch=0).words

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from starspy.compression import compression_of
 from starspy.config import SETTINGS, Typed
 from starspy.errors import InputError, ModelError, explained
+from starspy.foreign import foreign_model
 from starspy.formats import native, tensors
 from starspy.inputs import BLOCK_SIZE, open_input
 from starspy.model import Embeddings
@@ -57,6 +58,8 @@ def open_model(path: str, typed: Typed) -> Loaded:
     try:
         return Loaded(vectors.read(data, path, typed), "vectors", vectors.STORED)
     except ModelError as error:
+        if kind := foreign_model(data[:4096]):
+            raise ModelError(f"{path} is {kind}") from error
         if any(ending in path.lower()[-8:] for ending in (".tsv", ".vec")):
             raise
         detail = "" if b"\0" in data[:4096] else f" (as vectors: {error})"
