@@ -153,10 +153,10 @@ def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_
     return encoded
 
 
-def pieces_of_entries(vocabulary: Vocabulary, part: slice) -> Bags:
+def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> Bags:
     """For those entries. A label has none."""
     places = np.arange(*part.indices(vocabulary.entries))
-    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]), 0)
+    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]), split_bytes)
     return Bags(ids, weights, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
 
 

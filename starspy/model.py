@@ -49,7 +49,7 @@ class Embeddings:
         """The rows of some entries. With subwords, a word's row is only whole with those of its pieces added."""
         if not self.vocabulary.pieces:
             return matrix[: self.vocabulary.entries][part]
-        pieces = pieces_of_entries(self.vocabulary, part)
+        pieces = pieces_of_entries(self.vocabulary, part, self.settings.split_bytes)
         sums = new_matrix(len(pieces), self.settings.dim)
         rows.embed(matrix, self.settings.dim, pieces, False, 0, sums)
         sums += matrix[: self.vocabulary.entries][part]

@@ -1,6 +1,7 @@
 import random
 import sys
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -79,3 +80,14 @@ def test_pieces_are_learnt_on_a_daemon_thread(monkeypatch):
     monkeypatch.setattr(trainer, "train", lambda **given: (threads.append(threading.current_thread()), train(**given)))
     starspy.train(LINES, subwords=40, epoch=0)
     assert [thread.daemon for thread in threads] == [True]
+
+
+@pytest.mark.parametrize("split_bytes", [0, 96])
+def test_a_model_splits_as_much_of_a_word_as_it_was_trained_to(tmp_path, split_bytes):
+    word = "?" * 96 + "cinnamon"
+    starspy.train([*LINES, f"{word} __label__food"], subwords=200, similarity="dot", p=0, model=tmp_path / "m")
+    inner = load_model(str(tmp_path / "m"), {})
+    model = starspy.Model(replace(inner, settings=replace(inner.settings, split_bytes=split_bytes)))
+    assert np.array_equal(*model.embed(["!" * 96 + "cinnamon", "!"])) == bool(split_bytes)
+    model.export(tmp_path / "out.tsv")
+    assert np.allclose(starspy.load(tmp_path / "out.tsv", similarity="dot").embed(word), model.embed(word), atol=1e-5)

@@ -59,7 +59,9 @@ def make_plan(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, thread
         label_negatives=labels,
         word_negatives=words,
         survival=survival(vocabulary, settings.subsample) if settings.subsample else None,
-        word_pieces=pieces_of_entries(vocabulary, slice(None)) if word_pairs and vocabulary.pieces else None,
+        word_pieces=pieces_of_entries(vocabulary, slice(None), settings.split_bytes)
+        if word_pairs and vocabulary.pieces
+        else None,
         visits=visits,
         batch_size=batch_size,
         chunk_size=chunk_size,
