@@ -320,3 +320,4 @@ def test_starspaces_zeros_mean_no_ngrams_and_all_negatives(tmp_path):
     back = starspy.load(write(tmp_path / "zeros", bytes(data)), label="")
     assert (back.settings.ngrams, back.settings.max_neg_samples) == (1, 0)
     assert np.allclose(back.embed(BASKETS), model.embed(BASKETS), atol=1e-5)
+    assert starspy.train(BASKETS, init_model=tmp_path / "zeros", ngrams=0, **common).labels == model.labels

@@ -70,6 +70,7 @@ def open_start(path: str, typed: Typed) -> Embeddings:
     model, _, stored, _ = open_model(path, typed)
     own = vars(model.settings)
     free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
+    free["ngrams"] = own["ngrams"] == 1 and typed.get("ngrams") == 0  # Both mean none.
     for name in (*SHAPE, *(CONV_SHAPE if model.settings.convolves else ())):
         if name in stored and typed.get(name, own[name]) != own[name] and not free.get(name):
             raise SettingError(
