@@ -65,7 +65,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
             sums.update(result.sums)
             if labels:
                 labels.add(result)
-        census.require_labels()
+        census.require_labels(answered=missed.count < census.lines)
     if missed.count:
         report.note(
             f"counted as misses: {missed.count:,} of {counted(census.lines, 'line')}, with no known input or "

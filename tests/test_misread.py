@@ -120,6 +120,13 @@ def test_stuck_labels_get_a_warning_if_lines_are_usable(form):
     assert ["stuck to commas" in warning for warning in dataset.warnings] == [True]
 
 
+def test_a_test_whose_answers_are_all_stuck_is_an_error(model):
+    lines = shaped("{1}, {0}")
+    with pytest.raises(InputError, match="stuck to commas"):
+        starspy.load(model).test(lines)
+    assert starspy.train(lines).test(lines)["unranked"] == 0
+
+
 def test_csv_without_a_prefix_is_named():
     with pytest.raises(InputError, match="CSV"):
         starspy.train([line.replace(" __label__", ",") for line in LINES])
