@@ -13,7 +13,7 @@ from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.loading import open_model
 
-ODD = ['say"so', "back\\slash", "caf\udce9", "饺子", "a\u2028b", "1.5"]
+ODD = ['say"so', "back\\slash", "caf\udce9", "饺子", "a\u200bb", "1.5"]
 LINES = [*Topics().tagged(40), " ".join([*ODD, "__label__odd"])]
 
 
