@@ -6,18 +6,21 @@ vectors tie exactly.
 """
 
 from libc.math cimport INFINITY, exp, log
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from blocks cimport ROW_ALIGN, Blocks, active_blocks, row_width
 from memory cimport address, scratch
 
 import numpy as np
 
+cdef extern from *:
+    int trailing_zeros "__builtin_ctz"(uint32_t) nogil
+
 cdef const Blocks* blocks = active_blocks()
 
 cdef enum:
     PANEL = 64  # queries scored together
-    TILE = 96  # candidates scored together
+    TILE = 96  # candidates scored together; a multiple of 32, for the bits of `hidden`
 
 cdef struct Ranking:
     const float* candidates
@@ -26,9 +29,8 @@ cdef struct Ranking:
     float gain
     float* tile
     # By query.
-    int64_t* next_hidden
-    const int64_t* hidden_ends
-    const int64_t* hidden
+    const uint32_t* hidden  # a row of bits
+    int64_t hidden_width
     int64_t* places  # a heap of k with the worst on top, beside `scores`
     float* scores
     float* floors  # the worst of those scores
@@ -41,7 +43,7 @@ cdef struct Ranking:
 def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, hidden, targets, float gain):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
-    `hidden` is None or (starts, places): for each query, the sorted candidates that it must not see.
+    `hidden` is None, or has for each query a bit for each candidate that it must not see.
     Returns the places and scores of the k best (-1 where there are fewer; of equals, the first); how
     many scores reach each query's target; and, if `gain` is not 0, the log of the sum of exp(score * gain).
     """
@@ -59,11 +61,8 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
     r.places, r.scores = <int64_t*>address(places, 8), <float*>address(scores, 4)
     r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
     r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
-    r.totals, r.hidden = <double*>address(totals, 8), NULL
-    if hidden is not None:
-        cursors = hidden[0].copy()
-        r.next_hidden, r.hidden_ends = <int64_t*>address(cursors, 8), <int64_t*>address(hidden[0], 8) + 1
-        r.hidden = <int64_t*>address(hidden[1], 8)
+    r.totals = <double*>address(totals, 8)
+    r.hidden, r.hidden_width = <uint32_t*>address(hidden, 4), (total + 31) // 32
     cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
     with nogil:
         for query in range(count):
@@ -79,6 +78,23 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
             sort_heap(r.scores + query * k, r.places + query * k, k)
             r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
     return places, scores, counts[:count], totals
+
+
+def hide(
+    uint32_t[:, ::1] hidden, const int64_t[:, ::1] spans, const int64_t[::1] groups, const int64_t[::1] group_starts,
+    const int64_t[::1] members,
+):
+    """For each (query, start, end) of `spans`, set that query's bits for all members of groups[start:end]."""
+    cdef int64_t span, at, member, first
+    cdef uint32_t* bits
+    with nogil:
+        for span in range(spans.shape[0]):
+            bits = &hidden[spans[span, 0], 0]
+            for at in range(spans[span, 1], spans[span, 2]):
+                first = group_starts[groups[at]]
+                if not bits[members[first] // 32] >> (members[first] % 32) & 1:
+                    for member in range(first, group_starts[groups[at] + 1]):
+                        bits[members[member] // 32] |= 1U << (members[member] % 32)
 
 
 def score_pairs(const float[:, ::1] queries, const int64_t[::1] owners, const float[:, ::1] vectors, int64_t dim):
@@ -101,14 +117,16 @@ def score_pairs(const float[:, ::1] queries, const int64_t[::1] owners, const fl
 cdef void score_tile(
     Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t candidates
 ) noexcept nogil:
-    cdef int64_t lane, row, query, width = row_width(r.dim), stride = row_width(queries)
+    cdef uint32_t bits
+    cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
     cdef float[PANEL] maxima
     blocks.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
-    if r.hidden:
-        for query in range(first, first + queries):
-            while r.next_hidden[query] < r.hidden_ends[query] and r.hidden[r.next_hidden[query]] < start + candidates:
-                r.tile[(r.hidden[r.next_hidden[query]] - start) * stride + query - first] = -INFINITY
-                r.next_hidden[query] += 1
+    for lane in range(queries if r.hidden else 0):
+        for word in range((candidates + 31) // 32):
+            bits = r.hidden[(first + lane) * r.hidden_width + start // 32 + word]
+            while bits:
+                r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
+                bits &= bits - 1
     blocks.tally_columns(
         r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
     )

@@ -11,6 +11,7 @@ Ids = NDArray[np.int32]
 Indices = NDArray[np.int64]
 Keys = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
+Bits = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 
 BLOCK_FLOATS = 1 << 19  # a share of a matrix: worth a thread's while, and small enough for its cache
@@ -54,10 +55,3 @@ def distinct(values: Ids) -> Ids:
     """As np.unique, which is many times slower."""
     ordered = np.sort(values)
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
-def matching(known: Keys, wanted: Keys) -> tuple[Indices, Indices]:
-    """Each pair of places in `wanted` and in the sorted `known` that hold the same key."""
-    firsts = np.searchsorted(known, wanted)
-    sizes = np.searchsorted(known, wanted, side="right") - firsts
-    return np.repeat(np.arange(len(wanted)), sizes), spread(firsts, sizes)

@@ -9,8 +9,9 @@ import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import BLANK
-from starspy.arrays import Floats, Indices, Keys, matching, new_matrix, rows_per_block
+from starspy.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.corpus import Bags, spell_bags
+from starspy.duplicates import Duplicates
 from starspy.errors import InputError, ModelError
 from starspy.inputs import Block, Input
 from starspy.model import Embeddings
@@ -45,30 +46,28 @@ class Candidates(ABC):
     def names_of(self, places: Indices) -> Names: ...
 
     @cached_property
-    def _sorted_keys(self) -> tuple[Keys, Indices]:
-        keys = self.bags.keys()
-        order = np.argsort(keys)
-        return keys[order], order
+    def duplicates(self) -> Duplicates:
+        return Duplicates.of(self.bags.keys())
 
-    def matching(self, keys: Keys) -> tuple[Indices, Indices]:
-        """Each (place among `keys`, candidate) whose bags are the same."""
-        known, order = self._sorted_keys
-        which, places = matching(known, keys)
-        return which, order[places]
+    def __getstate__(self) -> dict[str, Any]:
+        """An open index cannot be pickled, and is opened again when it is needed."""
+        return {name: value for name, value in vars(self).items() if name != "indexes"}
 
 
 class Entries(Candidates):
-    """Words or labels, read in place from one of the matrices."""
+    """Words or labels: their "left" or "right" rows, or for each the row that was "trained"."""
 
-    def __init__(self, model: Embeddings, matrix: Floats, among: str) -> None:
+    def __init__(self, model: Embeddings, side: str, among: str) -> None:
         self._vocabulary = vocabulary = model.vocabulary
         self._first = vocabulary.words if among == "labels" else 0
-        self.vectors = model.entry_rows(matrix, slice(self._first, vocabulary.words if among == "words" else None))
+        part = slice(self._first, vocabulary.words if among == "words" else None)
+        matrix = model.right if side == "right" else model.left
+        self.vectors = model.trained_rows(part) if side == "trained" else model.entry_rows(matrix, part)
         if not len(self.vectors):
             hint = "; if its labels have another prefix, give -label; to rank documents, give -basedoc"
             raise ModelError(f"{vocabulary.origin} has no {among}{hint if among == 'labels' else ''}")
         self.model, self.unnormalised = model, model.settings.cosine
-        self.side = "left" if matrix is model.left else "right"
+        self.side = side
         self.words = vocabulary.words - self._first
 
     @cached_property
@@ -132,13 +131,13 @@ def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candi
         return Documents(model, basedoc, threads)
     if model.settings.documents:
         raise ModelError("a labelDoc model ranks documents: give them with -basedoc FILE, one a line")
-    return Entries(model, model.right, "labels")
+    return Entries(model, "right", "labels")
 
 
 def neighbours_for(model: Embeddings, among: str) -> Candidates:
     """The candidates of `nearest`."""
     if not model.settings.convolves:
-        return Entries(model, model.left, among)
+        return Entries(model, "trained", among)
     if among == "words":
         raise ModelError("a conv model's texts lie among its labels, not its words; leave out -among words")
-    return Entries(model, model.right, "labels")
+    return Entries(model, "right", "labels")

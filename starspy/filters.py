@@ -6,14 +6,14 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
-from starspy.arrays import Bytes, Keys, matching
+from starspy.arrays import Bytes, Indices, Keys
 from starspy.corpus import Layout, Lexicon, assemble
 from starspy.diagnosis import Census
+from starspy.duplicates import Hidden
 from starspy.inputs import Block, Input
 from starspy.names import Names
 from starspy.parallel import ordered_map
 from starspy.scoring import LineTest, Questions
-from starspy.tagged import Tagged
 from starspy.tokens import Tokeniser, label_prefix
 
 FIRST_LABEL = 1 << 30
@@ -22,11 +22,14 @@ FIRST_LABEL = 1 << 30
 class KnownAnswers:
     def __init__(self, test: LineTest, sources: list[Input], threads: int) -> None:
         self._model = model = test.model
+        self._duplicates = test.candidates.duplicates
 
-        def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Keys]:
+        def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
             corpus, verdicts = model.encode(block)
             questions = test.ask(corpus, block.first_line)
-            return block, verdicts, self._query_keys(block, questions)[questions.truth.owners], questions.truth.keys
+            found, groups = self._duplicates.find(questions.truth.keys)
+            queries = self._query_keys(block, questions)[questions.truth.owners[found]]
+            return block, verdicts, *_distinct(queries, groups)
 
         queries, answers = [], []
         for source in sources:
@@ -36,12 +39,14 @@ class KnownAnswers:
                 queries.append(some_queries)
                 answers.append(some_answers)
             census.require_labels()
-        order = np.argsort(all_queries := np.concatenate(queries))
-        self._queries, self._answers = all_queries[order], np.concatenate(answers)[order]
+        self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
-    def to(self, block: Block, questions: Questions) -> Tagged:
-        owners, places = matching(self._queries, self._query_keys(block, questions))
-        return Tagged(owners, self._answers[places])
+    def to(self, block: Block, questions: Questions) -> Hidden:
+        keys = self._query_keys(block, questions)
+        starts, ends = np.searchsorted(self._queries, keys), np.searchsorted(self._queries, keys, "right")
+        hidden = Hidden(self._duplicates, len(keys))
+        hidden.add_groups(np.column_stack([np.arange(len(keys)), starts, ends]), self._answers)
+        return hidden
 
     def _query_keys(self, block: Block, questions: Questions) -> Keys:
         """By hashes in place of rows: queries that differ only in words that the model lacks are still not the same."""
@@ -53,3 +58,12 @@ class KnownAnswers:
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL
         spelled = assemble(scan, Lexicon(hashes, None, None, None, None), Layout.of(settings, True), FIRST_LABEL)
         return spelled.corpus.merged(questions.on_left).keys()
+
+
+def _distinct(queries: Keys, answers: Indices) -> tuple[Keys, Indices]:
+    """Return each pair of a query and an answer once, sorted by query."""
+    order = np.lexsort((answers, queries))
+    queries, answers = queries[order], answers[order]
+    first = np.ones(len(order), bool)
+    first[1:] = (queries[1:] != queries[:-1]) | (answers[1:] != answers[:-1])
+    return queries[first], answers[first]

@@ -13,10 +13,11 @@ from starspy._native import ranking, rows
 from starspy.arrays import Floats, Indices, Keys, rows_per_block, spread
 from starspy.candidates import Candidates, Documents, Entries
 from starspy.config import Options
+from starspy.duplicates import Hidden
 from starspy.errors import ModelError
 from starspy.extras import require
 from starspy.formats import native, tensors
-from starspy.formats.loading import open_tensors
+from starspy.formats.mapping import open_tensors
 from starspy.inputs import Input
 from starspy.machine import thread_count
 from starspy.model import Embeddings
@@ -129,8 +130,20 @@ def _graphs_for(candidates: Candidates) -> dict[str, slice]:
     """The name of each graph that holds some of the candidates, and which those are."""
     if not isinstance(candidates, Entries):
         return {"documents": slice(0, len(candidates))}
-    words = candidates.words
-    parts = {"words": slice(0, words), f"{candidates.side}_labels": slice(words, len(candidates))}
+    model, words = candidates.model, candidates.words
+    first = model.vocabulary.words
+
+    def side_of(entries: slice) -> str:
+        """Graphs over the same rows have the same name, so that they are built once."""
+        if model.left is model.right:
+            return "left"
+        return "right" if candidates.side == "right" else model.trained_side(entries)
+
+    word_side = side_of(slice(first))
+    parts = {
+        "words" if word_side == "left" else f"{word_side}_words": slice(0, words),
+        f"{side_of(slice(first, None))}_labels": slice(words, len(candidates)),
+    }
     return {name: part for name, part in parts.items() if part.stop > part.start}
 
 
@@ -152,9 +165,9 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
     documents = Documents(model, basedoc, threads) if basedoc else None
     groups: list[Candidates] = [documents] if documents else []
     if not documents and not model.settings.convolves:
-        groups.append(Entries(model, model.left, "all"))
+        groups.append(Entries(model, "trained", "all"))
     if not documents and model.vocabulary.labels:
-        groups.append(Entries(model, model.right, "labels"))
+        groups.append(Entries(model, "right", "labels"))
     arrays: dict[str, Any] = {}
     for name, vectors in {name: it.vectors[part] for it in groups for name, part in _graphs_for(it).items()}.items():
         report.note(f"indexing {len(vectors):,} {name.split('_')[-1]}")
@@ -271,16 +284,17 @@ class Index:
 
     def __init__(self, path: str, candidates: Candidates, effort: int) -> None:
         library()
-        contents = _open(path, candidates.model, candidates)
+        self._contents = contents = _open(path, candidates.model, candidates)
         parts = _graphs_for(candidates)
         self._graphs = [Graph(contents, name, candidates, part, effort) for name, part in parts.items()]
         self._total, self._effort = len(candidates), effort
 
-    def search(self, queries: Floats, k: int, hidden: Indices) -> tuple[Indices, Floats]:
-        """The places and scores of the k best, as `rank` has them. `hidden` holds query * candidates + place."""
-        total, k, hidden = self._total, min(k, self._total), np.sort(hidden)
+    def search(self, queries: Floats, k: int, hidden: Hidden | None) -> tuple[Indices, Floats]:
+        """The places and scores of the k best, as `rank` has them."""
+        self._contents.check_unchanged()
+        k = min(k, self._total)
         best_places, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-        wanted = k + np.bincount(hidden // total, minlength=len(queries))
+        wanted = k + (hidden.counts() if hidden else np.zeros(len(queries), np.int64))
         # Queries with like needs go together, so that one that hides many candidates does not slow the rest.
         order = np.argsort(-wanted, kind="stable")
         while len(order):
@@ -288,9 +302,8 @@ class Index:
             some, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
             found = [graph.best(queries[some], most) for graph in self._graphs]
             places, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
-            if len(hidden):
-                keys = some[:, None] * total + places
-                unwanted = hidden[np.minimum(np.searchsorted(hidden, keys), len(hidden) - 1)] == keys
+            if hidden:
+                unwanted = hidden.holds(some[:, None], places)
                 places[unwanted], scores[unwanted] = -1, -np.inf
             best_places[some], best_scores[some] = _best(places, scores, k)
         return best_places, best_scores
@@ -309,6 +322,8 @@ def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Conte
             else "the model's own entries"
         )
         raise ModelError(f"{path} was built for {what}, or build it again")
+    if _graphs_for(candidates).keys() - contents.arrays.keys():
+        raise ModelError(f"{path} lacks the rows that this search needs; build it again with starspy index")
     if not contents.intact():  # USearch follows the links in it unchecked
         raise ModelError(f"{path} is damaged; build it again with starspy index")
     return contents

@@ -12,6 +12,7 @@ class LabelCounts:
 
     def __init__(self, candidates: Candidates, k: int) -> None:
         self._candidates, self._k = candidates, k
+        self._keys = candidates.bags.keys()
         self._support, self._right, self._wrong = np.zeros((3, len(candidates)), np.int64)
 
     def add(self, result: Result) -> None:
@@ -23,10 +24,11 @@ class LabelCounts:
             result.questions.left.sizes > 0
         )
         others = result.others.places
-        np.add.at(self._wrong, others[(np.arange(others.shape[1]) < room[:, None]) & (others >= 0)], 1)
+        wrong = others[(np.arange(others.shape[1]) < room[:, None]) & (others >= 0)]
+        np.add.at(self._wrong, self._places(self._keys[wrong]), 1)
 
     def _places(self, keys: Keys) -> Indices:
-        return self._candidates.matching(keys)[1]
+        return self._candidates.duplicates.representatives(keys)[1]
 
     def figures(self) -> dict[str, dict[str, float]]:
         """For the labels that occur or are predicted, most frequent first."""

@@ -10,6 +10,7 @@ from starspy.arrays import Floats, Indices, Mask, starts_of
 from starspy.candidates import Candidates, Entries
 from starspy.config import Options
 from starspy.corpus import Bags, Corpus
+from starspy.duplicates import Hidden
 from starspy.model import Embeddings
 from starspy.search import Ranked, rank
 from starspy.tagged import Tagged, own_parts
@@ -59,17 +60,17 @@ class LineTest:
             right.weights[right.starts[:-1][right.sizes == 1]] = 1  # a label is itself, whatever its weight
         return Questions(on_left, on_right, corpus.merged(on_left), right, Tagged(owners, right.keys()))
 
-    def __call__(self, corpus: Corpus, questions: Questions, filtered: Tagged | None = None) -> Result:
+    def __call__(self, corpus: Corpus, questions: Questions, hidden: Hidden | None = None) -> Result:
+        """Rank each line's answers. `hidden` may already hold candidates that are to be left out."""
         (_, _, left, right, truth), k = questions, self.options.best
-        queries, hidden = self.model.embed_left(left), truth
+        queries, hidden = self.model.embed_left(left), hidden or Hidden(self.candidates.duplicates, corpus.lines)
+        hidden.add_bags(truth)
         distinct = ~truth.repeats() | (right.sizes == 0)
         rankable = distinct & (right.sizes > 0) & (left.sizes[truth.owners] > 0)
         if self.options.exclude_lhs:
             excluded = own_parts(corpus, questions.on_left)
             rankable &= ~truth.among(excluded)
-            hidden |= excluded
-        if filtered:
-            hidden |= filtered
+            hidden.add_bags(excluded)
 
         owners, which, scores = self._score(queries, questions, np.flatnonzero(rankable))
         starts = starts_of(np.bincount(owners, minlength=corpus.lines))
@@ -86,7 +87,7 @@ class LineTest:
     def _score(self, queries: Floats, questions: Questions, which: Indices) -> tuple[Indices, Indices, Floats]:
         candidates, vectors = self.candidates, self.model.embed_right(questions.right)
         scales = np.ones(len(vectors), np.float32)
-        listed, places = candidates.matching(questions.truth.keys)
+        listed, places = candidates.duplicates.representatives(questions.truth.keys)
         vectors[listed] = candidates.vectors[places]  # the same arithmetic as for its rivals, so that ties are exact
         if candidates.scales is not None:
             scales[listed] = candidates.scales[places]

@@ -1,4 +1,4 @@
-from starspy.arrays import Doubles, Floats, Ids, Indices
+from starspy.arrays import Bits, Doubles, Floats, Ids, Indices
 
 def rank(
     queries: Floats,
@@ -6,8 +6,9 @@ def rank(
     scales: Floats | None,
     dim: int,
     k: int,
-    hidden: tuple[Indices, Indices] | None,
+    hidden: Bits | None,
     targets: Floats | None,
     gain: float,
 ) -> tuple[Indices, Floats, Ids, Doubles]: ...
+def hide(hidden: Bits, spans: Indices, groups: Indices, group_starts: Indices, members: Indices) -> None: ...
 def score_pairs(queries: Floats, owners: Indices, vectors: Floats, dim: int) -> Floats: ...

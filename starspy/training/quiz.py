@@ -37,7 +37,7 @@ class Quiz:
         if self._answers is not None:
             candidates = Listed(model, self._answers)
         else:
-            candidates = Entries(model, model.right, "all" if self._mode == 5 else "labels")
+            candidates = Entries(model, "right", "all" if self._mode == 5 else "labels")
         model = replace(model, settings=replace(model.settings, train_mode=self._mode % 5))
         test = LineTest(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
 
