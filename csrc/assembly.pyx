@@ -19,6 +19,7 @@ cpdef enum:
     BLANK = 1
     NO_INPUT = 2
     FEW_LABELS = 3
+    NO_WORDS = 4  # a kind of NO_INPUT: the line has no input at all, not even unknown words
 
 cdef struct Assembler:
     # The stream.
@@ -43,6 +44,7 @@ cdef struct Assembler:
     int64_t* line_starts
     float* line_weights
     int64_t size, bags, lines
+    int64_t input_tokens  # of the line in hand, known or not
     int64_t* run  # where the words of the bag in hand stand in the stream
 
 
@@ -70,7 +72,7 @@ def assemble(scan, lexicon, layout, int32_t first_label):
     a.ids, a.weights, a.run = <int32_t*>address(ids, 4), <float*>address(weights, 4), <int64_t*>address(run, 8)
     a.bag_starts, a.line_starts = <int64_t*>address(bag_starts, 8), <int64_t*>address(line_starts, 8)
     a.line_weights = <float*>address(line_weights, 4)
-    a.size = a.bags = a.lines = a.bag_starts[0] = a.line_starts[0] = 0
+    a.size = a.bags = a.lines = a.input_tokens = a.bag_starts[0] = a.line_starts[0] = 0
     with nogil:
         for line in range(lines):
             verdicts[line] = add_line(&a, &at)
@@ -104,7 +106,7 @@ cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
     elif a.bags - first_bag - 1 < a.min_labels:
         verdict = FEW_LABELS
     elif a.needs_input and a.bag_starts[first_bag + 1] == a.bag_starts[first_bag]:
-        verdict = NO_INPUT
+        verdict = NO_INPUT if a.input_tokens else NO_WORDS
     if verdict == USABLE or a.keep_all:
         a.lines += 1
         a.line_starts[a.lines] = a.bags
@@ -132,6 +134,7 @@ cdef int64_t add_words_and_labels(Assembler* a, int64_t start) noexcept nogil:
             at += 1
             memcpy(&line_weight, &a.numbers[at], 4)
         at += 1
+    a.input_tokens = words
     add_pieces(a, words, 1)
     add_ngrams(a, words)
     end_bag(a)
@@ -172,6 +175,7 @@ cdef int64_t add_documents(Assembler* a, int64_t at) noexcept nogil:
         add_pieces(a, words, scale)
         add_ngrams(a, words)
         if is_input:
+            a.input_tokens = tokens
             end_bag(a)
         elif tokens:
             end_label(a)

@@ -5,14 +5,11 @@ import json
 import os
 from contextlib import suppress
 
-import numpy as np
-
 from starspy import __version__
 from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
-from starspy.corpus import Bags, Corpus
 from starspy.errors import ModelError, OutputError
 from starspy.formats import native, tensors
-from starspy.formats.loading import open_tensors
+from starspy.formats.mapping import open_tensors
 from starspy.inputs import Input
 from starspy.model import Embeddings
 from starspy.outputs import replacing
@@ -57,7 +54,5 @@ def _stamp(path: str) -> list[int]:
 
 
 def _unpack(contents: tensors.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
-    bags = Bags(contents.array("ids", np.int32), contents.arrays.get("weights"), contents.array("starts", np.int64))
-    corpus = Corpus(bags, contents.array("line_starts", np.int64), contents.arrays.get("line_weights"))
-    dataset = Dataset(corpus, source.name, contents.facts["notes"], contents.facts["warnings"])
+    dataset = Dataset(native.read_corpus(contents), source.name, contents.facts["notes"], contents.facts["warnings"])
     return dataset, native.read_vocabulary(contents, settings, path)

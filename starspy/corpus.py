@@ -111,7 +111,7 @@ class Encoded(NamedTuple):
     """The corpus of one block."""
 
     corpus: Corpus
-    verdicts: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT or FEW_LABELS
+    verdicts: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS
 
 
 class Lexicon(NamedTuple):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from starspy import misreading
-from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, USABLE
+from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, NO_WORDS, USABLE
 from starspy.arrays import Bytes, Mask
 from starspy.config import Settings
 from starspy.errors import InputError, counted
@@ -49,8 +49,8 @@ class Census:
     def add(self, block: Block, verdicts: Bytes) -> None:
         self.usable += int(np.count_nonzero(verdicts == USABLE))
         self.lines += int(np.count_nonzero(verdicts != BLANK))
-        for verdict, tally in self._faults.items():
-            tally.add(block, verdicts == verdict)
+        self._faults[FEW_LABELS].add(block, verdicts == FEW_LABELS)
+        self._faults[NO_INPUT].add(block, (verdicts == NO_INPUT) | (verdicts == NO_WORDS))
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 

@@ -8,7 +8,7 @@ from starspy.arrays import Bytes
 from starspy.candidates import answers_for
 from starspy.config import Options
 from starspy.diagnosis import Census, Tally
-from starspy.errors import ModelError, counted
+from starspy.errors import ModelError, SettingError, counted
 from starspy.filters import KnownAnswers
 from starspy.inputs import Block, Input, check_one_reader
 from starspy.machine import thread_count
@@ -34,6 +34,8 @@ class Outcome(NamedTuple):
 def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Figures:
     if model.settings.train_mode == 5:
         raise ModelError("mode 5 has no test; to test these vectors in another mode, give its -trainMode")
+    if options.hold_out == "last" and model.settings.train_mode in (0, 4):
+        raise SettingError(f"-holdOut picks among a line's labels, which mode {model.settings.train_mode} does not do")
     threads = thread_count(options.thread)
     basedoc = [] if options.basedoc is None else [Input(options.basedoc, name="the given basedoc")]
     filters = [Input(path, name="the given filter") for path in options.filter_file]
@@ -51,6 +53,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
         questions = test.ask(corpus, block.first_line)
         result = test(corpus, questions, known.to(block, questions) if known else None)
         examples = describe_examples(test, corpus, result, verdicts != BLANK) if targets else []
+        model.check_unchanged()
         return Outcome(block, verdicts, result, examples)
 
     census, missed, sums = Census(source.name, model.settings), Tally(), Counter[str]()
@@ -66,6 +69,8 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
             if labels:
                 labels.add(result)
         census.require_labels(answered=missed.count < census.lines)
+    for warning in census.warnings():
+        report.warn(warning)
     if missed.count:
         report.note(
             f"counted as misses: {missed.count:,} of {counted(census.lines, 'line')}, with no known input or "
@@ -76,5 +81,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     figures: Figures = {
         name: round(it / (ranked if name == "mean_rank" else census.lines), 9) for name, it in sums.items()
     }
+    if missed.count == census.lines:
+        figures["mean_rank"] = None  # Any number would be misread, and 0 as perfect.
     figures |= {"examples": census.lines, "unranked": missed.count, "candidates": len(candidates)}
     return figures | {"per_label": labels.figures()} if labels else figures

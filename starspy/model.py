@@ -1,15 +1,27 @@
 """A model's contents. It embeds bags, and knows nothing of training, ranking or files."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from starspy._native import rows
-from starspy.arrays import Floats, new_matrix
+from starspy.arrays import Floats, Mask, new_matrix
 from starspy.config import Settings
-from starspy.corpus import Bags, Encoded, encode_block, pieces_of_entries
+from starspy.corpus import Bags, Corpus, Encoded, encode_block, pieces_of_entries
 from starspy.inputs import Block
 from starspy.vocabulary import Vocabulary
 
 Epoch = dict[str, float]  # one line of the training history
+
+
+class Experience(NamedTuple):
+    """What a model was trained on, as far as an update needs to know it."""
+
+    lines: int
+    epochs: float  # the mean over those lines, if they came in several runs
+    sample: Corpus | None  # some of the lines, encoded
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,8 +33,27 @@ class Embeddings:
     history: list[Epoch] = field(default_factory=list)
     network: Floats | None = None  # the convolutional encoder's rows; see csrc/convolution.pxd
     checksum: str | None = None  # as stored in its file
+    right_only: Mask | None = None  # by entry: only its right row has been trained
+    experience: Experience | None = None
+    run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
+    check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
+
+    def __post_init__(self) -> None:
+        settings, vocabulary = self.settings, self.vocabulary
+        sides_differ = self.left is not self.right or settings.convolves
+        if self.right_only is None and sides_differ and settings.train_mode == 0 and not settings.documents:
+            object.__setattr__(self, "right_only", np.arange(vocabulary.entries) >= vocabulary.words)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds copies of the arrays, which depend on no file."""
+        return vars(self) | {"check_file": None}
+
+    def check_unchanged(self) -> None:
+        if self.check_file:
+            self.check_file()
 
     def encode(self, block: Block) -> Encoded:
+        self.check_unchanged()
         return encode_block(block, self.vocabulary, self.settings)
 
     def embed_left(self, bags: Bags) -> Floats:
@@ -44,6 +75,21 @@ class Embeddings:
 
     def _weighed(self, bags: Bags) -> Bags:
         return bags.normalised() if self.settings.normalize_weights else bags
+
+    def trained_side(self, part: slice) -> str:
+        """Return whether those entries' trained rows are all "left", all "right", or "mixed"."""
+        if self.right_only is None or not self.right_only[part].any():
+            return "left"
+        return "right" if self.right_only[part].all() else "mixed"
+
+    def trained_rows(self, part: slice) -> Floats:
+        """Return one row for each of those entries: its left one, unless training never used that."""
+        if (side := self.trained_side(part)) != "mixed":
+            return self.entry_rows(self.left if side == "left" else self.right, part)
+        assert self.right_only is not None
+        return np.where(
+            self.right_only[part, None], self.entry_rows(self.right, part), self.entry_rows(self.left, part)
+        )
 
     def entry_rows(self, matrix: Floats, part: slice) -> Floats:
         """The rows of some entries. With subwords, a word's row is only whole with those of its pieces added."""

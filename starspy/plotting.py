@@ -25,7 +25,7 @@ JOINERS = {"\u200c", "\u200d"}  # part of the spelling of Persian and of Indic s
 LABEL_COLOUR, WORD_COLOUR = "#c2410c", "#334155"
 
 
-def plot(model: Embeddings, path: str, report: Reporter | None = None) -> None:
+def plot(model: Embeddings, path: str, report: Reporter) -> None:
     figures = require("matplotlib.figure", "plot", "plot")
     format = os.path.splitext(path)[1][1:].lower()
     if format not in ("png", "svg", "pdf"):
@@ -42,7 +42,7 @@ def plot(model: Embeddings, path: str, report: Reporter | None = None) -> None:
             _draw_losses(curves, model)
         else:
             chart = figure.subplots()
-        _draw_map(chart, model, report or Reporter())
+        _draw_map(chart, model, report)
         figure.savefig(picture, format=format)
     with replacing(path) as [output]:
         output.write(picture.getvalue())
@@ -77,9 +77,7 @@ def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
     labels = min(vocabulary.labels, MOST_LABELS if vocabulary.words else MOST_POINTS)
     words = _telling_words(model, MOST_POINTS - labels)
     rows = np.r_[vocabulary.words : vocabulary.words + labels, words]
-    vectors = [
-        model.entry_rows(model.left if row < vocabulary.words else model.right, slice(row, row + 1)) for row in rows
-    ]
+    vectors = [model.trained_rows(slice(row, row + 1)) for row in rows]
     if model.settings.convolves:  # a word's place among the labels is that of the text it makes alone
         vectors[labels:] = [model.embed_left(Bags.singles(words.astype(np.int32)))]
     points = _flatten(np.concatenate(vectors)[:, :dim].astype(float))
@@ -136,7 +134,7 @@ def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
 
 def _telling_words(model: Embeddings, count: int) -> np.ndarray:
     """Of the most frequent words, those with the longest rows: "the" has a short one."""
-    frequent = model.entry_rows(model.left, slice(0, min(model.vocabulary.words, 8 * count)))
+    frequent = model.trained_rows(slice(0, min(model.vocabulary.words, 8 * count)))
     return np.sort(np.argsort(-np.linalg.norm(frequent, axis=1))[:count])
 
 

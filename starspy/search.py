@@ -5,14 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import printing, ranking
-from starspy.arrays import Doubles, Floats, Ids, Indices, rows_per_block
+from starspy.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
 from starspy.candidates import Candidates
 from starspy.config import Options, Settings
-from starspy.corpus import Bags, Corpus
+from starspy.duplicates import Hidden
 from starspy.errors import SettingError
 from starspy.inputs import Block
-from starspy.model import Embeddings, network_rows
-from starspy.tagged import Tagged, own_parts
+from starspy.model import network_rows
+from starspy.queries import QueryEncoder
+from starspy.tagged import own_parts
 
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
 TYPICAL_WORDS = 20
@@ -39,50 +40,26 @@ def rank(
     candidates: Candidates,
     dim: int,
     k: int,
-    hidden: Tagged | None = None,
+    hidden: Hidden | None = None,
     targets: Floats | None = None,
     gain: float = 0,
 ) -> Ranked:
-    table = None
-    if hidden is not None:
-        owners, places = np.divmod(_hidden_places(candidates, hidden), len(candidates))
-        table = np.searchsorted(owners, np.arange(len(queries) + 1)), places
-    k = min(k, len(candidates))
-    return Ranked(*ranking.rank(queries, candidates.vectors, candidates.scales, dim, k, table, targets, gain))
-
-
-def _hidden_places(candidates: Candidates, hidden: Tagged | None) -> Indices:
-    """Each as query * candidates + place, sorted."""
-    if hidden is None:
-        return np.empty(0, np.int64)
-    which, places = candidates.matching(hidden.keys)
-    return np.sort(hidden.owners[which] * len(candidates) + places)
+    k, bits = min(k, len(candidates)), hidden.bits if hidden else None
+    return Ranked(*ranking.rank(queries, candidates.vectors, candidates.scales, dim, k, bits, targets, gain))
 
 
 def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
     """Few enough that threads share the work and memory stays bounded, and enough to fill the panels."""
     rows_read = candidates + TYPICAL_WORDS * network_rows(settings)
-    by_work = max(128, BLOCK_WORK // (rows_read * settings.dim))
+    by_work = max(128, BLOCK_WORK // (rows_read * row_width(settings.dim)))
     return max(1, min(by_work, BLOCK_MATCHES // min(k, candidates), rows_per_block(settings.dim)))
 
 
-def _queries(model: Embeddings, corpus: Corpus, predicting: bool) -> Bags:
-    """The labels on a mode 0 line are no part of a prediction's query, nor of a text that is read in order."""
-    inputs_only = model.settings.train_mode == 0 and (predicting or model.settings.convolves)
-    return corpus.inputs() if inputs_only else corpus.merged()
-
-
-def embed_block(model: Embeddings, block: Block, side: str) -> Floats:
-    corpus = model.encode(block).corpus
-    vectors = model.embed_left(_queries(model, corpus, False)) if side == "lhs" else model.embed_right(corpus.merged())
-    return vectors[:, : model.settings.dim]
-
-
 class Search:
-    """`nearest`, or with `predicting`, `predict`."""
+    """The best candidates for each line, as `nearest` and `predict` give them."""
 
-    def __init__(self, candidates: Candidates, options: Options, predicting: bool) -> None:
-        self.model, self.candidates, self.options, self._predicting = candidates.model, candidates, options, predicting
+    def __init__(self, candidates: Candidates, options: Options, encoder: QueryEncoder) -> None:
+        self.model, self.candidates, self.options, self.encoder = candidates.model, candidates, options, encoder
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
         self._index = None
         if options.index is None and options.effort != Options.effort:
@@ -98,14 +75,15 @@ class Search:
             )
 
     def __call__(self, block: Block) -> Matches:
-        model, options = self.model, self.options
-        corpus = model.encode(block).corpus
-        queries = _queries(model, corpus, self._predicting)
-        vectors, hidden = model.embed_left(queries), own_parts(corpus) if options.exclude_lhs else None
+        model, options, hidden = self.model, self.options, None
+        corpus, vectors, known = self.encoder(block)
+        if options.exclude_lhs:
+            hidden = Hidden(self.candidates.duplicates, corpus.lines)
+            hidden.add_bags(own_parts(corpus))
         if self._index:
-            places, scores = self._index.search(vectors, options.best, _hidden_places(self.candidates, hidden))
+            places, scores = self._index.search(vectors, options.best, hidden)
         else:
-            gain = 1 / model.settings.temperature if options.prob else 0
+            gain = 1 / self.encoder.model.settings.temperature if options.prob else 0
             places, scores, _, totals = rank(
                 vectors, self.candidates, model.settings.dim, options.best, hidden, gain=gain
             )
@@ -113,7 +91,8 @@ class Search:
                 scores = np.exp(np.minimum(scores * np.float64(gain) - np.maximum(totals, -1e300)[:, None], 0)).astype(
                     np.float32
                 )
-        found = (places >= 0) & (queries.sizes > 0)[:, None]
+        model.check_unchanged()
+        found = (places >= 0) & known[:, None]
         if options.threshold is not None:
             found[found] = printing.as_printed(scores[found]) >= options.threshold
         return Matches(found.sum(axis=1), places[found], scores[found])

@@ -8,6 +8,7 @@ USABLE: int
 BLANK: int
 NO_INPUT: int
 FEW_LABELS: int
+NO_WORDS: int
 
 def assemble(
     scan: Scan, lexicon: Lexicon, layout: Layout, first_label: int

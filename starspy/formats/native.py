@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from starspy.arrays import Floats, new_matrix, row_width
 from starspy.config import SETTINGS, Settings
+from starspy.corpus import Bags, Corpus
 from starspy.errors import ModelError, SettingError
 from starspy.formats import tensors
 from starspy.formats.migration import upgrade_settings
-from starspy.model import Embeddings, network_rows
+from starspy.model import Embeddings, Experience, network_rows
 from starspy.names import Names
 from starspy.vocabulary import Buckets, Vocabulary
 
@@ -20,12 +21,24 @@ Parts = dict[str, NDArray[Any]]
 
 
 def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
-    facts = {"settings": vars(model.settings), "words": model.vocabulary.words, "history": model.history}
+    facts: dict[str, Any] = {
+        "settings": vars(model.settings),
+        "words": model.vocabulary.words,
+        "history": model.history,
+    }
     arrays: Parts = {"left": model.left}
     if model.right is not model.left:
         arrays["right"] = model.right
     if model.network is not None:
         arrays["network"] = model.network
+    if model.right_only is not None and model.right is not model.left:
+        arrays["right_only"] = model.right_only.view(np.uint8)
+    if experience := model.experience:
+        facts["experience"] = {"lines": experience.lines, "epochs": experience.epochs}
+        sample = experience.sample.arrays() if experience.sample else {}
+        arrays |= {f"sample_{name}": array for name, array in sample.items()}
+    if model.run:
+        facts["saved_by"] = model.run
     return facts, arrays | vocabulary_arrays(model.vocabulary)
 
 
@@ -63,10 +76,41 @@ def read(contents: tensors.Contents, path: str) -> Embeddings:
         history = [dict(record) for record in contents.facts["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
-        return Embeddings(settings, vocabulary, left, right, history, network, contents.checksum)
+        sides = contents.array("right_only", np.uint8, vocabulary.entries) if "right_only" in contents.arrays else None
+        return Embeddings(
+            settings,
+            vocabulary,
+            left,
+            right,
+            history,
+            network,
+            checksum=contents.checksum,
+            right_only=None if sides is None else sides != 0,
+            experience=_experience(contents) if "experience" in contents.facts else None,
+            run=dict(contents.facts.get("saved_by", {})) or None,
+            check_file=contents.check_unchanged,
+        )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         reason = error if type(error) in (ValueError, SettingError) else "a part is missing"
         raise ModelError(f"{path} is damaged: {reason}") from error
+
+
+def _experience(contents: tensors.Contents) -> Experience:
+    lines, epochs = contents.facts["experience"]["lines"], contents.facts["experience"]["epochs"]
+    if not (0 < lines < 2**62 and 0 <= epochs < 2**32):
+        raise ValueError("its count of lines or epochs is wrong")
+    sample = read_corpus(contents, "sample_") if "sample_ids" in contents.arrays else None
+    return Experience(int(lines), float(epochs), sample)
+
+
+def read_corpus(contents: tensors.Contents, prefix: str = "") -> Corpus:
+    ids, starts = contents.array(f"{prefix}ids", np.int32), contents.array(f"{prefix}starts", np.int64)
+    line_starts = contents.array(f"{prefix}line_starts", np.int64)
+    weights, line_weights = (
+        contents.array(prefix + name, np.float32, size) if prefix + name in contents.arrays else None
+        for name, size in [("weights", len(ids)), ("line_weights", len(line_starts) - 1)]
+    )
+    return Corpus(Bags(ids, weights, starts), line_starts, line_weights)
 
 
 def _matrix(contents: tensors.Contents, name: str, rows: int, dim: int) -> Floats:

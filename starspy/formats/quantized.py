@@ -15,11 +15,15 @@ from starspy.vocabulary import Vocabulary
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    facts, arrays = native.contents_of(model)
+    facts, arrays = native.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
     return tensors.serialise(facts, kept)
+
+
+def _without_sample(model: Embeddings) -> Embeddings:
+    return replace(model, experience=model.experience._replace(sample=None)) if model.experience else model
 
 
 def _levels(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
@@ -36,7 +40,7 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
     optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
     optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
     sizes = np.full(vocabulary.rows, (model.settings.dim + 4) * (1 if model.settings.share_emb else 2) + 8)
-    sizes[: vocabulary.entries] += np.diff(vocabulary.names.starts)
+    sizes[: vocabulary.entries] += np.diff(vocabulary.names.starts) + (not model.settings.share_emb)
     costs = np.cumsum(sizes[optional])
 
     def keeping(count: int) -> tuple[Embeddings, int]:
@@ -71,4 +75,8 @@ def _only(model: Embeddings, kept: Mask) -> Embeddings:
         vocabulary = vocabulary.with_buckets(old.buckets.numbers[kept[old.zero_row + 1 :]], model.settings.bucket)
     left = np.take(model.left, places, 0, new_matrix(len(places), model.settings.dim))
     right = left if model.right is model.left else model.right[places]
-    return replace(model, vocabulary=replace(vocabulary, pieces=old.pieces), left=left, right=right, checksum=None)
+    right_only = None if model.right_only is None else model.right_only[entries]
+    vocabulary = replace(vocabulary, pieces=old.pieces)
+    return replace(
+        _without_sample(model), vocabulary=vocabulary, left=left, right=right, right_only=right_only, checksum=None
+    )

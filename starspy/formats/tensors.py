@@ -3,7 +3,8 @@
 import json
 import math
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from mmap import mmap
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ class Contents(NamedTuple):
     arrays: Arrays
     body: memoryview
     checksum: str
+    check_unchanged: Callable[[], None]  # raises if the file has been overwritten since
 
     def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
         """Without a shape, any vector will do."""
@@ -86,10 +88,18 @@ def parse(data: Data, path: str) -> Contents:
             state = "cut off" if size > len(body) else "damaged"
             raise ModelError(f"{path} is {state}: it has {len(data):,} bytes, not {start + size:,}")
         arrays = {name: _array(body, **entry) for name, entry in header.items()}
-        return Contents(dict(json.loads(metadata["facts"])), arrays, body, metadata["crc32"])
+        mark = max(data.rfind(b'"crc32"', 0, start), 0)
+        check = partial(_check_unchanged, data, path, mark, data[mark : mark + 64])
+        return Contents(dict(json.loads(metadata["facts"])), arrays, body, metadata["crc32"], check)
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         reason = str(error) if type(error) is ValueError else "its header cannot be read"
         raise ModelError(f"{path} is damaged: {reason}") from error
+
+
+def _check_unchanged(data: Data, path: str, offset: int, checksums: bytes) -> None:
+    """`cp` writes into the very file that is mapped, whose arrays then hold other numbers, or end early."""
+    if isinstance(data, mmap) and (data.size() != len(data) or data[offset : offset + len(checksums)] != checksums):
+        raise ModelError(f"{path} was overwritten while in use; replace such a file with mv, not cp")
 
 
 def _array(body: memoryview, dtype: str, shape: list[int], data_offsets: list[int]) -> NDArray[Any]:

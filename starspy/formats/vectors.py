@@ -151,8 +151,6 @@ def _lines(model: Embeddings, separator: bytes, threads: int, named: bool = True
 
     def text_of(part: slice) -> memoryview:
         names = vocabulary.names_of(np.arange(part.start, part.stop)) if named else None
-        return printing.print_rows(
-            model.entry_rows(model.left, part)[:, :dim], separator * named, separator, b"\n", names
-        )
+        return printing.print_rows(model.trained_rows(part)[:, :dim], separator * named, separator, b"\n", names)
 
     return ordered_map(text_of, slices(vocabulary.entries, max(1, rows_per_block(dim) // 4)), threads)

@@ -1,0 +1,80 @@
+"""Lines of queries to vectors: which of a line's tokens count, and on which side."""
+
+import threading
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from starspy._native.assembly import BLANK, NO_WORDS
+from starspy.arrays import Floats, Mask, starts_of
+from starspy.corpus import Bags, Corpus, Encoded
+from starspy.diagnosis import Tally
+from starspy.errors import counted
+from starspy.inputs import Block
+from starspy.model import Embeddings
+
+# "input" is what `predict` asks with. "lhs" is the same, but that a line of labels alone counts too.
+# "rhs" is the whole line as a label, and "line" the whole line as an input, as StarSpace's programs have it.
+Role = Literal["input", "lhs", "rhs", "line"]
+
+
+class Queries(NamedTuple):
+    corpus: Corpus
+    vectors: Floats  # a padded row for each line
+    known: Mask  # by line: it has a token that the model knows
+
+
+class QueryEncoder:
+    """Embeds blocks of lines, on any number of threads, and counts the lines that get a zero vector."""
+
+    def __init__(self, model: Embeddings, role: Role) -> None:
+        self.model, self._role = model, role
+        self._unknown, self._counting = Tally(), threading.Lock()
+
+    def __call__(self, block: Block) -> Queries:
+        model, encoded = self.model, self.model.encode(block)
+        bags = self._bags(encoded)
+        vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
+        if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
+            vectors[chosen] = model.embed_right(bags.only(chosen))
+        if not known.all():
+            tally = Tally()
+            tally.add(block, ~known & (encoded.verdicts != BLANK))
+            with self._counting:
+                self._unknown.absorb(tally)
+        return Queries(encoded.corpus, vectors, known)
+
+    def vectors(self, block: Block) -> Floats:
+        """Return the vector of each line, without padding."""
+        vectors = self(block).vectors[:, : self.model.settings.dim]
+        self.model.check_unchanged()
+        return vectors
+
+    def warning(self) -> str | None:
+        if not (unknown := self._unknown).count:
+            return None
+        return (
+            f"{counted(unknown.count, 'line')} had no token that the model knows, and got an empty answer "
+            f"(first: {unknown.first}); is the text cased and split as it was for training?"
+        )
+
+    def _bags(self, encoded: Encoded) -> Bags:
+        """A mode 0 line's labels are its answer, so they must not leak into its vector."""
+        corpus, settings = encoded.corpus, self.model.settings
+        if settings.train_mode or self._role == "rhs" or (self._role == "line" and not settings.convolves):
+            return corpus.merged()
+        if self._role != "lhs" or not (labels_alone := encoded.verdicts == NO_WORDS).any():
+            return corpus.inputs()
+        kept = labels_alone[corpus.line_of_bag()]
+        kept[corpus.line_starts[:-1]] = True
+        return corpus.merged(kept)
+
+    def _right_only(self, bags: Bags) -> Mask:
+        """Return which bags have entries, and only such whose left rows were never trained."""
+        mask = self.model.right_only
+        assert mask is not None
+        is_entry = bags.ids < len(mask)
+        on_right = is_entry & mask[np.minimum(bags.ids, len(mask) - 1)]
+        entries, rights = (np.diff(starts_of(it.astype(np.int64))[bags.starts]) for it in (is_entry, on_right))
+        chosen: Mask = (entries > 0) & (rights == entries)
+        return chosen
