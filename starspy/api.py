@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice, pairwise
 from typing import Any, TypeVar, overload
 
@@ -10,10 +10,12 @@ import numpy as np
 
 from starspy.arrays import Floats, starts_of
 from starspy.candidates import Candidates, Documents, answers_for, neighbours_for
-from starspy.config import OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
+from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
 from starspy.evaluation import Figures, evaluate
 from starspy.formats import loading, saving
+from starspy.formats.overrides import as_typed, check_overrides
+from starspy.formats.text_limits import writing_warning
 from starspy.index import build_index
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
@@ -21,13 +23,19 @@ from starspy.model import Embeddings, Epoch
 from starspy.outputs import check_outputs
 from starspy.parallel import ordered_map
 from starspy.plotting import plot
+from starspy.queries import QueryEncoder
 from starspy.reporting import Console, Reporter, Warner
-from starspy.search import Search, embed_block, lines_per_block
+from starspy.search import Search, lines_per_block
 from starspy.training import session
 
 Path = str | os.PathLike[str]
 Match = tuple[str, float]
 SEARCH_KEYWORDS = ("k", "exclude_lhs", "threshold", "index", "effort", "thread")
+FOR_QUERIES = {name for name, flag in OPTIONS.items() if flag.group == QUERY}
+TEST_KEYWORDS = {*FOR_TEST, *FOREIGN, "compress_file", "num_gz_file", "thread", "verbose", "debug"} - {
+    "test_file",
+    "json",
+}
 SHORT_TEXT = 1 << 16  # bytes that are answered too soon to be worth a thread
 Result = TypeVar("Result")
 
@@ -37,13 +45,18 @@ def train(source: Source, **keywords: Any) -> "Model":
 
     With `model=PATH` it also saves, as the command does. With `verbose=True` it shows its progress.
     """
-    settings, options = _split_for_run(keywords)
+    settings, options = split(keywords)
+    _refuse_unused(keywords.keys() & (FOR_TEST | FOR_QUERIES | {"train_file"}), "train")
+    if keywords.get("tsv") and options.model is None:
+        raise SettingError("tsv needs model, the file to save to")
     return Model(session.train(source, settings, options, _reporter(options)))
 
 
 def load(path: Path, **keywords: Any) -> "Model":
     """Open a model from starspy or StarSpace, a .tsv or a .vec. Keywords supply the settings that the file lacks."""
-    return Model(loading.load_model(_path(path), split(keywords)[0]))
+    settings, _ = split(keywords)
+    _refuse_unused(keywords.keys() - settings.keys(), "load")
+    return Model(loading.load_model(_path(path), settings, Warner()))
 
 
 class Model:
@@ -55,6 +68,9 @@ class Model:
     def __init__(self, embeddings: Embeddings) -> None:
         self._model = embeddings
         self._kept: dict[str, Candidates] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._model,)  # The rest is caches.
 
     def __repr__(self) -> str:
         vocabulary = self._model.vocabulary
@@ -99,9 +115,8 @@ class Model:
     def embed(self, texts: str | Iterable[str], side: str = "lhs", thread: int | None = None) -> Floats:
         """A vector for each text: zero, if it has no known token."""
         options, dim = Options(side=side, thread=thread), self.settings.dim
-        blocks = _answer(
-            partial(embed_block, self._model, side=options.side), texts, lines_per_block(self.settings), options
-        )
+        encoder = QueryEncoder(self._model, "rhs" if options.side == "rhs" else "lhs")
+        blocks = _answer(encoder.vectors, texts, lines_per_block(self.settings), options)
         vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
         return vectors[0] if isinstance(texts, str) else vectors
 
@@ -116,17 +131,20 @@ class Model:
     def predict(self, texts: str | Iterable[str], k: int = 5, **keywords: Any) -> list[Match] | list[list[Match]]:
         """The k best labels, or documents.
 
-        Takes `basedoc`, `exclude_lhs`, `prob`, `threshold`, `index`, `effort` and `thread`.
+        Takes `basedoc`, `exclude_lhs`, `prob`, `temperature`, `threshold`, `index`, `effort` and `thread`.
         """
         basedoc = keywords.pop("basedoc", None)
-        options = _options({"k": k, **keywords}, "prob", *SEARCH_KEYWORDS)
+        options = _options({"k": k, **keywords}, "prob", "temperature", *SEARCH_KEYWORDS)
+        if "temperature" in keywords and not options.prob:
+            raise SettingError("temperature only changes probabilities, so it needs prob=True")
+        encoder = QueryEncoder(as_typed(self._model, keywords), "input")
         if basedoc is None:
             candidates = self._keep("answers", lambda: answers_for(self._model, None, 1))
         else:
             candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
             if candidates.model is not self._model:
                 raise SettingError("these documents were embedded by another model")
-        return self._search(Search(candidates, options, predicting=True), texts)
+        return self._search(Search(candidates, options, encoder), texts)
 
     @overload
     def nearest(self, texts: str, k: int = ..., **keywords: Any) -> list[Match]: ...
@@ -136,7 +154,7 @@ class Model:
         """The k nearest words and labels. Takes `among`, `exclude_lhs`, `threshold`, `index`, `effort` and `thread`."""
         options = _options({"k": k, **keywords}, "among", *SEARCH_KEYWORDS)
         candidates = self._keep(options.among, lambda: neighbours_for(self._model, options.among))
-        return self._search(Search(candidates, options, predicting=False), texts)
+        return self._search(Search(candidates, options, QueryEncoder(self._model, "lhs")), texts)
 
     def _keep(self, key: str, make: Callable[[], Candidates]) -> Candidates:
         if key not in self._kept:
@@ -154,13 +172,17 @@ class Model:
 
     def test(self, source: Source, **keywords: Any) -> Figures:
         """The figures of `starspy test -json true`, on a file or an iterable of lines. Takes that command's flags."""
-        settings, options = _split_for_run(keywords)
-        model = loading.as_typed(self._model, settings)
+        settings, options = split(keywords)
+        _refuse_unused(keywords.keys() - TEST_KEYWORDS, "test")
+        check_overrides(self._model, SETTINGS, settings, SETTINGS)
+        model = as_typed(self._model, settings)
         return evaluate(model, Input(source, options.parts), options, _reporter(options))
 
     def save(self, path: Path, tsv: bool = False) -> None:
         check_outputs(saving.model_paths(_path(path), tsv), [])
         saving.save_model(self._model, _path(path), tsv, thread_count(None))
+        if tsv and (warning := writing_warning(self._model, f"{_path(path)}.tsv")):
+            Warner().warn(warning)
 
     def export(self, path: Path, format: str | None = None) -> None:
         """Write "starspace", "tsv", "vec", "npz" or "projector"."""
@@ -175,7 +197,7 @@ class Model:
         build_index(self._model, _path(path), Options(basedoc=basedoc), Reporter())
 
     def plot(self, path: Path) -> None:
-        plot(self._model, _path(path))
+        plot(self._model, _path(path), Warner())
 
 
 def _path(path: Path) -> str:
@@ -188,11 +210,9 @@ def _reporter(options: Options) -> Reporter:
     return Console(debug=options.debug) if options.verbose or options.debug else Warner()
 
 
-def _split_for_run(keywords: dict[str, Any]) -> tuple[dict[str, Any], Options]:
-    for name in keywords.keys() & OPTIONS.keys():
-        if OPTIONS[name].group == QUERY:
-            raise SettingError(f"train and test have no use for {name}")
-    return split(keywords)
+def _refuse_unused(names: set[str], call: str) -> None:
+    if names:
+        raise SettingError(f"{call} has no use for {min(names)}")
 
 
 def _options(keywords: dict[str, Any], *allowed: str) -> Options:

@@ -222,10 +222,16 @@ class Options:
         return self.num_gz_file if self.compress_file == "gzip" else 0
 
 
-PLAIN: Typed = {"encoder": "bag", "subwords": 0}  # all that the files of other programs can hold
+PLAIN: Typed = {"encoder": "bag", "subwords": 0, "share_emb": True}  # what other programs' files hold, unless they say
 SETTINGS = flags_of(Settings)
 OPTIONS = flags_of(Options)
 FLAGS = {name: found for name, found in (SETTINGS | OPTIONS).items() if found.group != INTERNAL}
+FOR_TEST = {"test_file", "basedoc", "prediction_file", *(name for name, found in FLAGS.items() if found.group == TEST)}
+# What a StarSpace model or a file of vectors may lack.
+FOREIGN = (
+    *("label", "normalize_text", "use_weight", "weight_sep", "normalize_weights", "file_format"),
+    *("similarity", "p", "train_mode"),
+)
 
 
 def _check_values(values: Settings | Options, flags: Mapping[str, Any]) -> None:

@@ -31,7 +31,9 @@ class Output:
         self.path, self.target = path, os.path.realpath(path)
         self.draft: str | None = None
         self.durable = False
-        self._in_use = threading.Lock()  # Closed under a writing thread, the descriptor could come to mean another file.
+        self._in_use = (
+            threading.Lock()
+        )  # Closed under a writing thread, the descriptor could come to mean another file.
         with self._explained():
             if not os.path.basename(path) or os.path.isdir(path):
                 raise IsADirectoryError("it must name a file, not a folder")

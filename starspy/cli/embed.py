@@ -1,21 +1,20 @@
 import io
-from functools import partial
 
 import numpy as np
 
 from starspy._native.printing import print_rows
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
-from starspy.cli.models import load
-from starspy.cli.streaming import stream
-from starspy.config import Options
+from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.streaming import stream, warn_of_unknown_lines
+from starspy.config import FOREIGN, Options
 from starspy.errors import SettingError
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
-from starspy.model import Embeddings
 from starspy.outputs import Output, check_outputs, replacing
 from starspy.parallel import ordered_map
-from starspy.search import embed_block, lines_per_block
+from starspy.queries import QueryEncoder
+from starspy.search import lines_per_block
 
 
 def run(call: Invocation) -> None:
@@ -27,28 +26,33 @@ def run(call: Invocation) -> None:
     as_array = (options.output or "").lower().endswith(".npy")
     if as_array and options.json:
         raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
-    model = load(path, call.settings)
-    most_lines = lines_per_block(model.settings)
+    model = load(path, call, FOR_QUERIES)
+    encoder, most_lines = (
+        QueryEncoder(model, "rhs" if options.side == "rhs" else "lhs"),
+        lines_per_block(model.settings),
+    )
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 
     def answer(block: Block) -> memoryview:
-        return print_rows(embed_block(model, block, options.side), *layout)
+        return print_rows(encoder.vectors(block), *layout)
 
-    if not options.output or not to_file:
+    if options.output and to_file:
+        with replacing(options.output) as [output]:
+            if as_array:
+                _write_array(encoder, source, options, output)
+            else:
+                threads = thread_count(options.thread)
+                output.write_all(ordered_map(answer, source.blocks(most_lines), threads, source.may_wait))
+    else:
         stream(answer, source, most_lines, options)
-        return
-    with replacing(options.output) as [output]:
-        if as_array:
-            _write_array(model, source, options, output)
-        else:
-            output.write_all(ordered_map(answer, source.blocks(most_lines), thread_count(options.thread)))
+    warn_of_unknown_lines(encoder)
 
 
-def _write_array(model: Embeddings, source: Input, options: Options, output: Output) -> None:
+def _write_array(encoder: QueryEncoder, source: Input, options: Options, output: Output) -> None:
     """NumPy leaves room in its header for the count of rows to grow, so it can be filled in last."""
-    dim, rows = model.settings.dim, 0
-    blocks = source.blocks(lines_per_block(model.settings))
-    parts = ordered_map(partial(embed_block, model, side=options.side), blocks, thread_count(options.thread))
+    dim, rows = encoder.model.settings.dim, 0
+    blocks = source.blocks(lines_per_block(encoder.model.settings))
+    parts = ordered_map(encoder.vectors, blocks, thread_count(options.thread))
     if output.draft is None:  # A pipe cannot be rewound, so its header has to wait for the last row.
         parts = iter(kept := list(parts))
         rows = sum(map(len, kept))

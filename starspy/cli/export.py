@@ -1,7 +1,7 @@
 from starspy.cli.arguments import Argument, Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
+from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import load
-from starspy.config import Settings
+from starspy.config import FOREIGN, Settings
 from starspy.flags import as_flags
 from starspy.formats.saving import export
 from starspy.machine import thread_count
@@ -11,7 +11,7 @@ from starspy.reporting import Console
 def run(call: Invocation) -> None:
     """Write a model for another program: StarSpace, gensim, NumPy or TensorBoard's projector."""
     path, target = call.arguments
-    model = load(path, call.settings)
+    model = load(path, call)
     written = export(model, target, call.options.format, thread_count(call.options.thread), Console())
     Console().note(f"saved {' and '.join(written)}")
     if call.options.format == "starspace" and model.settings.label != Settings.label:

@@ -9,7 +9,5 @@ LINES = Argument("FILE", "A query on each line; by default, standard input.", "-
 ALL_SETTINGS = tuple(name for name in FLAGS if name in SETTINGS)
 # Scripts pass train's flags to test, and the other way round.
 TRAIN_AND_TEST = tuple(name for name, flag in FLAGS.items() if flag.group != QUERY)
-# What a StarSpace model or a file of vectors may lack.
-FOREIGN = ("label", "normalize_text", "use_weight", "weight_sep", "file_format", "similarity", "p", "train_mode")
 OTHER = ("thread", "verbose", "debug")
 ANYWHERE = (*ALL_SETTINGS, *OTHER)

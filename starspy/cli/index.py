@@ -1,6 +1,7 @@
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
-from starspy.cli.models import load
+from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.models import FOR_QUERIES, load
+from starspy.config import FOREIGN
 from starspy.index import build_index
 from starspy.reporting import Console
 
@@ -9,7 +10,7 @@ def run(call: Invocation) -> None:
     """Build an approximate index, MODEL.index unless -output says otherwise, for -index of nearest and predict."""
     [path], console = call.arguments, Console()
     target = call.options.output or f"{path}.index"
-    build_index(load(path, call.settings), target, call.options, console)
+    build_index(load(path, call, FOR_QUERIES), target, call.options, console)
     console.note(f"saved {target}")
 
 

@@ -1,19 +1,22 @@
 from typing import Any
 
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
+from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
-from starspy.config import FLAGS
+from starspy.config import FLAGS, FOREIGN, SETTINGS
 from starspy.errors import ModelError
 from starspy.flags import show, spell
 from starspy.formats.loading import Loaded, open_model
+from starspy.formats.overrides import check_overrides
+from starspy.reporting import Console
 
 
 def run(call: Invocation) -> None:
     """Print a model's settings, sizes and training history."""
     [path] = call.arguments
-    loaded = open_model(path, call.settings)
+    loaded = open_model(path, call.settings, Console())
+    check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
     facts = _facts(loaded)
     if call.options.verify:
         if loaded.contents and not loaded.contents.intact():
@@ -31,6 +34,7 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
         "ngram_rows": len(vocabulary.buckets.numbers) if vocabulary.buckets else 0,
         "pieces": vocabulary.pieces.entries if vocabulary.pieces else 0,
         "tokens": int(vocabulary.counts.sum()),
+        "sample_lines": model.experience.sample.lines if model.experience and model.experience.sample else 0,
         "settings": vars(model.settings),
         "history": model.history,
     }

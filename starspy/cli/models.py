@@ -1,17 +1,19 @@
 """Opening a command's model."""
 
-from starspy.cli.flag_sets import FOREIGN
-from starspy.config import Typed
-from starspy.flags import as_flags
+from collections.abc import Collection
+
+from starspy.cli.arguments import Invocation
+from starspy.config import FOREIGN, SETTINGS
+from starspy.errors import counted
 from starspy.formats.loading import load_model
 from starspy.model import Embeddings
 from starspy.reporting import Console
 
+FOR_QUERIES = (*FOREIGN, "ngrams", "bucket")  # the settings that change an answer
 
-def load(path: str, typed: Typed) -> Embeddings:
-    """Says so if the model overrules a flag that would have changed the answers."""
-    model = load_model(path, typed)
-    own = vars(model.settings)
-    if overruled := {name: own[name] for name in FOREIGN if typed.get(name, own[name]) != own[name]}:
-        Console().note(f"{path} was trained with {as_flags(overruled)}, which holds over what was typed")
+
+def load(path: str, call: Invocation, useful: Collection[str] = SETTINGS) -> Embeddings:
+    console = Console(call.options.verbose, call.options.debug)
+    model = load_model(path, call.settings, console, useful)
+    console.detail(f"opened {path}: {counted(model.vocabulary.rows, 'row')} of {model.settings.dim}")
     return model

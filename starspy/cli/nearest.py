@@ -1,18 +1,20 @@
 from starspy.candidates import neighbours_for
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
-from starspy.cli.models import load
+from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
+from starspy.config import FOREIGN
 from starspy.inputs import Input
+from starspy.queries import QueryEncoder
 from starspy.search import Search
 
 
 def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
-    source, model = Input(lines), load(path, call.settings)
+    source, model = Input(lines), load(path, call, FOR_QUERIES)
     candidates = neighbours_for(model, call.options.among)
-    stream_matches(Search(candidates, call.options, predicting=False), source)
+    stream_matches(Search(candidates, call.options, QueryEncoder(model, "lhs")), source)
 
 
 COMMAND = Command(

@@ -1,6 +1,7 @@
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
-from starspy.cli.models import load
+from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.models import FOR_QUERIES, load
+from starspy.config import FOREIGN
 from starspy.plotting import plot
 from starspy.reporting import Console
 
@@ -8,7 +9,7 @@ from starspy.reporting import Console
 def run(call: Invocation) -> None:
     """Draw the loss curves, and a map of the labels and frequent words, as PNG, SVG or PDF."""
     console = Console()
-    plot(load(call.arguments[0], call.settings), call.options.output or "", console)
+    plot(load(call.arguments[0], call, FOR_QUERIES), call.options.output or "", console)
     console.note(f"saved {call.options.output}")
 
 

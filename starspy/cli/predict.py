@@ -1,10 +1,12 @@
 from starspy.candidates import answers_for
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, LINES, MODEL
-from starspy.cli.models import load
+from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
+from starspy.config import FOREIGN
 from starspy.inputs import Input, check_one_reader
 from starspy.machine import thread_count
+from starspy.queries import QueryEncoder
 from starspy.search import Search
 
 
@@ -13,15 +15,18 @@ def run(call: Invocation) -> None:
     (path, lines), options = call.arguments, call.options
     source, basedoc = Input(lines), None if options.basedoc is None else Input(options.basedoc)
     check_one_reader(source, basedoc)
-    model = load(path, call.settings)
+    model = load(path, call, (*FOR_QUERIES, "temperature") if options.prob else FOR_QUERIES)
     candidates = answers_for(model, basedoc, thread_count(options.thread))
-    stream_matches(Search(candidates, options, predicting=True), source)
+    stream_matches(Search(candidates, options, QueryEncoder(model, "input")), source)
 
 
 COMMAND = Command(
     run,
     example="starspy predict tags new_posts.txt -K 3 -prob true",
     arguments=(MODEL, LINES),
-    shown=("basedoc", "prob", "threshold", "index", "effort", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    shown=(
+        *("basedoc", "prob", "temperature", "threshold", "index", "effort"),
+        *("k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    ),
     ignored=ANYWHERE,
 )

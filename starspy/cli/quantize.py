@@ -1,8 +1,9 @@
 import os
 
 from starspy.cli.arguments import Argument, Command, Invocation
-from starspy.cli.flag_sets import ANYWHERE, FOREIGN, MODEL
+from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import load
+from starspy.config import FOREIGN
 from starspy.formats.saving import save_quantized
 from starspy.reporting import Console
 
@@ -10,7 +11,7 @@ from starspy.reporting import Console
 def run(call: Invocation) -> None:
     """Write a smaller model: a byte for each number and, with -maxSize, only the most useful words."""
     path, target = call.arguments
-    model = load(path, call.settings)
+    model = load(path, call)
     kept = save_quantized(model, target, call.options.max_size).vocabulary.rows
     Console().note(
         f"saved {target}: {kept:,} of {model.vocabulary.rows:,} rows in {os.path.getsize(target) / 1e6:.3g} MB"

@@ -15,6 +15,8 @@ from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.names import Names
 from starspy.parallel import ordered_map
+from starspy.queries import QueryEncoder
+from starspy.reporting import Console
 from starspy.search import Matches, Search
 
 Text = bytes | memoryview
@@ -28,6 +30,12 @@ def stream(answer: Callable[[Block], Text], source: Input, most_lines: int, opti
 def stream_matches(search: Search, source: Input) -> None:
     layout = _as_json if search.options.json else _as_columns
     stream(lambda block: layout(search, search(block)), source, search.lines_per_block, search.options)
+    warn_of_unknown_lines(search.encoder)
+
+
+def warn_of_unknown_lines(encoder: QueryEncoder) -> None:
+    if warning := encoder.warning():
+        Console().warn(warning)
 
 
 def to_json(value: Any, indent: int | None = None) -> bytes:

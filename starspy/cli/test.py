@@ -1,10 +1,14 @@
+import math
+
 from starspy.cli.arguments import Command, Invocation
-from starspy.cli.flag_sets import FOREIGN, OTHER, TRAIN_AND_TEST
-from starspy.cli.models import load
+from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
-from starspy.config import FLAGS, TEST
+from starspy.config import FLAGS, FOREIGN, TEST
 from starspy.evaluation import Figures, evaluate
+from starspy.flags import as_flags
+from starspy.formats.loading import Loaded, open_model
+from starspy.formats.overrides import as_typed
 from starspy.inputs import Input
 from starspy.reporting import Console
 from starspy.scoring import CUTOFFS
@@ -18,9 +22,20 @@ def run(call: Invocation) -> None:
     """
     options = call.options
     source = Input(options.test_file or "", options.parts)
-    model = load(options.model or "", call.settings)
-    figures = evaluate(model, source, options, Console(options.verbose, options.debug))
+    console = Console(options.verbose, options.debug)
+    figures = evaluate(open_for_test(call, console).model, source, options, console)
     emit(to_json(figures) if options.json else summary(figures))
+
+
+def open_for_test(call: Invocation, console: Console) -> Loaded:
+    """Scripts pass train's flags to test, so none is refused; but one that would have changed the figures is named."""
+    path = call.options.model or ""
+    loaded = open_model(path, call.settings, console)
+    model = as_typed(loaded.model, call.settings)
+    own = vars(model.settings)
+    if overruled := {name: own[name] for name in FOREIGN if call.settings.get(name, own[name]) != own[name]}:
+        console.warn(f"{path} was trained with {as_flags(overruled)}, which holds over what was typed")
+    return loaded._replace(model=model)
 
 
 def summary(figures: Figures) -> str:
@@ -29,7 +44,7 @@ def summary(figures: Figures) -> str:
         name = name.replace("\t", " ")
         lines.append(f"{name}\t{row['precision']:g}\t{row['recall']:g}\t{row['f1']:g}\t{row['support']}")
     hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
-    totals = f"mean ranks : {figures['mean_rank']:g} Total examples : {figures['examples']}"
+    totals = f"mean ranks : {figures['mean_rank'] or math.nan:g} Total examples : {figures['examples']}"
     return "\n".join([*lines, "Evaluation Metrics : ", f"{hits} {totals}", ""])
 
 

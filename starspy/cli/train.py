@@ -3,7 +3,7 @@ from contextlib import suppress
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import TRAIN_AND_TEST
 from starspy.cli.process import emit
-from starspy.config import FLAGS, GROUPS, TEST, Typed
+from starspy.config import FLAGS, FOR_TEST, GROUPS, Options, Typed
 from starspy.flags import as_flags
 from starspy.reporting import Console
 from starspy.training.session import train
@@ -14,19 +14,24 @@ class Log(Console):
         with suppress(BrokenPipeError):
             emit(as_flags(settings) + "\n")
 
+    def warn_of_test_flags(self, options: Options) -> None:
+        if typed := [FLAGS[name].spelling for name in STARSPACE_TEST_FLAGS if getattr(options, name)]:
+            self.warn(f"train has no use for {' and '.join(typed)}; give that to starspy test")
+
 
 def run(call: Invocation) -> None:
     """Learn vectors from a file of examples. Writes MODEL and MODEL.tsv."""
-    options = call.options
-    train(options.train_file or "", call.settings, options, Log(options.verbose, options.debug))
+    options, log = call.options, Log(call.options.verbose, call.options.debug)
+    log.warn_of_test_flags(options)
+    train(options.train_file or "", call.settings, options, log)
 
 
-FOR_TEST = ("test_file", "basedoc", "prediction_file")
-SHOWN = [name for name in TRAIN_AND_TEST if FLAGS[name].group != TEST and name not in FOR_TEST]
+STARSPACE_TEST_FLAGS = ("test_file", "basedoc", "prediction_file", "k", "exclude_lhs")  # its scripts pass them to train
+SHOWN = [name for name in TRAIN_AND_TEST if name not in FOR_TEST]
 COMMAND = Command(
     run,
     example="starspy train -trainFile posts.txt -model tags -label '#' -preset strong",
     shown=tuple(sorted(SHOWN, key=lambda name: GROUPS.index(FLAGS[name].group))),
-    ignored=TRAIN_AND_TEST,
+    ignored=STARSPACE_TEST_FLAGS,
     required=("train_file", "model"),
 )

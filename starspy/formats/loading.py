@@ -1,18 +1,16 @@
 """Opening a model in any format. The contents tell which it is, not the name."""
 
-import mmap
-import os
 from collections.abc import Collection
-from dataclasses import replace
 from typing import NamedTuple
 
-from starspy.compression import compression_of
 from starspy.config import SETTINGS, Typed
-from starspy.errors import InputError, ModelError, explained
+from starspy.errors import ModelError
 from starspy.foreign import foreign_model
 from starspy.formats import native, tensors
-from starspy.inputs import BLOCK_SIZE, open_input
+from starspy.formats.mapping import map_file
+from starspy.formats.overrides import as_typed, check_overrides
 from starspy.model import Embeddings
+from starspy.reporting import Reporter
 
 
 class Loaded(NamedTuple):
@@ -22,28 +20,7 @@ class Loaded(NamedTuple):
     contents: tensors.Contents | None = None
 
 
-def map_file(path: str) -> tensors.Data:
-    with explained(ModelError, f"cannot read {path or repr(path)}"):
-        if os.path.isfile(path) and os.path.getsize(path):
-            with open(path, "rb") as file:
-                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if tensors.looks_like(data) or not compression_of(data[:10]):
-                return data
-    try:
-        with open_input(path) as stream:
-            return b"".join(iter(lambda: stream.read(BLOCK_SIZE), b""))
-    except InputError as error:
-        raise ModelError(str(error)) from error
-
-
-def open_tensors(path: str, fact: str) -> tensors.Contents | None:
-    """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
-    data = map_file(path)
-    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
-    return contents if contents and fact in contents.facts else None
-
-
-def open_model(path: str, typed: Typed) -> Loaded:
+def open_model(path: str, typed: Typed, report: Reporter) -> Loaded:
     """`typed` supplies the settings that a foreign file lacks."""
     data = map_file(path)
     if not len(data):
@@ -51,12 +28,12 @@ def open_model(path: str, typed: Typed) -> Loaded:
     if tensors.looks_like(data):
         contents = tensors.parse(data, path)
         return Loaded(native.read(contents, path), "starspy", SETTINGS, contents)
-    from starspy.formats import starspace, vectors
+    from starspy.formats import starspace, text_limits, vectors
 
     if starspace.looks_like(data):
         return Loaded(starspace.read(data, path, typed), "starspace", starspace.STORED)
     try:
-        return Loaded(vectors.read(data, path, typed), "vectors", vectors.STORED)
+        model = vectors.read(data, path, typed)
     except ModelError as error:
         if kind := foreign_model(data[:4096]):
             raise ModelError(f"{path} is {kind}") from error
@@ -66,13 +43,13 @@ def open_model(path: str, typed: Typed) -> Loaded:
         raise ModelError(
             f"{path} is damaged, or no model: starspy reads its own, StarSpace's, and .tsv or .vec text{detail}"
         ) from error
+    if warning := text_limits.opening_warning(model, path):
+        report.warn(warning)
+    return Loaded(model, "vectors", vectors.STORED)
 
 
-def load_model(path: str, typed: Typed) -> Embeddings:
-    """For tests and queries: a typed mode or file format wins over the file's."""
-    return as_typed(open_model(path, typed).model, typed)
-
-
-def as_typed(model: Embeddings, typed: Typed) -> Embeddings:
-    wins = {name: typed[name] for name in ("train_mode", "file_format") if name in typed}
-    return replace(model, settings=replace(model.settings, **wins)) if wins else model
+def load_model(path: str, typed: Typed, report: Reporter, useful: Collection[str] = SETTINGS) -> Embeddings:
+    """Open a model for queries. Each typed setting is obeyed, or refused if it is not `useful` or cannot be obeyed."""
+    loaded = open_model(path, typed, report)
+    check_overrides(loaded.model, loaded.stored, typed, useful)
+    return as_typed(loaded.model, typed)

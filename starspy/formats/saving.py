@@ -3,7 +3,7 @@
 import os
 
 from starspy.errors import OutputError, SettingError, explained
-from starspy.formats import native, quantized, starspace, vectors
+from starspy.formats import native, quantized, starspace, text_limits, vectors
 from starspy.model import Embeddings
 from starspy.names import decode
 from starspy.outputs import check_outputs, replacing
@@ -11,7 +11,9 @@ from starspy.parallel import Task
 from starspy.reporting import Reporter
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
-PROJECTOR_CONFIG = b'embeddings {\n  tensor_name: "starspy"\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+PROJECTOR_CONFIG = (
+    b'embeddings {\n  tensor_name: "starspy"\n  tensor_path: "vectors.tsv"\n  metadata_path: "metadata.tsv"\n}\n'
+)
 
 
 def model_paths(path: str, tsv: bool) -> list[str]:
@@ -20,6 +22,7 @@ def model_paths(path: str, tsv: bool) -> list[str]:
 
 
 def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
+    model.check_unchanged()
     with replacing(*model_paths(path, tsv)) as outputs:
         # The model waits for the disk while the .tsv is printed.
         binary = Task(lambda: outputs[-1].write_durably(native.serialise(model))).start()
@@ -31,6 +34,7 @@ def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
 def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Embeddings:
     """Returns what was kept of the model."""
     check_outputs([path], [model.vocabulary.origin])
+    model.check_unchanged()
     model = model if megabytes is None else quantized.pruned(model, int(megabytes * 1e6))
     with replacing(path) as [output]:
         output.write_durably(quantized.serialise(model))
@@ -46,6 +50,7 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
         starspace.check_expressible(model)
     paths = _projector_paths(path) if format == "projector" else [path]
     check_outputs(paths, [model.vocabulary.origin])
+    model.check_unchanged()
     with replacing(*paths) as outputs:
         if format == "npz":
             from starspy.formats import npz
@@ -59,6 +64,8 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
             outputs[0].write_durably(starspace.serialise(model, threads))
         else:
             outputs[0].write_all((vectors.serialise_tsv if format == "tsv" else vectors.serialise_vec)(model, threads))
+    if format != "starspace" and (warning := text_limits.writing_warning(model, paths[0], format == "npz")):
+        report.warn(warning)
     return paths
 
 

@@ -64,6 +64,14 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     return Embeddings(settings, vocabulary, left, right)
 
 
+def read_settings(data: Data, path: str, typed: Typed) -> Settings:
+    """Read the header alone."""
+    try:
+        return Settings(**{**typed, **_read_settings(data)[0]})
+    except struct.error as error:
+        raise ModelError(f"{path} is cut off") from error
+
+
 def _read_settings(data: Data) -> tuple[dict[str, Any], int]:
     *values, separator = HEAD.unpack_from(data, len(MAGIC))
     stored = dict(zip(HEAD_NAMES, values, strict=True), weight_sep=decode(separator))

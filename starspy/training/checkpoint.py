@@ -10,7 +10,7 @@ from starspy.config import Settings
 from starspy.errors import ModelError, TrainingError
 from starspy.flags import show, spell
 from starspy.formats import native, tensors
-from starspy.formats.loading import open_tensors
+from starspy.formats.mapping import open_tensors
 from starspy.outputs import replacing
 from starspy.training.epochs import Progress
 from starspy.training.parameters import Parameters

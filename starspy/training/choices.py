@@ -10,6 +10,7 @@ from starspy.errors import SettingError
 from starspy.flags import show, spell
 from starspy.formats.loading import open_model
 from starspy.model import Embeddings
+from starspy.reporting import Reporter
 from starspy.tokens import label_prefix
 
 CONV_DEFAULTS: Typed = {
@@ -65,9 +66,9 @@ def _check_meaning(settings: Settings, typed: Typed) -> None:
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
 
 
-def open_start(path: str, typed: Typed) -> Embeddings:
+def open_start(path: str, typed: Typed, report: Reporter) -> Embeddings:
     """The model of -initModel, unless a typed flag would take the meaning from its rows."""
-    model, _, stored, _ = open_model(path, typed)
+    model, _, stored, _ = open_model(path, typed, report)
     own = vars(model.settings)
     free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
     free["ngrams"] = own["ngrams"] == 1 and typed.get("ngrams") == 0  # Both mean none.

@@ -44,7 +44,7 @@ class Session:
         check_one_reader(self._text, self._held_out)
         check_run(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
         self._folder = overflow_folder(options)
-        self._start = None if options.init_model is None else open_start(options.init_model, typed)
+        self._start = None if options.init_model is None else open_start(options.init_model, typed, report)
         self._settings = choose_settings(typed, self._start, self._wants_preset)
         if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
             subwords.library()

@@ -1,10 +1,13 @@
 """The lines that StarSpace prints around its results. Other tools count them."""
 
+from starspy.cli.models import FOR_QUERIES
 from starspy.cli.process import emit
 from starspy.config import Options, Settings, Typed
 from starspy.flags import spell
-from starspy.formats.loading import as_typed, open_model
+from starspy.formats.loading import Loaded, open_model
+from starspy.formats.overrides import as_typed, check_overrides
 from starspy.model import Embeddings
+from starspy.reporting import Console
 
 LISTED = """lr dim epoch max_train_time validation_patience save_every_epoch loss margin similarity max_neg_samples
 neg_search_limit batch_size thread min_count min_count_label label label ngrams bucket adagrad train_mode file_format
@@ -25,7 +28,14 @@ def print_loaded_arguments(model: Embeddings, options: Options) -> None:
 
 def load(path: str, typed: Typed) -> tuple[Embeddings, bool]:
     """The model, and whether it is a binary one."""
-    model, format, _, _ = open_model(path, typed)
+    loaded = open_model(path, typed, Console())
+    check_overrides(loaded.model, loaded.stored, typed, FOR_QUERIES)
+    print_loading(loaded, path, typed)
+    return as_typed(loaded.model, typed), loaded.format != "vectors"
+
+
+def print_loading(loaded: Loaded, path: str, typed: Typed) -> None:
+    model, format = loaded.model, loaded.format
     if format != "vectors":
         emit("Start to load a trained starspace model.\nSTARSPACE-2018-2\nModel loaded.\n")
     else:
@@ -37,7 +47,6 @@ def load(path: str, typed: Typed) -> tuple[Embeddings, bool]:
             f"Number of labels in dictionary: {model.vocabulary.labels}\n"
             f"Loading model from file {path}\nModel loaded.\n"
         )
-    return as_typed(model, typed), format != "vectors"
 
 
 def print_candidates(count: int, options: Options) -> None:

@@ -8,19 +8,20 @@ import numpy as np
 
 from starspy._native.printing import print_rows
 from starspy.arrays import Indices, starts_of
-from starspy.candidates import answers_for, neighbours_for
+from starspy.candidates import Entries, answers_for, neighbours_for
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
-from starspy.cli.streaming import stream
+from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config import OPTIONS
 from starspy.corpus import row_of_phrase, spell_bags
 from starspy.errors import ModelError
 from starspy.inputs import Block, Input
 from starspy.machine import thread_count
 from starspy.names import Names
-from starspy.search import Search, embed_block, lines_per_block
+from starspy.queries import QueryEncoder
+from starspy.search import Search, lines_per_block
 
 PROMPT = b"Enter some text: "
 
@@ -28,16 +29,21 @@ PROMPT = b"Enter some text: "
 def embed_doc(call: Invocation) -> None:
     path, lines = call.arguments
     source = Input(lines)
-    model, _ = banners.load(path, call.settings)
+    typed = {name: value for name, value in call.settings.items() if name != "use_weight"}
+    model, _ = banners.load(path, typed)
+    # StarSpace's embed_doc reads weights whatever the model says.
+    settings = replace(model.settings, use_weight=call.settings.get("use_weight", True))
+    encoder = QueryEncoder(replace(model, settings=settings), "line")
     if not model.settings.documents:
         banners.print_candidates(model.vocabulary.labels, call.options)
     if lines == "-":
         emit("Input your sentence / document now:\n")
 
     def answer(block: Block) -> memoryview:
-        return print_rows(embed_block(model, block, "lhs"), b"\n", b" ", b" \n", Names.of(block.split()))
+        return print_rows(encoder.vectors(block), b"\n", b" ", b" \n", Names.of(block.split()))
 
     stream(answer, source, lines_per_block(model.settings), call.options)
+    warn_of_unknown_lines(encoder)
 
 
 def query_nn(call: Invocation) -> None:
@@ -45,12 +51,15 @@ def query_nn(call: Invocation) -> None:
     options = replace(call.options, k=OPTIONS["k"].parse(k))
     model, _ = banners.load(path, call.settings)
     banners.print_loaded_arguments(model, options)
-    entries = neighbours_for(model, "all")
+    # StarSpace searches the left matrix, trained or not, and its own models must go on answering as they did.
+    theirs = model.settings.text_rules == "starspace" and not model.settings.convolves
+    entries = Entries(model, "left", "all") if theirs else neighbours_for(model, "all")
+    encoder = QueryEncoder(model, "line" if theirs else "lhs")
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%s %g\n" % match for match in matches])
 
-    _converse(Search(entries, options, predicting=False), lambda found: entries.names_of(found).as_bytes(), record)
+    _converse(Search(entries, options, encoder), lambda found: entries.names_of(found).as_bytes(), record)
 
 
 def query_predict(call: Invocation) -> None:
@@ -65,7 +74,7 @@ def query_predict(call: Invocation) -> None:
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%d[%g]: %s\n" % (place, score, name) for place, (name, score) in enumerate(matches)]) + b"\n"
 
-    search = Search(candidates, options, predicting=True)
+    search = Search(candidates, options, QueryEncoder(model, "input"))
     _converse(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
 
 
@@ -79,6 +88,7 @@ def _converse(
 
     emit(PROMPT)
     stream(answer, Input("-"), search.lines_per_block, search.options)
+    warn_of_unknown_lines(search.encoder)
 
 
 def print_ngrams(call: Invocation) -> None:

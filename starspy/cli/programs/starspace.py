@@ -56,6 +56,7 @@ def _loading(path: object, lines: float) -> str:
 def _train(call: Invocation) -> None:
     settings, options = Settings(**call.settings), call.options
     log = Log(settings, options)
+    log.warn_of_test_flags(options)
     with suppress(BrokenPipeError):
         banners.print_arguments(settings, options)
     log.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
@@ -69,10 +70,13 @@ def _test(call: Invocation) -> None:
     options = call.options
     source = Input(options.test_file or "", options.parts)
     banners.print_arguments(Settings(**call.settings), options)
-    model, binary = banners.load(options.model or "", call.settings)
-    figures = evaluate(model, source, options, Console(options.verbose, options.debug))
+    console = Console(options.verbose, options.debug)
+    loaded = test.open_for_test(call, console)
+    model = loaded.model
+    banners.print_loading(loaded, options.model or "", call.settings)
+    figures = evaluate(model, source, options, console)
     emit(_loading(options.test_file, figures["examples"]))
-    if binary:
+    if loaded.format != "vectors":
         banners.print_loaded_arguments(model, options)
     banners.print_candidates(int(figures["candidates"]), options)
     emit(test.summary(figures))

@@ -1,0 +1,30 @@
+"""A file's bytes, mapped into memory where that is possible."""
+
+import mmap
+import os
+
+from starspy.compression import compression_of
+from starspy.errors import InputError, ModelError, explained
+from starspy.formats import tensors
+from starspy.inputs import BLOCK_SIZE, open_input
+
+
+def map_file(path: str, unpack: bool = True) -> tensors.Data:
+    with explained(ModelError, f"cannot read {path or repr(path)}"):
+        if os.path.isfile(path) and os.path.getsize(path):
+            with open(path, "rb") as file:
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if not unpack or tensors.looks_like(data) or not compression_of(data[:10]):
+                return data
+    try:
+        with open_input(path) as stream:
+            return b"".join(iter(lambda: stream.read(BLOCK_SIZE), b""))
+    except InputError as error:
+        raise ModelError(str(error)) from error
+
+
+def open_tensors(path: str, fact: str) -> tensors.Contents | None:
+    """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
+    data = map_file(path)
+    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
+    return contents if contents and fact in contents.facts else None

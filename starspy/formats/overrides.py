@@ -1,0 +1,31 @@
+"""Settings that are typed for a model that has been trained already."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from starspy.config import Typed
+from starspy.errors import SettingError
+from starspy.flags import as_flags
+from starspy.model import Embeddings
+
+# These say how to ask, and change no row's meaning, so they win over the model's own.
+OVERRIDING = ("train_mode", "file_format", "temperature")
+
+
+def as_typed(model: Embeddings, typed: Typed) -> Embeddings:
+    wins = {name: typed[name] for name in OVERRIDING if name in typed}
+    return replace(model, settings=replace(model.settings, **wins)) if wins else model
+
+
+def check_overrides(model: Embeddings, stored: Collection[str], typed: Typed, useful: Collection[str]) -> None:
+    """Refuse each typed setting that would be ignored. One that repeats what the file has `stored` is no such."""
+    own, path = vars(model.settings), model.vocabulary.origin
+    for name, value in typed.items():
+        same = own[name] == (value or 1 if name == "ngrams" else value)
+        if same and name in stored:
+            continue
+        if name not in useful:
+            raise SettingError(f"{as_flags({name: value})} would have no effect here; leave it out")
+        if not same and name not in OVERRIDING:
+            has = as_flags({name: own[name]}) or "none"
+            raise SettingError(f"{as_flags({name: value})} contradicts {path}, which has {has}; leave it out")

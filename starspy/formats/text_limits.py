@@ -1,0 +1,71 @@
+"""What a file with one row for each name cannot carry of a model."""
+
+import os
+from contextlib import suppress
+
+import numpy as np
+
+from starspy.arrays import rows_per_block
+from starspy.config import Settings
+from starspy.errors import StarspyError
+from starspy.flags import as_flags
+from starspy.formats import native, starspace, tensors
+from starspy.formats.mapping import map_file
+from starspy.model import Embeddings
+from starspy.parallel import slices
+
+
+def missing_parts(settings: Settings, both_sides: bool = False) -> str:
+    """Name the parts of such a model that are no entry's row. With `both_sides`, the file has both matrices."""
+    one_row_each = settings.share_emb or (
+        settings.train_mode == 0 and not settings.documents and not settings.train_word
+    )
+    parts = {
+        "the n-gram rows": settings.ngrams > 1,
+        "the subword pieces, which give unseen words a vector": settings.subwords,
+        "the convolutional network": settings.convolves,
+        "the second matrix of -shareEmb false": not (one_row_each or both_sides),
+    }
+    return " and ".join(name for name, present in parts.items() if present)
+
+
+def writing_warning(model: Embeddings, path: str, both_sides: bool = False) -> str | None:
+    missing = missing_parts(model.settings, both_sides)
+    return f"{path} lacks {missing}, so it will not answer as the model does" if missing else None
+
+
+def opening_warning(vectors: Embeddings, path: str) -> str | None:
+    """Compare the vectors of X.tsv or X.vec with a model X beside them, which the user probably meant."""
+    stem, ending = os.path.splitext(path)
+    if ending.lower() in (".tsv", ".vec") and os.path.isfile(stem):
+        with suppress(StarspyError):
+            if difference := _difference(vectors, stem):
+                return f"{path} {difference}; open {stem} for that model's answers"
+    return None
+
+
+def _difference(vectors: Embeddings, path: str) -> str | None:
+    data, model = map_file(path, unpack=False), None
+    if tensors.looks_like(data):
+        settings = (model := native.read(tensors.parse(data, path), path)).settings
+    elif starspace.looks_like(data):  # Its matrix is text, and would take long to read.
+        settings = starspace.read_settings(data, path, vars(vectors.settings))
+    else:
+        return None
+    if missing := missing_parts(settings):
+        return f"lacks {missing} of the model {path}"
+    if model and (settings.label == vectors.settings.label) and not _same_rows(vectors, model):
+        return f"holds other rows than the model {path}, so it is from another run"
+    decisive = ["label", "similarity", "use_weight", "normalize_text", "file_format"]
+    decisive += [] if settings.cosine else ["p", "normalize_weights"]
+    own, given = vars(settings), vars(vectors.settings)
+    if lacking := {name: own[name] for name in decisive if own[name] != given[name]}:
+        return f"is read without {as_flags(lacking)}, with which the model {path} was trained"
+    return None
+
+
+def _same_rows(vectors: Embeddings, model: Embeddings) -> bool:
+    if vectors.settings.dim != model.settings.dim or vectors.vocabulary.entries != model.vocabulary.entries:
+        return False
+    parts = slices(model.vocabulary.entries, rows_per_block(model.settings.dim))
+    return all(np.allclose(vectors.left[part], model.trained_rows(part), rtol=1e-4, atol=1e-30) for part in parts)
