@@ -21,26 +21,26 @@ class Visits(NamedTuple):
     segment: int
     window: int
     extents: Indices | None  # (first bag, first token) of each segment
-    longest: int  # the size of the longest bag that gives word pairs
+    word_pairs: bool  # they are wanted, and some line has them
 
 
-def plan_visits(corpus: Corpus, documents: bool, word_pairs: bool) -> Visits:
-    extra, longest = [np.empty((0, 2), np.int64)], 0
+def plan_visits(corpus: Corpus, entries: int, documents: bool, word_pairs: bool) -> Visits:
+    extra, found = [np.empty((0, 2), np.int64)], False
     for part in slices(corpus.lines if word_pairs else 0, 1 << 16):
         sizes = _word_bag_sizes(corpus, part, documents)
         lines = np.flatnonzero(sizes > VISIT_WORDS)
         parts = (sizes[lines] - 1) // VISIT_WORDS
         extra.append(np.column_stack([np.repeat(lines + part.start, parts), spread(np.ones_like(parts), parts)]))
-        longest = max(longest, int(sizes.max()))
+        found = found or _has_two_words(corpus, part, entries, documents)
     visits, size = corpus.lines + sum(map(len, extra)), sum(array.nbytes for array in corpus.arrays().values())
     if size <= LARGE_BYTES:
-        return Visits(corpus.lines, np.concatenate(extra), visits, visits, visits, None, longest)
+        return Visits(corpus.lines, np.concatenate(extra), visits, visits, visits, None, found)
     segment = max(1, SEGMENT_BYTES * visits // size)
     bags = corpus.line_starts[np.append(np.arange(0, corpus.lines, segment), corpus.lines)]
     extents = np.column_stack([bags, corpus.bags.starts[bags]])
     segments = -(-visits // segment)
     window = -(-segments // -(-segments // WINDOW_SEGMENTS)) * segment  # equal ones: a small last one would mix badly
-    return Visits(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, longest)
+    return Visits(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, found)
 
 
 def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:
@@ -52,3 +52,11 @@ def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:
         sizes[inputs] = 0
         longest = np.maximum.reduceat(sizes, inputs)
     return longest
+
+
+def _has_two_words(corpus: Corpus, part: slice, entries: int, documents: bool) -> bool:
+    """A bag's words come before its pieces and n-grams, so its second token tells."""
+    inputs, bags = corpus.line_starts[part.start : part.stop + 1], corpus.bags
+    chosen = np.delete(np.arange(inputs[0], inputs[-1]), inputs[:-1] - inputs[0]) if documents else inputs[:-1]
+    seconds = bags.starts[chosen] + 1
+    return bool((bags.ids[seconds[seconds < bags.starts[chosen + 1]]] < entries).any())
