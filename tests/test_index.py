@@ -10,7 +10,7 @@ import pytest
 from helpers import COMMAND, run, vectors_file
 
 import starspy
-from starspy.formats.loading import open_tensors
+from starspy.formats.mapping import open_tensors
 
 pytestmark = pytest.mark.unsanitized
 
@@ -92,7 +92,7 @@ Index.add, Index.search = signalling(Index.add), signalling(Index.search)
 def test_a_signal_stops_the_command_quietly(large, tmp_path, number, building):
     program = [COMMAND[0], "-c", SIGNALLED + "from starspy.__main__ import main; main()", str(number.value)]
     flags = ["index", "-output", tmp_path / "index"] if building else ["nearest", "-index", f"{large}.index"]
-    run(flags[0], large, *flags[1:], "-thread", 1, input="w1\n" * 20_000, program=program, status=128 + number)
+    run(flags[0], large, *flags[1:], "-thread", 1, input="w1\n" * 20_000, program=program, status=-number)
     assert not list(tmp_path.iterdir())
 
 

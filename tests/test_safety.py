@@ -87,7 +87,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, tagged, number, 
     with started(*flags, "-model", model) as process:
         process.send_signal(number)
         assert "m.checkpoint" in process.stderr.read()
-    assert process.returncode == 128 + number
+    assert process.returncode == -number
     assert model.read_text() == "old"
 
     resume = ["train", *flags, "-model", model, "-resume", "true"]
@@ -117,7 +117,7 @@ def test_a_killed_run_leaves_whole_files_and_resumes(tagged, tmp_path):
         with started(*flags) as process:
             time.sleep(delay)
             process.kill()
-        assert "ok" in run("info", tmp_path / "m", "-verify", "true").stdout
+        assert "checksum: ok" in run("info", tmp_path / "m", "-verify", "true").stdout
         assert len(starspy.load(tmp_path / "m.tsv").vocabulary) == 105
     run("train", *flags)
     assert [record["epoch"] for record in starspy.load(tmp_path / "m").history] == list(range(1, 401))
@@ -128,7 +128,7 @@ def test_a_signal_ends_a_wait_for_input(tmp_path):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stderr.readline()
         process.terminate()
-        assert process.wait(timeout=30) == 143
+        assert process.wait(timeout=30) == -signal.SIGTERM
     assert not list(tmp_path.iterdir())
 
 

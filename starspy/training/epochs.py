@@ -44,26 +44,36 @@ class Epochs:
         self._deadline = time.monotonic() + min(seconds, self._settings.max_train_time)
         self._pairs = 0
 
-    def run(self, after_epoch: Callable[[int], None] | None) -> None:
-        """`after_epoch` is called after each but the last. Without it or validation, threads never wait."""
+    def run(self, after_epoch: Callable[[int], None] | None) -> bool:
+        """Train, and return False if the time ran out first.
+
+        `after_epoch` is called after each epoch but the last. Without it or validation, threads never wait.
+        """
         progress, epochs = self._progress, self._settings.epoch
         stride = 1 if self._validators or after_epoch else MOST_EPOCHS_AT_ONCE
         self._validate()  # a run may have been stopped just before that
-        while len(progress.history) < epochs and not self._should_stop():
+        while len(progress.history) < epochs and not self._stops_early():
+            if self._out_of_time():
+                return False
             end = min(len(progress.history) + stride, epochs)
             self._advance(end)
             self._validate()
             if after_epoch and len(progress.history) == end < epochs:
                 after_epoch(end)
+        return True
 
-    def _should_stop(self) -> bool:
+    def _stops_early(self) -> bool:
         progress = self._progress
         done = len(progress.history)
         if self._validators and done - progress.best_epoch > self._settings.validation_patience:
             self._report.note("stopping early: the validation loss has stopped falling")
             return True
+        return False
+
+    def _out_of_time(self) -> bool:
+        progress = self._progress
         if time.monotonic() >= self._deadline:
-            share = (done + progress.tally[CHUNKS] / self._chunks) / self._settings.epoch
+            share = (len(progress.history) + progress.tally[CHUNKS] / self._chunks) / self._settings.epoch
             self._report.note(f"out of time (-maxTrainTime or -autotune): stopping {share:.1%} of the way")
             return True
         return False

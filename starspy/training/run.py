@@ -2,94 +2,154 @@
 
 import math
 import os
-from functools import cache
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
 
-from starspy.config import Options
+from starspy.config import Options, Settings
+from starspy.errors import InputError, StarspyError
+from starspy.formats import native, tensors
+from starspy.formats.mapping import open_tensors
 from starspy.formats.saving import model_paths, save_model
-from starspy.formats.tensors import Contents, checksum_of
+from starspy.formats.text_limits import writing_warning
 from starspy.machine import thread_count
 from starspy.model import Embeddings
 from starspy.reporting import Reporter
-from starspy.training.checkpoint import Checkpoint, checkpoint_path
+from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
 from starspy.training.epochs import Epochs, Progress, diverged
+from starspy.training.experience import Record
 from starspy.training.parameters import initialise
 from starspy.training.plan import Plan
 from starspy.training.workers import Team, Workers
 
 
 class Run:
-    def __init__(self, team: Team, validation: Plan | None, options: Options, report: Reporter) -> None:
-        self._team, self._options, self._report = team, options, report
+    def __init__(
+        self,
+        team: Team,
+        start: Embeddings | None,
+        options: Options,
+        report: Reporter,
+        validation: Plan | None = None,
+        record: Record | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        """A run has a checkpoint if, and only if, it saves its model."""
+        self._team, self._start, self._options, self._report = team, start, options, report
+        self._validation, self._record, self._checkpoint = validation, record, checkpoint
         self._parameters, self._threads = team.parameters, thread_count(options.thread)
-        self._validators = (
-            Workers(validation.without_learning(), team.parameters, self._threads) if validation else None
-        )
         self._progress = Progress()
+        init_model, model = options.init_model, options.model
+        self._in_place = bool(init_model and model and os.path.realpath(init_model) == os.path.realpath(model))
 
-        @cache
-        def data_checksum() -> str:
-            names = checksum_of({"names": team.parameters.vocabulary.names.text})
-            held_out = checksum_of(validation.corpus.arrays() if validation else {})
-            return f"{names} {held_out} {team.chunks} {team.data_checksum()}"
-
-        self._checkpoint = Checkpoint(checkpoint_path(options.model or ""), data_checksum)
-
-    def train(self, start: Embeddings | None, resumed: Contents | None = None, seconds: float = math.inf) -> Embeddings:
-        options, report = self._options, self._report
-        if resumed:
-            self._progress = self._checkpoint.restore(resumed, self._parameters)
-            report.note(f"resuming from {self._checkpoint.path}")
+    def train(self, seconds: float = math.inf) -> Embeddings:
+        checkpoint, report = self._checkpoint, self._report
+        if checkpoint and checkpoint.resumed:
+            self._progress = checkpoint.restore(self._parameters, self._identity)
+            report.note(f"resuming from {checkpoint.path}")
+        elif finished := self._finished_before():
+            return finished
         else:
-            initialise(self._parameters, self._threads, start)
+            initialise(self._parameters, self._threads, self._start)
         try:
-            self._run_epochs(seconds)
+            complete = self._run_epochs(seconds) or bool(self._options.autotune)
             model = self._best_model()
-            if options.model is not None:
-                save_model(model, options.model, options.tsv, self._threads)
+            if checkpoint:
+                model = self._save(model, checkpoint, complete)
         except KeyboardInterrupt:
-            if options.model is not None and self._parameters.is_finite(self._threads):
-                self._checkpoint.save(self._parameters, self._progress)
-                command = (
-                    "train with the printed flags, not -autotune, and"
-                    if options.autotune
-                    else "repeat the command with"
-                )
-                report.note(f"interrupted; saved {self._checkpoint.path}. To go on, {command} -resume true")
+            if checkpoint and self._parameters.is_finite(self._threads):
+                self._save_checkpoint(checkpoint)
+                tuned = self._options.autotune
+                command = "train with the printed flags, not -autotune, and" if tuned else "repeat the command with"
+                report.note(f"interrupted; saved {checkpoint.path}. To go on, {command} -resume true")
             raise
-        if options.model is not None:
-            self._checkpoint.remove()
-            report.note(f"saved {' and '.join(reversed(model_paths(options.model, options.tsv)))}")
-            if options.tsv and model.settings.convolves:
-                report.note("the .tsv has the rows of the words and labels, but not the network that joins them")
-            elif not options.tsv and os.path.exists(f"{options.model}.tsv"):
-                report.note(f"{options.model}.tsv is from an earlier run")
         report.detail("done")
         return model
 
-    def _run_epochs(self, seconds: float) -> None:
-        epochs = Epochs(self._team, self._validators, self._progress, self._report, seconds)
+    @cached_property
+    def _identity(self) -> Identity:
+        team, validation = self._team, self._validation
+        names = tensors.checksum_of({"names": team.parameters.vocabulary.names.text})
+        held_out = tensors.checksum_of(validation.corpus.arrays() if validation else {})
+        data = f"{names} {held_out} {team.chunks} {team.data_checksum()}"
+        return {"data": data, "start": native.checksum(self._start) if self._start else None}
+
+    @property
+    def _in_chain(self) -> bool:
+        """Whether this is one of a chain of batch jobs, each of which runs the same command for a limited time."""
+        return self._options.resume and self._parameters.settings.max_train_time != Settings.max_train_time
+
+    def _finished_before(self) -> Embeddings | None:
+        """A spare job at the end of a chain would otherwise replace the finished model by a barely trained one."""
+        path = self._options.model
+        if path and self._in_chain and os.path.isfile(path):
+            with suppress(StarspyError):
+                if contents := open_tensors(path, "saved_by"):
+                    model = native.read(contents, path)
+                    same = not differing_setting(model.settings, self._parameters.settings)
+                    if same and model.run == self._identity | {"complete": True}:
+                        os.utime(path)  # So make sees that it is up to date.
+                        self._report.note(f"{path} is the finished model of this very run, so there is nothing to do")
+                        return model
+        return None
+
+    def _run_epochs(self, seconds: float) -> bool:
+        """Return whether the schedule is complete."""
+        plan, checkpoint = self._validation, self._checkpoint
+        validators = Workers(plan.without_learning(), self._parameters, self._threads) if plan else None
+        epochs = Epochs(self._team, validators, self._progress, self._report, seconds)
         self._report.detail("training starts")
         self._report.start()
         try:
-            epochs.run(self._save_epoch if self._options.save_every_epoch else None)
+            complete = epochs.run(self._save_epoch if checkpoint and self._options.save_every_epoch else None)
         finally:
             self._report.stop()
         self._report.detail("training ends")
+        history = self._progress.history
+        if history and not any(record["examples"] for record in history):
+            raise InputError("the text gave no pair to learn from; raise -subsample, or lower -minCount")
+        return complete
 
     def _model(self) -> Embeddings:
         if not self._parameters.is_finite(self._threads):
             raise diverged()
-        return self._parameters.as_model(self._progress.history)
+        return self._recorded(self._parameters.as_model(self._progress.history))
+
+    def _recorded(self, model: Embeddings) -> Embeddings:
+        return self._record.attach(model) if self._record else model
 
     def _best_model(self) -> Embeddings:
         progress, model = self._progress, self._model()
         if progress.best_rows is None:
             return model
         self._report.note(f"keeping the model of epoch {progress.best_epoch}, which did best on the validation text")
-        return self._parameters._replace(matrix=progress.best_rows).as_model(progress.history)
+        return self._recorded(self._parameters._replace(matrix=progress.best_rows).as_model(progress.history))
+
+    def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
+        path, tsv, report = self._options.model or "", self._options.tsv, self._report
+        if not complete:
+            self._save_checkpoint(checkpoint)
+        if not complete or self._in_chain:
+            model = replace(model, run=self._identity | {"complete": complete})
+        save_model(model, path, tsv, self._threads)
+        report.note(f"saved {' and '.join(reversed(model_paths(path, tsv)))}")
+        if complete:
+            checkpoint.remove()
+        else:
+            report.note(f"saved {checkpoint.path} too. To go on, repeat the command with -resume true")
+        if tsv and (warning := writing_warning(model, f"{path}.tsv")):
+            report.note(warning)
+        elif not tsv and os.path.exists(f"{path}.tsv"):
+            report.note(f"{path}.tsv is from an earlier run")
+        return model
+
+    def _save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        model = replace(self._model(), run=self._identity)
+        checkpoint.save(model, self._parameters, self._progress, self._start if self._in_place else None)
 
     def _save_epoch(self, epoch: int) -> None:
-        options, model = self._options, self._model()
+        options = self._options
+        assert self._checkpoint
+        self._save_checkpoint(self._checkpoint)
         path = f"{options.model}_epoch{epoch}" if options.save_temp_model else f"{options.model}"
-        self._checkpoint.save(self._parameters, self._progress)
-        save_model(model, path, options.tsv, self._threads)
+        save_model(replace(self._model(), run=self._identity), path, options.tsv, self._threads)
