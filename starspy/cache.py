@@ -17,7 +17,11 @@ from starspy.reading import Dataset, read_training
 from starspy.reporting import Reporter
 from starspy.vocabulary import Vocabulary
 
-DECISIVE = ["train_mode", *(name for name, flag in SETTINGS.items() if flag.group in (INPUT, DICTIONARY, INTERNAL))]
+DECISIVE = [
+    "train_mode",
+    "update",
+    *(name for name, flag in SETTINGS.items() if flag.group in (INPUT, DICTIONARY, INTERNAL)),
+]
 
 
 def read_cached(

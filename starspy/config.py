@@ -51,6 +51,7 @@ class Settings:
     share_emb: bool = flag(True, "Use one matrix for both sides.", MODEL)
     init_rand_sd: float = flag(0.001, "The deviation of the noise that rows start as.", MODEL, above=0, most=1_000_000)
     norm: float = flag(1.0, "The greatest length of a left row.", MODEL, above=0)
+    keep_sample: bool = flag(True, "Keep some training lines in the model, for a later update to rehearse.", MODEL)
     encoder: str = flag("bag", "Sum the input's words, or read their order too.", MODEL, choices=("bag", "conv"))
 
     conv_width: str = flag("5", "How many words a filter covers; several, as in 3,4,5.", CONVOLUTION, numbers=True)
@@ -107,8 +108,15 @@ class Settings:
     term_lr: float = flag(1e-9, "The learning rate at the end.", SCHEDULE, least=0)
     epoch: int = flag(5, "How many times each line is visited.", SCHEDULE, least=0, most=INT32_MAX)
     adagrad: bool = flag(True, "Shrink the steps of rows that have moved much.", SCHEDULE)
-    max_train_time: float = flag(8_640_000.0, "Stop and save after this many seconds.", SCHEDULE, above=0)
+    max_train_time: float = flag(
+        8_640_000.0, "Stop after this many seconds, and save the model and a checkpoint.", SCHEDULE, above=0
+    )
     validation_patience: int = flag(10, "Stop when more epochs than this follow the best one.", SCHEDULE, least=0)
+    update: bool | None = flag(
+        None,
+        "Protect what -initModel has learnt; false only starts from its rows. True by default for the same task.",
+        SCHEDULE,
+    )
     seed: int = flag(0, "With one thread, the same seed gives the same model.", SCHEDULE, least=0)
 
     def __post_init__(self) -> None:

@@ -82,6 +82,16 @@ class Corpus(NamedTuple):
             self.bags.only(np.repeat(kept, counts)), starts_of(counts[kept]), None if weights is None else weights[kept]
         )
 
+    def take(self, lines: Indices) -> "Corpus":
+        """Return a corpus of those lines, in that order. It reads no others."""
+        firsts, bags = self.line_starts[lines], self.bags
+        counts = self.line_starts[lines + 1] - firsts
+        chosen = spread(firsts, counts)
+        sizes = bags.starts[chosen + 1] - bags.starts[chosen]
+        tokens = spread(bags.starts[chosen], sizes)
+        taken = Bags(bags.ids[tokens], None if bags.weights is None else bags.weights[tokens], starts_of(sizes))
+        return Corpus(taken, starts_of(counts), None if self.line_weights is None else self.line_weights[lines])
+
     def inputs(self) -> Bags:
         kept = np.zeros(len(self.bags), bool)
         kept[self.line_starts[:-1]] = True

@@ -42,8 +42,8 @@ def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | Non
         texts = [names.text.tobytes() for names in (known.all_names(), counted.spellings)]
         counted, places = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
         old, new = places[: known.entries], places[known.entries :]
-        # Not the sum: a run that resumes in place has seen this text before, and its rows must keep their order.
-        counted.counts[old] = np.maximum(counted.counts[old], known.counts)
+        # A model that only lends its rows has often counted this very text, so only an update adds the counts.
+        counted.counts[old] = (np.add if settings.update else np.maximum)(counted.counts[old], known.counts)
     spellings, counts = counted
     is_label = lookup.start_with(spellings, label_prefix(settings))
     kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)

@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -135,3 +135,10 @@ class CorpusSpool:
 
     def corpus(self) -> Corpus:
         return Corpus(self._bags.bags(), self._starts.array(), self._weights.weights())
+
+
+def concatenate(corpora: Iterable[Corpus], folder: str | None = None) -> Corpus:
+    spool = CorpusSpool(folder)
+    for corpus in corpora:
+        spool.append(corpus)
+    return spool.corpus()

@@ -50,6 +50,23 @@ def vectors_file(path, rows):
     return write(path, [name + "".join(f"\t{float(value)!r}" for value in row) for name, row in rows.items()])
 
 
+def peak_megabytes(*arguments):
+    """The peak memory of a command that succeeds. A small parent starts it, as a child's peak begins at its parent's."""
+    code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    code += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    return int(run(*arguments, program=[sys.executable, "-c", code, *COMMAND]).stdout) / 1024
+
+
+def posts(count, labels, seed=0):
+    """Lines in which a third of the words tell the label, and the rest are common to all."""
+    draw = random.Random(seed)
+
+    def word(label):
+        return f"t{label}_{draw.randrange(40)}" if draw.random() < 0.35 else f"w{draw.randrange(300)}"
+
+    return [f"__label__{label} {' '.join(word(label) for _ in range(10))}" for label in draw.choices(labels, k=count)]
+
+
 class Topics:
     """Text with a planted structure: each of eight topics has its own words and labels."""
 

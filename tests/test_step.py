@@ -19,7 +19,7 @@ def one_step(tmp_path, dim, lines=LINES, **keywords):
     start *= 0.9 / np.linalg.norm(start, axis=1, keepdims=True)
     path = vectors_file(tmp_path / "start.tsv", dict(zip(NAMES, start, strict=True)))
     keywords = {"lr": 0.1, "term_lr": 0.1, "neg_search_limit": 4, "margin": 0.7, "use_weight": True, **keywords}
-    model = starspy.train(lines, init_model=path, epoch=1, thread=1, **keywords)
+    model = starspy.train(lines, init_model=path, update=False, epoch=1, thread=1, **keywords)
     order = [model.vocabulary.index(name) for name in NAMES]
     return start, model, model.left[order], model.right[order]
 

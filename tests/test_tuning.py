@@ -136,4 +136,4 @@ def test_a_new_task_leaves_the_old_recipe_behind(tagged, tmp_path):
     )
     same, other = (starspy.train(tagged, init_model=tmp_path / "m", train_mode=mode).settings for mode in (5, 0))
     assert (same.loss, same.epoch, same.max_train_time) == ("softmax", 2, Settings.max_train_time)
-    assert other == Settings()
+    assert other == Settings(update=False)

@@ -8,17 +8,20 @@ import numpy as np
 
 from starspy._native.hogwild import CHUNKS
 from starspy.cluster import exchange
-from starspy.cluster.connection import connected as connected
 from starspy.cluster.worker import Worker
 from starspy.config import Options, Settings
+from starspy.diagnosis import Census
 from starspy.dictionary import choose_entries, count_together, with_ngrams
 from starspy.errors import InputError, TrainingError
 from starspy.extras import require
 from starspy.inputs import Input
 from starspy.machine import usable_cores
 from starspy.reporting import Reporter
+from starspy.signals import deferred_interrupts
+from starspy.training.experience import Survey
 from starspy.training.parameters import allocate, require_memory, shared_rows
 from starspy.training.preset import Shape
+from starspy.training.update import Update
 from starspy.training.workers import Watch
 from starspy.vocabulary import Vocabulary
 
@@ -63,8 +66,8 @@ class Cluster:
         actor = self._ray.remote(Worker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
         return actor.remote(self._paths, number, options.workers, self._threads, folder)
 
-    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, Shape, list[str]]:
-        """Returns the notes on skipped lines, too."""
+    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, Shape, Census]:
+        """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""
         settings, shares = self._settings, self._teach("count", self._settings)
         counted, _ = count_together((it.spellings.text.tobytes() for it in shares), (it.counts for it in shares))
         vocabulary = choose_entries(counted, settings, known)[0]
@@ -78,11 +81,14 @@ class Cluster:
         shape = Shape(*np.sum(shapes, axis=0).tolist())
         if not all(each.lines for each in shapes):
             raise InputError(f"{self._name} has too few usable lines for {len(shapes)} workers; lower -workers")
-        return self._vocabulary, shape, censuses[0].notes()
+        return self._vocabulary, shape, censuses[0]
 
-    def prepare(self, settings: Settings) -> None:
+    def survey(self) -> Survey:
+        return Survey.merged(self._teach("survey", self._vocabulary))
+
+    def prepare(self, settings: Settings, update: Update | None) -> None:
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
-        obstacles = self._teach("prepare", self._vocabulary, settings, self._name)
+        obstacles = self._teach("prepare", self._vocabulary, settings, update, self._name)
         if all(obstacles):
             raise InputError(obstacles[0])
         self.parameters = allocate(self._vocabulary, settings)
@@ -96,17 +102,22 @@ class Cluster:
         tallies = np.zeros((-(-end_chunk // self.chunks) - first_epoch, 3))
         for chunk in range(first_chunk, end_chunk):
             epoch, round = divmod(chunk, self.chunks)
-            tallies[epoch - first_epoch] += self._train_round(epoch, round)
-            if watch(tallies.copy()) <= 0:
-                break
+            results = self._train_round(epoch, round)
+            with deferred_interrupts():  # A checkpoint must not hold half of a merge.
+                tallies[epoch - first_epoch] += self._merge(results)
+                if watch(tallies.copy()) <= 0:
+                    break
 
-    def _train_round(self, epoch: int, round: int) -> np.ndarray:
+    def _train_round(self, epoch: int, round: int) -> list[tuple[exchange.Rows, np.ndarray]]:
         def everything() -> list[Any]:
             ids = np.arange(len(self.parameters.shared), dtype=np.int32)
             return [self._ray.put(exchange.take(self.parameters, ids)), epoch, round, self.chunks]
 
         news = [self._news, epoch, round, self.chunks] if self._news else everything()
-        changes, tallies = zip(*self._ask("train", lambda: news, everything), strict=True)
+        return self._ask("train", lambda: news, everything)
+
+    def _merge(self, results: list[tuple[exchange.Rows, np.ndarray]]) -> np.ndarray:
+        changes, tallies = zip(*results, strict=True)
         merged = exchange.merge(self.parameters, list(changes))
         self._news = self._ray.put(merged)
         self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")

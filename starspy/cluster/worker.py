@@ -11,9 +11,11 @@ from starspy.dictionary import Counted, buckets_in, place_ngrams
 from starspy.formats.tensors import checksum_of
 from starspy.machine import thread_count
 from starspy.reading import FirstPass
+from starspy.training.experience import Survey
 from starspy.training.parameters import allocate
 from starspy.training.plan import make_plan, obstacle
 from starspy.training.preset import Shape
+from starspy.training.update import Update
 from starspy.training.workers import Workers
 from starspy.vocabulary import Vocabulary
 
@@ -38,11 +40,18 @@ class Worker:
         buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
         return census, Shape.of(corpus, vocabulary.entries) if census.usable else Shape(0, 0, 0, 0), buckets
 
-    def prepare(self, vocabulary: Vocabulary, settings: Settings, name: str) -> str | None:
+    def survey(self, vocabulary: Vocabulary) -> Survey:
+        """Give the n-grams their rows, now that all workers' buckets are known, and survey this share."""
+        if self._settings.ngrams > 1:
+            place_ngrams(vocabulary, self._corpus.bags.ids, self._settings, self._threads)
+        return Survey.of(self._corpus, vocabulary.entries, self._settings, self._workers)
+
+    def prepare(self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str) -> str | None:
         """Returns why nothing can be learnt from this share, if that is so."""
-        if settings.ngrams > 1:
-            place_ngrams(vocabulary, self._corpus.bags.ids, settings, self._threads)
-        plan = make_plan(self._corpus, vocabulary, settings, self._threads)
+        if update:
+            update = update.share(self._number, self._workers)
+            self._corpus = update.with_rehearsal(self._corpus, self._folder)
+        plan = make_plan(self._corpus, vocabulary, settings, self._threads, update)
         plan = plan._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
         self._team = Workers.for_training(plan, vocabulary, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)

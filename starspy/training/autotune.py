@@ -18,6 +18,7 @@ from starspy.reporting import Reporter
 from starspy.training.plan import make_plan
 from starspy.training.quiz import Quiz
 from starspy.training.run import Run
+from starspy.training.update import Update
 from starspy.training.workers import Workers
 from starspy.vocabulary import Vocabulary
 
@@ -48,8 +49,15 @@ class Pace(Reporter):
 
 class Search:
     def __init__(
-        self, corpus: Corpus, held_out: Corpus | None, vocabulary: Vocabulary, base: Settings, options: Options
+        self,
+        corpus: Corpus,
+        held_out: Corpus | None,
+        vocabulary: Vocabulary,
+        base: Settings,
+        options: Options,
+        update: Update | None,
     ) -> None:
+        self._update = update
         rng = np.random.default_rng(base.seed)
         if held_out is None:
             if corpus.lines < 20:
@@ -115,10 +123,10 @@ class Search:
 
     def _try(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
         """The score, and the share of the run that there was time for."""
-        plan, pace = make_plan(self._corpus, self._vocabulary, settings, self._threads), Pace()
+        plan, pace = make_plan(self._corpus, self._vocabulary, settings, self._threads, self._update), Pace()
         try:
             workers = Workers.for_training(plan, self._vocabulary, self._threads)
-            model = Run(workers, None, Options(thread=self._threads), pace).train(start, seconds=seconds)
+            model = Run(workers, start, Options(thread=self._threads), pace).train(seconds)
         except TrainingError:  # it diverged, or is too large
             return 0, 0
         return self._quiz.score(model, self._threads), pace.fraction

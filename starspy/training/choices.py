@@ -33,13 +33,28 @@ CONV_SHAPE = ("encoder", "conv_width", "conv_filters", "activation")
 
 def choose_settings(typed: Typed, start: Embeddings | None, preset: bool = False) -> Settings:
     values = _inherited(start.settings, typed, preset) if start else {}
+    if start:
+        same_task = _same_task(start, typed)
+        if typed.get("update") and not same_task:
+            raise SettingError("-update true needs the model's own mode, format and encoder, and its labels")
+        values["update"] = same_task
+    elif typed.get("update"):
+        raise SettingError("-update true needs -initModel, the model to update")
     if typed.get("encoder") == "conv" != values.get("encoder"):
         values |= CONV_DEFAULTS
     if typed.get("loss") == "warp" != values.get("loss"):
         values["neg_search_limit"] = WARP_DRAWS
     settings = Settings(**values | dict(typed))
-    _check_meaning(settings, typed)
+    _check_meaning(settings, typed, preset)
     return settings
+
+
+def _same_task(start: Embeddings, typed: Typed) -> bool:
+    """Otherwise the model only lends its rows, as word vectors do to a classifier."""
+    old = start.settings
+    if any(typed.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
+        return False
+    return old.documents or old.train_mode == 5 or start.vocabulary.labels > 0
 
 
 def _inherited(old: Settings, typed: Typed, preset: bool) -> dict[str, Any]:
@@ -52,8 +67,10 @@ def _inherited(old: Settings, typed: Typed, preset: bool) -> dict[str, Any]:
     return {**CONV_DEFAULTS, **values} if old.convolves else values
 
 
-def _check_meaning(settings: Settings, typed: Typed) -> None:
-    mode = settings.train_mode
+def _check_meaning(settings: Settings, typed: Typed, preset: bool) -> None:
+    mode, loss = settings.train_mode, typed.get("loss", "softmax" if preset else settings.loss)
+    if typed.get("step_rule") == "projected" and (loss != "softmax" or settings.convolves):
+        raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
     if not settings.convolves:
         for name in typed:
             if SETTINGS[name].group == CONVOLUTION and typed[name] != SETTINGS[name].default:

@@ -19,10 +19,17 @@ class Negatives(NamedTuple):
     corrections: Floats | None = None  # by row: minus the log of how often it is a negative
 
 
-def negatives_for(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int) -> Negatives:
-    chances = _chances(corpus, vocabulary, settings, words, threads)
-    if chances is None:
+def negatives_for(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int, old: Doubles | None = None
+) -> Negatives:
+    """`old` has the chances that lines outside the corpus add."""
+    # Labels that only the old lines have can be drawn from a table alone, and so without weights.
+    weighted = settings.neg_power is None and (old is None or settings.documents)
+    chances = _chances(corpus, vocabulary, settings, words, weighted, threads)
+    if chances is None or not chances.any():
         return Negatives()
+    if old is not None and (words or not settings.documents):
+        chances += old
     if settings.neg_power is None:
         return Negatives(sampling.alias_table(chances))
     drawn = np.where(chances > 0, chances**settings.neg_power, 0)
@@ -41,9 +48,11 @@ def survival(vocabulary: Vocabulary, threshold: float) -> Floats:
     return chances
 
 
-def _chances(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int) -> Doubles | None:
+def _chances(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, weighted: bool, threads: int
+) -> Doubles | None:
     def chances_in(part: slice) -> Doubles | None:
-        chances, weighted = np.zeros(vocabulary.entries), settings.neg_power is None
+        chances = np.zeros(vocabulary.entries)
         simple = sampling.add_chances(corpus, chances, part.start, part.stop, words, settings.documents, weighted)
         return chances if simple else None
 

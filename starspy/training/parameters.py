@@ -98,7 +98,7 @@ def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -
     elif settings.convolves:
         _initialise_network(parameters)
     if start:
-        old_rows, new_rows = _common_rows(start.vocabulary, vocabulary, settings)
+        old_rows, new_rows = common_rows(start.vocabulary, vocabulary, settings)
         for part in slices(len(old_rows), size):
             right[new_rows[part]] = start.right[old_rows[part]]
             some = start.left[old_rows[part]]
@@ -117,7 +117,8 @@ def _initialise_network(parameters: Parameters) -> None:
         first += rows
 
 
-def _common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:
+def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:
+    """Return the rows of `old`, and the row that each of them has in `new`."""
     old_rows = [np.arange(old.zero_row)]
     new_rows: list[Ids | Indices] = [
         new.find(old.all_names(), b""),

@@ -7,6 +7,7 @@ from starspy.config import Settings
 from starspy.corpus import Bags, Corpus, pieces_of_entries
 from starspy.errors import InputError
 from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
+from starspy.training.update import Update
 from starspy.training.visits import Visits, plan_visits
 from starspy.vocabulary import Vocabulary
 
@@ -35,17 +36,24 @@ class Plan(NamedTuple):
     left_dropout: float
     right_dropout: float
     hidden_dropout: float
+    plasticity: Floats | None  # by shared row: a factor for its steps
 
     def without_learning(self) -> "Plan":
         return self._replace(first_rate=0, last_rate=0, left_dropout=0, right_dropout=0, hidden_dropout=0)
 
 
-def make_plan(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, threads: int) -> Plan:
+def make_plan(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, threads: int, update: Update | None = None
+) -> Plan:
+    def negatives(words: bool) -> Negatives:
+        old = update.old_chances(vocabulary, words) if update else None
+        return negatives_for(corpus, vocabulary, settings, words, threads, old)
+
     mode, tokens = settings.train_mode, len(corpus.bags.ids)
-    visits = plan_visits(corpus, settings.documents, mode == 5 or settings.train_word)
-    word_pairs, places = visits.longest > 1, visits.places
-    labels = Negatives() if mode in (2, 5) else negatives_for(corpus, vocabulary, settings, False, threads)
-    words = negatives_for(corpus, vocabulary, settings, True, threads) if word_pairs else Negatives()
+    visits = plan_visits(corpus, vocabulary.entries, settings.documents, mode == 5 or settings.train_word)
+    word_pairs, places = visits.word_pairs, visits.places
+    labels = Negatives() if mode in (2, 5) else negatives(words=False)
+    words = negatives(words=True) if word_pairs else Negatives()
     batch_size = min(settings.batch_size, tokens if word_pairs else corpus.lines)
     wanted = min(CHUNK_TOKENS * places // tokens, places // LEAST_CHUNKS, MOST_CHUNK_LINES)
     unit = batch_size if mode != 5 else -(-8 * batch_size * places // tokens)  # keeps batches full
@@ -72,6 +80,7 @@ def make_plan(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, thread
         left_dropout=settings.dropout_lhs,
         right_dropout=settings.dropout_rhs,
         hidden_dropout=settings.dropout_hidden,
+        plasticity=update.plasticity(vocabulary, settings) if update else None,
     )
 
 

@@ -32,6 +32,11 @@ class Shape(NamedTuple):
             tokens += int(before[-1])
         return Shape(corpus.lines, inputs, len(corpus.bags) - corpus.lines, tokens - inputs)
 
+    def scaled(self, factor: float) -> "Shape":
+        """Return the shape of that many times as much of the same text."""
+        counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
+        return Shape(*(round(factor * count) for count in counts))
+
 
 def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed) -> dict[str, Any]:
     """The flags that it chooses, without those that were typed."""

@@ -3,7 +3,9 @@
 import math
 import os
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from starspy import subwords
@@ -11,18 +13,20 @@ from starspy._native import kernels
 from starspy.config import Options, Source, Typed
 from starspy.errors import counted
 from starspy.flags import as_flags
-from starspy.formats.tensors import Contents
 from starspy.inputs import Input, check_one_reader
 from starspy.machine import thread_count
 from starspy.model import Embeddings
 from starspy.reading import Dataset, read_training, read_validation
 from starspy.reporting import Reporter
-from starspy.training.checkpoint import check_settings, checkpoint_path, open_checkpoint
+from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
+from starspy.training.experience import Record, Survey
 from starspy.training.plan import Plan, make_plan, obstacle
 from starspy.training.preflight import check_run, overflow_folder
 from starspy.training.preset import Shape, strong
 from starspy.training.run import Run
+from starspy.training.unused import unused_flags
+from starspy.training.update import Update, plan_update, with_counts
 from starspy.training.workers import Team, Workers
 from starspy.vocabulary import Vocabulary
 
@@ -44,66 +48,120 @@ class Session:
         check_one_reader(self._text, self._held_out)
         check_run(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
         self._folder = overflow_folder(options)
-        self._start = None if options.init_model is None else open_start(options.init_model, typed, report)
-        self._settings = choose_settings(typed, self._start, self._wants_preset)
+        self._update: Update | None = None
+        self._checkpoint = self._open_checkpoint()
+        self._choose_start_and_settings()
         if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
             subwords.library()
-        self._resumed = self._checkpoint_to_resume()
         report.debug(
             f"{kernels.in_use()} kernels, {counted(self._threads, 'thread')}; {as_flags(vars(self._settings))}"
         )
 
+    def _open_checkpoint(self) -> Checkpoint | None:
+        if self._options.model is None:
+            return None
+        checkpoint = Checkpoint(self._options.model, self._report)
+        found = os.path.exists(checkpoint.path)
+        if self._options.resume and found:
+            checkpoint.open()
+        elif self._options.resume:
+            self._report.note(f"there is no {checkpoint.path} to go on from")
+        elif found:
+            self._report.note(f"starting afresh; to go on from {checkpoint.path} instead, give -resume true")
+        return checkpoint
+
+    def _choose_start_and_settings(self) -> None:
+        path, typed, checkpoint = self._options.init_model, self._typed, self._checkpoint
+        start = None if path is None else open_start(path, typed, self._report)
+        start = checkpoint.original_start(start) if checkpoint else start
+        self._settings = choose_settings(typed, start, self._wants_preset)
+        if checkpoint and checkpoint.resumed:
+            untyped = {name: value for name, value in checkpoint.derived_settings().items() if name not in typed}
+            self._settings = replace(self._settings, **untyped)
+            if not self._wants_preset:  # The preset's choice has to wait for the data.
+                checkpoint.check_settings(self._settings)
+        self._start = with_counts(start) if start and self._settings.update else start
+
     def train_here(self) -> Embeddings:
-        options, start = self._options, self._start
+        options = self._options
         if options.autotune:
             from starspy.training import autotune
 
             autotune.library()
-        if options.cache_dir is None:
-            known = start.vocabulary if start else None
-            dataset, vocabulary = read_training(self._text, self._settings, self._threads, known, self._folder)
-        else:
-            from starspy.cache import read_cached
-
-            dataset, vocabulary = read_cached(
-                self._text, self._settings, self._threads, start, options.cache_dir, self._report
-            )
+        dataset, vocabulary = self._read()
         validation = self._read_validation(vocabulary)
-        chosen = (
-            self._apply_preset(Shape.of(dataset.corpus, vocabulary.entries), vocabulary) if self._wants_preset else {}
-        )
+        survey = Survey.of(dataset.corpus, vocabulary.entries, self._settings)
+        shape = cache(partial(Shape.of, dataset.corpus, vocabulary.entries))  # Most runs need not count it.
+        chosen = self._suit_data(vocabulary, survey, shape)
+        if self._update:
+            dataset = dataset._replace(corpus=self._update.with_rehearsal(dataset.corpus, self._folder))
         plan = self._plan(dataset, vocabulary)
         if options.autotune:
             self._tune(dataset, validation, vocabulary, chosen)
             plan, validation = self._plan(dataset, vocabulary), None
         team = Workers.for_training(plan, vocabulary, self._threads, matrices=2 if validation else 1)
-        return self._run(team, dataset.corpus.lines, dataset.notes, validation)
+        return self._run(team, survey, dataset.notes, dataset.warnings, validation)
 
     def train_on_cluster(self) -> Embeddings:
-        from starspy.cluster.driver import Cluster, connected
+        from starspy.cluster.connection import connected
+        from starspy.cluster.driver import Cluster
 
         with connected(self._options):
             cluster = Cluster(self._text, self._settings, self._options, self._report)
-            vocabulary, shape, notes = cluster.read(self._start.vocabulary if self._start else None)
-            validation = self._read_validation(vocabulary)
-            if self._wants_preset:
-                self._apply_preset(shape, vocabulary)
-            cluster.prepare(self._settings)
-            return self._run(cluster, shape.lines, notes, validation)
+            vocabulary, shape, census = cluster.read(self._start.vocabulary if self._start else None)
+            validation, survey = self._read_validation(vocabulary), cluster.survey()
+            self._suit_data(vocabulary, survey, lambda: shape)
+            cluster.prepare(self._settings, self._update)
+            return self._run(cluster, survey, census.notes(), census.warnings(), validation)
 
-    def _run(self, team: Team, lines: int, notes: list[str], validation: Dataset | None) -> Embeddings:
+    def _read(self) -> tuple[Dataset, Vocabulary]:
+        text, settings, start = self._text, self._settings, self._start
+        if self._options.cache_dir is None:
+            return read_training(text, settings, self._threads, start.vocabulary if start else None, self._folder)
+        from starspy.cache import read_cached
+
+        return read_cached(text, settings, self._threads, start, self._options.cache_dir, self._report)
+
+    def _suit_data(self, vocabulary: Vocabulary, survey: Survey, shape: Callable[[], Shape]) -> dict[str, Any]:
+        """Make the choices that depend on the data, and return the flags chosen."""
+        chosen = {}
+        if self._start and self._settings.update:
+            self._update = plan_update(self._start, vocabulary, self._settings, shape(), survey.sample)
+            if self._update.generated:
+                self._report.warn(
+                    f"{self._options.init_model} has no sample of its lines, so its labels may lose some ground to "
+                    "the new ones; to prevent that, add some old lines to the text"
+                )
+        if self._wants_preset:
+            # An update gets the flags that suit all the lines, as the model that it continues did.
+            whole = shape().scaled(1 + self._update.old_lines / survey.lines) if self._update else shape()
+            chosen = strong(whole, vocabulary, self._settings, self._typed)
+            self._settings = replace(self._settings, **chosen)
+            self._report.note(f"-preset strong chose: {as_flags(chosen)}")
+        for warning in unused_flags(self._typed, self._settings, self._options, shape):
+            self._report.warn(warning)
+        return chosen
+
+    def _run(
+        self, team: Team, survey: Survey, notes: list[str], warnings: list[str], validation: Dataset | None
+    ) -> Embeddings:
         vocabulary, report = team.parameters.vocabulary, self._report
         plan = self._plan(validation, vocabulary) if validation else None
-        if self._resumed:
-            check_settings(self._resumed, checkpoint_path(self._options.model or ""), self._settings)
+        if self._checkpoint:
+            self._checkpoint.check_settings(self._settings)
+        for warning in [*warnings, *(validation.warnings if validation else [])]:
+            report.warn(warning)
         for note in [*notes, *(validation.notes if validation else [])]:
             report.note(note)
-        report.read(lines, vocabulary.words, vocabulary.labels)
+        report.read(survey.lines, vocabulary.words, vocabulary.labels)
+        if self._update and self._update.rehearsed:
+            report.note(f"rehearsing {counted(self._update.rehearsed.lines, 'old line')} beside them")
         report.detail(f"{len(team.parameters.shared):,} rows of {self._settings.dim}")
-        return Run(team, plan, self._options, report).train(self._start, self._resumed, self._seconds)
+        record = Record.of(survey, vocabulary, self._settings, self._start, self._update)
+        return Run(team, self._start, self._options, report, plan, record, self._checkpoint).train(self._seconds)
 
     def _plan(self, dataset: Dataset, vocabulary: Vocabulary) -> Plan:
-        plan = make_plan(dataset.corpus, vocabulary, self._settings, self._threads)
+        plan = make_plan(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
         if error := obstacle(plan, vocabulary, dataset.name):
             raise error
         return plan
@@ -117,12 +175,6 @@ class Session:
     def _wants_preset(self) -> bool:
         return self._options.preset == "strong" or bool(self._options.autotune)
 
-    def _apply_preset(self, shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
-        chosen = strong(shape, vocabulary, self._settings, self._typed)
-        self._settings = replace(self._settings, **chosen)
-        self._report.note(f"-preset strong chose: {as_flags(chosen)}")
-        return chosen
-
     def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
         """Sets the best settings, and the time that is left to train with them."""
         from starspy.training.autotune import Search, deadline_for
@@ -130,20 +182,9 @@ class Session:
         allowed = self._options.autotune or 0
         deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
         held_out = validation.corpus if validation else None
-        search = Search(dataset.corpus, held_out, vocabulary, self._settings, self._options)
+        search = Search(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
         found = search.best(self._typed, self._start, deadline, self._report)
         self._settings = replace(self._settings, **found)
         # Should the last run be slower than its trial, it may overstay a little rather than stop short.
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
         self._report.tuned({**self._typed, **preset, **found})
-
-    def _checkpoint_to_resume(self) -> Contents | None:
-        if not self._options.resume or self._options.model is None:
-            return None
-        if not os.path.exists(path := checkpoint_path(self._options.model)):
-            self._report.note(f"there is no {path}, so training starts from the beginning")
-            return None
-        contents = open_checkpoint(path)
-        if not self._wants_preset:  # whose choice has to wait for the data
-            check_settings(contents, path, self._settings)
-        return contents

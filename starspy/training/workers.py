@@ -51,9 +51,11 @@ class Workers:
         rows = shared_rows(vocabulary, plan.settings)
         require_memory(matrices * rows, plan.settings, plan.batch_size, threads)
         hot = find_hot_rows(plan, rows, threads) if threads > 1 else None
-        workers = Workers(
-            plan, allocate(vocabulary, plan.settings, threads * hot.rows_per_thread if hot else 0), threads
-        )
+        parameters = allocate(vocabulary, plan.settings, threads * hot.rows_per_thread if hot else 0)
+        if (factors := plan.plasticity) is not None:
+            copies = [np.resize(factors[hot.rows], hot.rows_per_thread)] * threads if hot else []
+            parameters = parameters._replace(plasticity=np.concatenate([factors, *copies]))
+        workers = Workers(plan, parameters, threads)
         if hot:
             for number, worker in enumerate(workers._workers):
                 worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)

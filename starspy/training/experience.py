@@ -1,0 +1,111 @@
+"""What a run records in its model besides the rows: which of them it trained, and what a later update needs."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy.arrays import Mask, owners_of, spread
+from starspy.config import Settings
+from starspy.corpus import Bags, Corpus
+from starspy.model import Embeddings, Experience
+from starspy.parallel import slices
+from starspy.spool import concatenate
+from starspy.training.update import Update
+from starspy.vocabulary import Vocabulary
+
+SAMPLE_TOKENS = 1 << 18
+GOLDEN_RATIO = 0.6180339887498949
+
+
+class Survey(NamedTuple):
+    """What the model needs to know of a corpus."""
+
+    lines: int
+    sample: Corpus | None
+    on_left: Mask | None  # by entry, if some could occur on the right alone
+
+    @staticmethod
+    def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> "Survey":
+        """Survey a corpus that is one of so many equal shares of the text."""
+        sample = on_left = None
+        # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
+        if settings.train_mode in (0, 4):
+            sample = _thinned(corpus, SAMPLE_TOKENS / shares / len(corpus.bags.ids))
+            if not settings.share_emb and not (settings.documents and settings.train_word):
+                on_left = _on_left(corpus, entries, settings.train_mode)
+        return Survey(corpus.lines, sample, on_left)
+
+    @staticmethod
+    def merged(surveys: list["Survey"]) -> "Survey":
+        samples = [survey.sample for survey in surveys if survey.sample]
+        masks = [survey.on_left for survey in surveys if survey.on_left is not None]
+        lines = sum(survey.lines for survey in surveys)
+        return Survey(lines, concatenate(samples) if samples else None, np.any(masks, axis=0) if masks else None)
+
+
+class Record(NamedTuple):
+    right_only: Mask | None
+    sample: Corpus | None
+    new_lines: int
+    old_lines: float
+    old_epochs: float
+
+    @staticmethod
+    def of(
+        survey: Survey, vocabulary: Vocabulary, settings: Settings, start: Embeddings | None, update: Update | None
+    ) -> "Record":
+        right_only = None if survey.on_left is None else ~survey.on_left
+        if right_only is not None and start and start.left is not start.right:
+            places = vocabulary.find(start.vocabulary.all_names(), b"")
+            right_only[places] &= False if start.right_only is None else start.right_only
+        sample = _joint_sample(survey, update) if update else survey.sample
+        if sample and not (settings.convolves or settings.train_word):
+            sample = _without_word_order(sample)
+        old = (update.old_lines, update.old_epochs) if update else (0, 0)
+        return Record(right_only, sample if settings.keep_sample else None, survey.lines, *old)
+
+    def attach(self, model: Embeddings) -> Embeddings:
+        lines = self.old_lines + self.new_lines
+        epochs = (self.old_lines * self.old_epochs + self.new_lines * len(model.history)) / lines
+        return replace(model, right_only=self.right_only, experience=Experience(round(lines), epochs, self.sample))
+
+
+def _thinned(corpus: Corpus, share: float) -> Corpus:
+    """Take about that share of the lines: one from each stretch, at a place that follows no period of the file."""
+    count = max(1, min(round(share * corpus.lines), corpus.lines))
+    cuts = np.arange(count + 1) * corpus.lines // count
+    lines = cuts[:-1] + (np.arange(count) * GOLDEN_RATIO % 1 * np.diff(cuts)).astype(np.int64)
+    sizes = corpus.bags.starts[corpus.line_starts[lines + 1]] - corpus.bags.starts[corpus.line_starts[lines]]
+    return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, sizes.min())])
+
+
+def _joint_sample(survey: Survey, update: Update) -> Corpus | None:
+    """Sample the old and the new lines at one rate, or the next update would rehearse a skewed mix."""
+    old, new = update.old_sample, survey.sample
+    if not old or not new:
+        return new if survey.lines >= update.old_lines else None
+    rates = old.lines / update.old_lines, new.lines / survey.lines
+    rate = min(*rates, SAMPLE_TOKENS / (len(old.bags.ids) / rates[0] + len(new.bags.ids) / rates[1]))
+    return concatenate([_thinned(old, rate / rates[0]), _thinned(new, rate / rates[1])])
+
+
+def _without_word_order(corpus: Corpus) -> Corpus:
+    """A bag does not need the order, so the model need not give the sentences away."""
+    bags = corpus.bags
+    keys = owners_of(bags.starts) << 32 | bags.ids
+    if bags.weights is None:
+        return corpus._replace(bags=Bags(np.sort(keys).astype(np.int32), None, bags.starts))
+    order = np.argsort(keys, kind="stable")
+    return corpus._replace(bags=Bags(bags.ids[order], bags.weights[order], bags.starts))
+
+
+def _on_left(corpus: Corpus, entries: int, mode: int) -> Mask:
+    """The left side is a line's input bag and, in mode 4, its first label."""
+    found = np.zeros(entries, bool)
+    for part in slices(corpus.lines, 1 << 14):
+        firsts = corpus.line_starts[part]
+        starts, ends = corpus.bags.starts[firsts], corpus.bags.starts[firsts + (2 if mode == 4 else 1)]
+        ids = corpus.bags.ids[spread(starts, ends - starts)]
+        found[ids[(ids >= 0) & (ids < entries)]] = True
+    return found

@@ -1,0 +1,35 @@
+"""Typed flags that a run's other settings leave without effect."""
+
+from collections.abc import Callable
+
+from starspy.config import SETTINGS, Options, Settings, Typed
+from starspy.errors import SettingError
+from starspy.flags import spell
+from starspy.training.preset import Shape
+
+
+def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Callable[[], Shape]) -> list[str]:
+    """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
+    word_pairs = settings.train_mode == 5 or settings.train_word
+    for_labels = typed.get("neg_power") is not None and not word_pairs
+    if for_labels and (settings.train_mode == 2 or shape().label_tokens > shape().labels):
+        raise SettingError("-negPower cannot apply: documents and mode 2's sets are drawn as they occur; leave it out")
+    needs = {
+        "margin": (settings.loss != "softmax", "-loss hinge or warp"),
+        "max_neg_samples": (settings.loss == "hinge", "-loss hinge"),
+        "p": (not settings.cosine, "-similarity dot"),
+        "bucket": (settings.ngrams > 1, "-ngrams 2 or more"),
+        "ws": (word_pairs, "-trainMode 5 or -trainWord true"),
+        "word_weight": (settings.train_word and settings.train_mode != 5, "-trainWord true beside another mode"),
+        "validation_patience": (options.validation_file is not None, "-validationFile"),
+    }
+    unused = {
+        name: need
+        for name, (met, need) in needs.items()
+        if not met and typed.get(name, SETTINGS[name].default) != SETTINGS[name].default
+    }
+    if options.save_temp_model and not options.save_every_epoch:
+        unused["save_temp_model"] = "-saveEveryEpoch true"
+    if options.num_gz_file > 1 and not options.parts:
+        unused["num_gz_file"] = "-compressFile gzip"
+    return [f"{spell(name)} has no effect without {need}" for name, need in unused.items()]
