@@ -8,7 +8,9 @@ import numpy as np
 from starspy.arrays import starts_of
 from starspy.config import Settings, Typed
 from starspy.corpus import Corpus
+from starspy.model import Embeddings
 from starspy.parallel import slices
+from starspy.training.weights import Scales, is_free
 from starspy.vocabulary import Vocabulary
 
 
@@ -19,6 +21,7 @@ class Shape(NamedTuple):
     input_tokens: int
     labels: int  # label bags
     label_tokens: int
+    scales: Scales = Scales()
 
     @staticmethod
     def of(corpus: Corpus, entries: int) -> "Shape":
@@ -30,7 +33,8 @@ class Shape(NamedTuple):
             before = starts_of(((ids >= 0) & (ids < entries)).astype(np.int64))
             inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
             tokens += int(before[-1])
-        return Shape(corpus.lines, inputs, len(corpus.bags) - corpus.lines, tokens - inputs)
+        labels = len(corpus.bags) - corpus.lines
+        return Shape(corpus.lines, inputs, labels, tokens - inputs, Scales.of(corpus, entries))
 
     def scaled(self, factor: float) -> "Shape":
         """Return the shape of that many times as much of the same text."""
@@ -38,7 +42,9 @@ class Shape(NamedTuple):
         return Shape(*(round(factor * count) for count in counts))
 
 
-def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed) -> dict[str, Any]:
+def strong(
+    shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed, start: Embeddings | None = None
+) -> dict[str, Any]:
     """The flags that it chooses, without those that were typed."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
     chosen |= {"neg_power": 0.5, "batch_size": 64}
@@ -47,20 +53,22 @@ def strong(shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Type
     elif settings.train_mode == 5:
         chosen |= _for_words(shape, settings)
     elif settings.documents or settings.train_mode == 2:
-        chosen |= _for_documents(shape, settings)
+        chosen |= _for_documents(shape, vocabulary.labels, settings)
     elif settings.train_mode == 1:
         chosen |= _for_items(shape, vocabulary)
     else:
         chosen |= _for_labels(shape, vocabulary, settings)
     if "batch_size" in chosen:
         chosen["batch_size"] = min(chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != 5 else 64)
-    if not settings.cosine and not settings.convolves and "similarity" not in chosen:
+    if not settings.cosine and not settings.convolves:
         chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
     if settings.train_word and settings.train_mode != 5:
         chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
     if typed.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if typed["loss"] == "warp" else {}
+    if (settings.use_weight or shape.scales.weighted) and is_free(settings, typed, start):
+        chosen["normalize_weights"] = True  # these rates suit weights of about 1
     if not settings.adagrad:
         chosen["lr"] = None  # these rates are AdaGrad's
     return {name: value for name, value in chosen.items() if name not in typed and value is not None}
@@ -85,11 +93,11 @@ def _for_words(shape: Shape, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _for_documents(shape: Shape, settings: Settings) -> dict[str, Any]:
+def _for_documents(shape: Shape, labels: int, settings: Settings) -> dict[str, Any]:
     """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
     per_line = shape.labels / shape.lines
     pairs = {0: per_line, 3: per_line**2 / 2, 4: 1}.get(settings.train_mode, per_line)
-    return {
+    chosen: dict[str, Any] = {
         "neg_power": None,
         "batch_negatives": True,
         "batch_size": 256,
@@ -97,6 +105,14 @@ def _for_documents(shape: Shape, settings: Settings) -> dict[str, Any]:
         "lr": 0.01,
         "epoch": _epochs(3e5 + 3.5 * pairs * min(shape.lines, 25_000), shape.lines, 10, 120),
     }
+    if not settings.documents:  # the sets of a few labels overlap, and long training only tells such sets apart
+        enough = _epochs(max(300, labels / 4) * labels, shape.labels, max(5, 5000 // shape.lines), 120)
+        return chosen | {"epoch": min(chosen["epoch"], enough), "dropout_rhs": 0.4}
+    if not settings.train_mode and settings.cosine and shape.label_tokens <= 3 * shape.labels:
+        return chosen | {"adagrad": False, "lr": 0.002}  # such short documents are labels, and some may be rare
+    if pairs * shape.lines < 25_000:  # so few pairs would be memorised by their rare words
+        chosen |= {"temperature": 0.25, "dropout_lhs": 0.2, "dropout_rhs": 0.2}
+    return chosen
 
 
 def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
@@ -105,8 +121,13 @@ def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
         "neg_search_limit": min(256, 2 * vocabulary.labels),
         "lr": 0.002,
         "dropout_lhs": 0.4 if shape.labels >= 15 * shape.lines else None,
-        "epoch": _epochs(9 * shape.labels, shape.lines, 20, 300),
+        "epoch": min(_epochs(9 * shape.labels, shape.lines, 20, 300), _enough_for_items(shape, vocabulary)),
     }
+
+
+def _enough_for_items(shape: Shape, vocabulary: Vocabulary) -> int:
+    """After an item has been predicted some hundred times, more epochs only fit the noise."""
+    return _epochs(500 * vocabulary.labels, shape.lines, 5, 300)
 
 
 def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
@@ -116,20 +137,38 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
         # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
         epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != 3 else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
-    chosen: dict[str, Any] = {"temperature": 0.14, "batch_size": 16, "neg_search_limit": negatives, "lr": 0.002}
-    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features, whose size matters
-        chosen |= {"similarity": "dot", "temperature": 0.1, "batch_size": 8, "lr": 0.05}
-        return chosen | {"epoch": _epochs(7e5, shape.lines, 10, 100)}
+    # The correction of -negPower holds a label's rarity against it, so that a rare one would seldom come first.
+    chosen: dict[str, Any] = {"temperature": 0.14, "neg_power": None, "batch_size": 16, "lr": 0.002}
+    counts, few = vocabulary.counts[vocabulary.words :], vocabulary.labels < 8
+    most, fewest = counts.max(initial=0), counts.min(initial=shape.lines)
+    imbalanced = most >= max(shape.lines / 3, 1.5 * fewest)
+    chosen["neg_search_limit"] = 128 if imbalanced else negatives  # or most batches would not draw a rare label
+    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
+        # A low temperature resolves small angles and small classes. A high one averages over many noisy features.
+        temperature = 0.03 if bag < 16 or most >= 3 * fewest else 0.25 if few else 0.05
+        if vocabulary.labels >= 50:  # all pairs of a batch step the same rows, and would overshoot close labels
+            chosen["batch_size"] = 4
+        return chosen | {"temperature": temperature, "lr": 0.001, "epoch": _epochs(7e5, shape.lines, 10, 100)}
+    if imbalanced and not settings.train_mode:
+        # Most words occur only with the frequent labels. AdaGrad would make their rows as long as a telling word's.
+        # Without it, the commonest words of long texts take many steps at once, so those need a lower rate.
+        rate = (0.01 if bag < 15 else 0.002) if settings.cosine else 0.05
+        chosen |= {"adagrad": False, "lr": rate, "temperature": 0.2, "batch_size": 8}
+        passes = _epochs(3e5, shape.lines, 5, 50 if bag < 30 else 20) * min(shape.labels / shape.lines, 10)
+        return chosen | {"dropout_lhs": 0.2 if bag >= 30 else None, "epoch": round(passes)}
     passes = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
+    if settings.train_mode:
+        passes = min(passes, _enough_for_items(shape, vocabulary))
     if bag < 30:  # short texts soon tell a few labels apart, and are then only memorised
         passes *= min(1, max(0.2, math.log2(max(vocabulary.labels, 1)) / 9))
     if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
-        kept = max(10 / bag, 0.2)
+        kept = max(10 / bag, 0.5 if few else 0.2)
         chosen |= {"dropout_lhs": round(1 - kept, 1), "temperature": 0.2, "lr": 0.0005 if bag >= 30 else 0.002}
         passes *= 0.8 / kept
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
-    return chosen | {"epoch": max(round(passes), 3, min(30_000 // shape.lines, 50))}
+    least = min(30_000 // shape.lines, 50, _enough_for_items(shape, vocabulary) if settings.train_mode else 50)
+    return chosen | {"epoch": max(round(passes), 3, least)}
 
 
 def _for_convolution(shape: Shape) -> dict[str, Any]:
