@@ -145,10 +145,11 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
     chosen["neg_search_limit"] = 128 if imbalanced else negatives  # or most batches would not draw a rare label
     if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
         # A low temperature resolves small angles and small classes. A high one averages over many noisy features.
-        temperature = 0.03 if bag < 16 or most >= 3 * fewest else 0.25 if few else 0.05
-        if vocabulary.labels >= 50:  # all pairs of a batch step the same rows, and would overshoot close labels
-            chosen["batch_size"] = 4
-        return chosen | {"temperature": temperature, "lr": 0.001, "epoch": _epochs(7e5, shape.lines, 10, 100)}
+        many = vocabulary.labels >= 50
+        temperature = 0.03 if bag < 16 or most >= 3 * fewest else 0.25 if few else 0.05 if many else 0.1
+        # All pairs of a batch step the same rows, and would overshoot labels that lie close together.
+        chosen |= {"batch_size": 4, "lr": 0.001} if many else {"lr": 0.005}
+        return chosen | {"temperature": temperature, "epoch": _epochs(7e5, shape.lines, 10, 100)}
     if imbalanced and not settings.train_mode:
         # Most words occur only with the frequent labels. AdaGrad would make their rows as long as a telling word's.
         # Without it, the commonest words of long texts take many steps at once, so those need a lower rate.
