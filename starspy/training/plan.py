@@ -9,6 +9,7 @@ from starspy.errors import InputError
 from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
 from starspy.training.update import Update
 from starspy.training.visits import Visits, plan_visits
+from starspy.training.weights import unit_line_weights
 from starspy.vocabulary import Vocabulary
 
 CHUNK_TOKENS = 1 << 14
@@ -45,6 +46,9 @@ class Plan(NamedTuple):
 def make_plan(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, threads: int, update: Update | None = None
 ) -> Plan:
+    if settings.normalize_weights and corpus.line_weights is not None:
+        corpus = corpus._replace(line_weights=unit_line_weights(corpus.line_weights))
+
     def negatives(words: bool) -> Negatives:
         old = update.old_chances(vocabulary, words) if update else None
         return negatives_for(corpus, vocabulary, settings, words, threads, old)

@@ -39,7 +39,8 @@ class Shape(NamedTuple):
     def scaled(self, factor: float) -> "Shape":
         """Return the shape of that many times as much of the same text."""
         counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
-        return Shape(*(round(factor * count) for count in counts))
+        lines, input_tokens, labels, label_tokens = (round(factor * count) for count in counts)
+        return Shape(lines, input_tokens, labels, label_tokens, self.scales)
 
 
 def strong(

@@ -27,6 +27,7 @@ from starspy.training.preset import Shape, strong
 from starspy.training.run import Run
 from starspy.training.unused import unused_flags
 from starspy.training.update import Update, plan_update, with_counts
+from starspy.training.weights import Scales, is_free, ruinous
 from starspy.training.workers import Team, Workers
 from starspy.vocabulary import Vocabulary
 
@@ -93,6 +94,8 @@ class Session:
         survey = Survey.of(dataset.corpus, vocabulary.entries, self._settings)
         shape = cache(partial(Shape.of, dataset.corpus, vocabulary.entries))  # Most runs need not count it.
         chosen = self._suit_data(vocabulary, survey, shape)
+        if not self._wants_preset:
+            self._suit_weights(Scales.of(dataset.corpus, vocabulary.entries))
         if self._update:
             dataset = dataset._replace(corpus=self._update.with_rehearsal(dataset.corpus, self._folder))
         plan = self._plan(dataset, vocabulary)
@@ -111,6 +114,8 @@ class Session:
             vocabulary, shape, census = cluster.read(self._start.vocabulary if self._start else None)
             validation, survey = self._read_validation(vocabulary), cluster.survey()
             self._suit_data(vocabulary, survey, lambda: shape)
+            if not self._wants_preset:
+                self._suit_weights(shape.scales)
             cluster.prepare(self._settings, self._update)
             return self._run(cluster, survey, census.notes(), census.warnings(), validation)
 
@@ -135,12 +140,17 @@ class Session:
         if self._wants_preset:
             # An update gets the flags that suit all the lines, as the model that it continues did.
             whole = shape().scaled(1 + self._update.old_lines / survey.lines) if self._update else shape()
-            chosen = strong(whole, vocabulary, self._settings, self._typed)
+            chosen = strong(whole, vocabulary, self._settings, self._typed, self._start)
             self._settings = replace(self._settings, **chosen)
             self._report.note(f"-preset strong chose: {as_flags(chosen)}")
         for warning in unused_flags(self._typed, self._settings, self._options, shape):
             self._report.warn(warning)
         return chosen
+
+    def _suit_weights(self, scales: Scales) -> None:
+        if is_free(self._settings, self._typed, self._start) and (reason := ruinous(scales, self._settings)):
+            self._settings = replace(self._settings, normalize_weights=True)
+            self._report.note(f"{reason}, so -normalizeWeights is on")
 
     def _run(
         self, team: Team, survey: Survey, notes: list[str], warnings: list[str], validation: Dataset | None
