@@ -51,7 +51,7 @@ def vectors_file(path, rows):
 
 
 def peak_megabytes(*arguments):
-    """The peak memory of a command that succeeds. A small parent starts it, as a child's peak begins at its parent's."""
+    """The peak memory of a command that succeeds. A small parent starts it, since a child inherits its peak."""
     code = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
     code += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     return int(run(*arguments, program=[sys.executable, "-c", code, *COMMAND]).stdout) / 1024

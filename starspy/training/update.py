@@ -55,7 +55,8 @@ class Update(NamedTuple):
         factors[: vocabulary.entries] = np.divide(new, new + old, out=np.ones_like(old), where=old > 0)
         network = np.full(network_rows(settings), overall if self.had_network else 1)
         shares = np.concatenate([*[factors] * (1 if settings.share_emb else 2), network])
-        return np.power(shares, self.power, dtype=np.float32)
+        plasticity: Floats = np.power(shares, self.power, dtype=np.float32)
+        return plasticity
 
     def old_chances(self, vocabulary: Vocabulary, words: bool) -> Doubles:
         """Return each entry's chance of being drawn as a negative from the old lines, in units of one line."""
@@ -84,6 +85,7 @@ def plan_update(
     if sample:
         rehearsed = rehearsal.from_sample(sample, wanted, rehearsal.DROPOUT if adds_labels else 0, settings.seed)
     elif generated and new_sample:
+        wanted = max(wanted, 3 * shape.lines)  # The count of the old lines may be a guess, and too low.
         rehearsed = rehearsal.renumbered(rehearsal.from_model(start, new_sample, wanted, settings.seed), row_of)
     # AdaGrad starts afresh, which makes a rarely used row's steps large. Plain steps need a larger factor instead.
     power = 1 if settings.adagrad or adds_labels else 0.6
