@@ -191,6 +191,7 @@ def test_many_lines_keep_their_order_and_end_quietly(model, tmp_path):
 
 
 def test_flags_that_seem_mistaken_get_a_note(model, tmp_path):
-    assert "trained with -similarity cosine" in run("embed", model, "-similarity", "dot", "-dim", 3).stderr
+    flags = ["-model", model, "-testFile", model.with_name("tagged.txt"), "-similarity", "dot", "-dim", 3]
+    assert "trained with -similarity cosine" in run("test", *flags).stderr
     text = write(tmp_path / "t", ["a:0.5 b:2 __label__x", "a:0.1 b:3 __label__y"])
     assert "-useWeight" in run("train", "-trainFile", text, "-model", tmp_path / "m").stderr

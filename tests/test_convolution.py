@@ -8,6 +8,7 @@ from helpers import Topics, refusal
 
 import starspy
 from starspy.formats.loading import load_model
+from starspy.reporting import Reporter
 
 LINES = ["a b:0.5 c a d __label__x", "e __label__y:2"]
 SMALL = {"encoder": "conv", "dim": 5, "conv_filters": 3, "init_rand_sd": 0.5, "use_weight": True, "thread": 1}
@@ -33,7 +34,7 @@ def normalised(vector, settings):
 def trained(tmp_path, lines, **keywords):
     """The model, and its rows followed by its network."""
     model = starspy.train(lines, model=tmp_path / "m", **keywords)
-    inner = load_model(str(tmp_path / "m"), {})
+    inner = load_model(str(tmp_path / "m"), {}, Reporter())
     return model, np.concatenate([inner.left, inner.network])[:, : model.settings.dim].astype(float)
 
 
@@ -106,9 +107,15 @@ def test_it_starts_from_a_bag_model_and_goes_on_from_itself(tmp_path):
     bag = starspy.train(lines, dim=8, model=tmp_path / "bag")
     conv = starspy.train(lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, epoch=0)
     assert np.array_equal(conv.left, bag.left)
-    assert replace(conv.settings, epoch=10) == starspy.train(lines, dim=8, encoder="conv", conv_filters=20).settings
-    conv.save(tmp_path / "conv")
-    assert np.array_equal(starspy.train(lines, init_model=tmp_path / "conv").embed(lines), conv.embed(lines))
+    assert (
+        replace(conv.settings, epoch=10, update=None)
+        == starspy.train(lines, dim=8, encoder="conv", conv_filters=20).settings
+    )
+    conv = starspy.train(lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, model=tmp_path / "conv")
+    unmoved, moved = (starspy.train(lines, init_model=tmp_path / "conv", epoch=epoch, seed=1) for epoch in (0, 2))
+    assert np.allclose(unmoved.embed(lines), conv.embed(lines), atol=1e-5)
+    assert not np.allclose(moved.embed(lines), conv.embed(lines), atol=1e-3)
+    assert moved.test(lines)["hit@1"] >= conv.test(lines)["hit@1"] > 0.8
     assert all(name.startswith("__label__") for name, _ in conv.nearest("w1_1"))
 
 

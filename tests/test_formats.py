@@ -12,6 +12,7 @@ from starspy._native import parsing, printing
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.loading import open_model
+from starspy.reporting import Reporter
 
 ODD = ['say"so', "back\\slash", "caf\udce9", "饺子", "a\u200bb", "1.5"]
 LINES = [*Topics().tagged(40), " ".join([*ODD, "__label__odd"])]
@@ -41,7 +42,9 @@ def test_round_trips(tmp_path, format, keywords):
     model.save(path) if format == "starspy" else model.export(path, format)
     back = starspy.load(path)
     assert (back.words, back.labels) == (model.words, model.labels)
-    assert np.allclose(back.left, model.left, rtol=1e-5, atol=0)
+    words = len(model.words)
+    assert np.allclose(back.left[:words], model.left[:words], rtol=1e-5, atol=0)
+    assert np.allclose(back.right[words:], model.right[words:], rtol=1e-5, atol=0)
     if format.startswith("star"):
         for side in ("lhs", "rhs"):
             assert np.allclose(back.embed(LINES, side), model.embed(LINES, side), atol=1e-5)
@@ -167,7 +170,7 @@ def test_damaged_models_never_crash(tmp_path, format):
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_stored_indices_are_checked(tmp_path, array, value):
     starspy.train(LINES, ngrams=2, model=tmp_path / "m")
-    facts, arrays = native.contents_of(open_model(str(tmp_path / "m"), {}).model)
+    facts, arrays = native.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
     arrays[array] = np.full_like(arrays[array], value)
     with pytest.raises(ModelError, match="damaged"):
         starspy.load(write(tmp_path / "bad", b"".join(tensors.serialise(facts, arrays)))).embed("w1_1 w1_2")
@@ -175,7 +178,7 @@ def test_stored_indices_are_checked(tmp_path, array, value):
 
 def test_a_newer_model_is_refused(model, tmp_path):
     newer = write(tmp_path / "m", model.read_bytes().replace(b'"version": "1"', b'"version": "9"'))
-    assert "newer" in refusal("info", newer)
+    assert "has format version 9, newer than" in refusal("info", newer)
 
 
 def test_verify_finds_a_changed_bit(model, tmp_path):
@@ -189,6 +192,7 @@ def test_verify_finds_a_changed_bit(model, tmp_path):
 def test_version_1_models_open(path):
     expected, model = json.loads(path.with_suffix(".json").read_text()), starspy.load(path)
     assert vars(model.settings).items() >= expected["settings"].items()
+    model = starspy.load(path, train_mode=1)  # The recorded vectors are of whole lines, labels included.
     assert list(model.vocabulary) == expected["vocabulary"]
     for side in ("lhs", "rhs"):
         assert np.allclose(model.embed(expected["texts"], side), expected[side], atol=1e-5)

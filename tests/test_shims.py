@@ -9,6 +9,7 @@ from helpers import FIXTURES, refusal, run
 
 import starspy
 from starspy.formats.loading import load_model
+from starspy.reporting import Reporter
 
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
 
@@ -58,7 +59,7 @@ def test_a_blank_line_does_not_end_a_query(shims):
 
 
 def test_print_ngrams_prints_the_row_that_training_used(shims):
-    model = load_model(str(FIXTURES / "ngrams.model"), {})
+    model = load_model(str(FIXTURES / "ngrams.model"), {}, Reporter())
     [bucket] = reference.buckets_of(["soup", "борщ"], 2, 499)
     rows = [model.vocabulary.names.as_strings().index("soup"), model.vocabulary.entries + 1 + bucket]
     lines = [
