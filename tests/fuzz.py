@@ -1,4 +1,4 @@
-"""fuzz.py text|models SECONDS: random input for the tokeniser, or damaged files for the model readers.
+"""fuzz.py text|flags|models SECONDS: random input for the tokeniser, random flags, or damaged model files.
 
 Not part of the suite; docs/reliability.md says how to run it under the sanitizers.
 """
@@ -8,11 +8,13 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers import FIXTURES, write
+from test_combinations import try_combination
 from test_formats import LINES, damaged, use_model
 from test_tokens import check_tokeniser, random_text
 
@@ -29,6 +31,7 @@ def fuzz_text(folder, seed):
         path = write(folder / "text", text.replace(b"\0", b"") if rng.random() < 0.9 else text)
         choices = {"train_mode": range(6), "file_format": ["fastText", "labelDoc"], "ngrams": [1, 3], "dim": [1, 17]}
         choices |= {"use_weight": [0, 1], "train_word": [0, 1], "loss": ["hinge", "softmax"], "dropout_rhs": [0, 0.9]}
+        choices |= {"subwords": [0, 0, 20], "min_count": [1, 2]}
         keywords = {name: rng.choice(values) for name, values in choices.items()}
         with suppress(starspy.StarspyError):
             model = starspy.train(path, epoch=1, **keywords)
@@ -36,7 +39,8 @@ def fuzz_text(folder, seed):
 
 
 def whole_models(folder):
-    for number, keywords in enumerate([{"ngrams": 2, "bucket": 50}, {"encoder": "conv", "conv_filters": 2}]):
+    kinds = [{"ngrams": 2, "bucket": 50}, {"encoder": "conv", "conv_filters": 2}, {"subwords": 9, "share_emb": False}]
+    for number, keywords in enumerate(kinds):
         model = starspy.train(LINES, dim=2, model=folder / f"whole{number}", **keywords)
         model.quantize(folder / f"whole{number}.small")
         model.export(folder / f"whole{number}.vec")
@@ -46,7 +50,7 @@ def whole_models(folder):
 
 def forged(data, rng):
     """Damage that the header's checksum does not give away."""
-    facts, arrays, _, _ = tensors.parse(data, "")
+    facts, arrays, *_ = tensors.parse(data, "")
     arrays, name = dict(arrays), rng.choice(sorted(arrays))
     number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
     if rng.random() < 0.3:
@@ -68,17 +72,24 @@ def fuzz_models(folder, seed, models):
     data = rng.choice(models)
     data = forged(data, rng) if tensors.looks_like(data) and rng.random() < 0.6 else damaged(data, rng)
     (folder / "bad").unlink(missing_ok=True)
-    use_model(write(folder / "bad", data[: rng.randrange(len(data))] if rng.random() < 0.1 else data))
+    if not use_model(write(folder / "bad", data[: rng.randrange(len(data))] if rng.random() < 0.1 else data)):
+        with suppress(starspy.StarspyError):
+            starspy.train(LINES[-3:], init_model=folder / "bad", epoch=1)
 
 
 def main(target, seconds):
     with tempfile.TemporaryDirectory() as name:
         folder, end, first = Path(name), time.monotonic() + seconds, time.time_ns()
-        models, seed = whole_models(folder), first
+        targets = {
+            "text": fuzz_text,
+            "flags": try_combination,
+            "models": partial(fuzz_models, models=whole_models(folder)),
+        }
+        seed = first
         while time.monotonic() < end:
             seed += 1
             try:
-                fuzz_text(folder, seed) if target == "text" else fuzz_models(folder, seed, models)
+                targets[target](folder, seed)
             except Exception:
                 print(f"seed {seed} failed")
                 raise

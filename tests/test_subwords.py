@@ -9,8 +9,8 @@ import pytest
 import starspy
 from starspy.formats.loading import load_model
 from starspy.names import Names
+from starspy.reporting import Reporter
 
-pytestmark = pytest.mark.unsanitized
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
 LINES = [
     f"{' '.join(random.Random(n).sample(WORDS[label], 2))} __label__{label}" for n in range(100) for label in WORDS
@@ -28,7 +28,7 @@ def test_misspelt_words_get_vectors_without_the_library(tmp_path, monkeypatch):
 
 def test_a_word_is_its_row_and_those_of_the_pieces_in_it(tmp_path):
     model = starspy.train(LINES, subwords=40, model=tmp_path / "m", similarity="dot", p=0)
-    inner = load_model(str(tmp_path / "m"), {})
+    inner = load_model(str(tmp_path / "m"), {}, Reporter())
     pieces = inner.vocabulary.pieces.names.as_strings()
     assert len(pieces) == 40
     rows = [len(model.vocabulary) + place for place, piece in enumerate(pieces) if piece in " telescope"]
@@ -69,7 +69,7 @@ def test_a_very_long_token_has_each_piece_once(tmp_path):
         [*LINES, "cinnamon" * 100_000 + " __label__food"], subwords=100, train_word=True, model=tmp_path / "m"
     )
     words = Names.of([b"cinnamon" * 100_000, b"cinnamon" * 5, b"cinnamon" * 200])
-    rows, _, starts = load_model(str(tmp_path / "m"), {}).vocabulary.pieces_in(words, 0)
+    rows, _, starts = load_model(str(tmp_path / "m"), {}, Reporter()).vocabulary.pieces_in(words, 0)
     longest, short, long = (rows.tolist() for rows in np.split(rows, starts[1:-1]))
     assert sorted(longest) == sorted(long) == sorted(set(short)) != sorted(short)
 
@@ -86,7 +86,7 @@ def test_pieces_are_learnt_on_a_daemon_thread(monkeypatch):
 def test_a_model_splits_as_much_of_a_word_as_it_was_trained_to(tmp_path, split_bytes):
     word = "?" * 96 + "cinnamon"
     starspy.train([*LINES, f"{word} __label__food"], subwords=200, similarity="dot", p=0, model=tmp_path / "m")
-    inner = load_model(str(tmp_path / "m"), {})
+    inner = load_model(str(tmp_path / "m"), {}, Reporter())
     model = starspy.Model(replace(inner, settings=replace(inner.settings, split_bytes=split_bytes)))
     assert np.array_equal(*model.embed(["!" * 96 + "cinnamon", "!"])) == bool(split_bytes)
     model.export(tmp_path / "out.tsv")
