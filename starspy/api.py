@@ -8,7 +8,6 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from starspy.arrays import Floats, starts_of
 from starspy.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
@@ -18,14 +17,15 @@ from starspy.formats.overrides import as_typed, check_overrides
 from starspy.formats.text_limits import writing_warning
 from starspy.index import build_index
 from starspy.inputs import Block, Input
-from starspy.machine import thread_count
-from starspy.model import Embeddings, Epoch
-from starspy.outputs import check_outputs
-from starspy.parallel import ordered_map
+from starspy.model import Embeddings
 from starspy.plotting import plot
 from starspy.queries import QueryEncoder
-from starspy.reporting import Console, Reporter, Warner
 from starspy.search import Search, lines_per_block
+from starspy.system.arrays import Floats, starts_of
+from starspy.system.machine import thread_count
+from starspy.system.outputs import check_outputs
+from starspy.system.reporting import Console, EpochRecord, Reporter, Warner
+from starspy.system.threads import ordered_map
 from starspy.training import session
 
 Path = str | os.PathLike[str]
@@ -81,8 +81,8 @@ class Model:
         return self._model.settings
 
     @property
-    def history(self) -> list[Epoch]:
-        return [dict(record) for record in self._model.history]
+    def history(self) -> list[EpochRecord]:
+        return [record.copy() for record in self._model.history]
 
     @cached_property
     def vocabulary(self) -> Sequence[str]:

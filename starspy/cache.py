@@ -12,9 +12,9 @@ from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
 from starspy.inputs import Input
 from starspy.model import Embeddings
-from starspy.outputs import replacing
 from starspy.reading import Dataset, read_training
-from starspy.reporting import Reporter
+from starspy.system.outputs import replacing
+from starspy.system.reporting import Reporter
 from starspy.vocabulary import Vocabulary
 
 DECISIVE = [

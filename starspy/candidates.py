@@ -9,15 +9,15 @@ import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import BLANK
-from starspy.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.corpus import Bags, spell_bags
 from starspy.duplicates import Duplicates
 from starspy.errors import InputError, ModelError
 from starspy.inputs import Block, Input
 from starspy.model import Embeddings
 from starspy.names import Names
-from starspy.parallel import for_each, ordered_map, slices
 from starspy.spool import BagSpool
+from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
+from starspy.system.threads import for_each, ordered_map, slices
 
 
 class Candidates(ABC):

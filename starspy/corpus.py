@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from starspy._native import assembly, lookup, rows
-from starspy.arrays import Bytes, Floats, Ids, Indices, Keys, Mask, owners_of, spread, starts_of
 from starspy.config import Settings
 from starspy.errors import InputError
 from starspy.inputs import Block
 from starspy.names import Names
+from starspy.system.arrays import Bytes, Floats, Ids, Indices, Keys, Mask, owners_of, spread, starts_of
 from starspy.tokens import Scan, Tokeniser, label_prefix
 from starspy.vocabulary import Vocabulary
 

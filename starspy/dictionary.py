@@ -8,12 +8,12 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
-from starspy.arrays import Ids, Indices, distinct
 from starspy.config import Settings
 from starspy.flags import INT32_MAX
 from starspy.names import Names
-from starspy.parallel import for_each, slices
 from starspy.subwords import learn_pieces
+from starspy.system.arrays import Ids, Indices, distinct
+from starspy.system.threads import for_each, slices
 from starspy.tokens import label_prefix
 from starspy.vocabulary import Vocabulary
 

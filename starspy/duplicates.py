@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking
-from starspy.arrays import Bits, Indices, Keys
+from starspy.system.arrays import Bits, Indices, Keys
 from starspy.tagged import Tagged
 
 

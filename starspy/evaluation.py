@@ -4,22 +4,22 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from starspy._native.assembly import BLANK
-from starspy.arrays import Bytes
 from starspy.candidates import answers_for
 from starspy.config import Options
 from starspy.diagnosis import Census, Tally
 from starspy.errors import ModelError, SettingError, counted
 from starspy.filters import KnownAnswers
 from starspy.inputs import Block, Input, check_one_reader
-from starspy.machine import thread_count
 from starspy.model import Embeddings
-from starspy.outputs import check_outputs, replacing
-from starspy.parallel import ordered_map
 from starspy.per_label import LabelCounts
 from starspy.predictions import describe_examples
-from starspy.reporting import Reporter
 from starspy.scoring import LineTest, Result
 from starspy.search import lines_per_block
+from starspy.system.arrays import Bytes
+from starspy.system.machine import thread_count
+from starspy.system.outputs import check_outputs, replacing
+from starspy.system.reporting import Reporter
+from starspy.system.threads import ordered_map
 
 Figures = dict[str, Any]
 

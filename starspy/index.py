@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy._native import ranking, rows
-from starspy.arrays import Floats, Indices, Keys, rows_per_block, spread
 from starspy.candidates import Candidates, Documents, Entries
 from starspy.config import Options
 from starspy.duplicates import Hidden
 from starspy.errors import ModelError
-from starspy.extras import require
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
 from starspy.inputs import Input
-from starspy.machine import thread_count
 from starspy.model import Embeddings
-from starspy.outputs import check_outputs, replacing
-from starspy.parallel import slices
-from starspy.reporting import Reporter
+from starspy.system.arrays import Floats, Indices, Keys, rows_per_block, spread
+from starspy.system.extras import require
+from starspy.system.machine import thread_count
+from starspy.system.outputs import check_outputs, replacing
+from starspy.system.reporting import Reporter
+from starspy.system.threads import slices
 
 CONNECTIVITY = 24
 BUILD_EFFORT = 128

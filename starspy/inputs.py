@@ -4,19 +4,15 @@ import io
 import mmap
 import os
 import re
-import select
-import stat
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
 from starspy._native.scanning import count_lines
-from starspy.compression import compression_of, decompressed
 from starspy.config import Source
-from starspy.errors import InputError, explained
-from starspy.foreign import HEAD_SIZE, foreign_file
+from starspy.errors import InputError
 from starspy.names import encode
+from starspy.system.streams import check_readable, name_of, open_input
 
 BLOCK_SIZE = 1 << 19
 LONGEST_LINE = 1 << 30
@@ -54,9 +50,9 @@ class Input:
         if isinstance(source, str | os.PathLike):
             path = os.fspath(source)
             self.paths = [f"{path}{part:02}.gz" for part in range(parts if path != "-" else 0)] or [path]
-            self.name = _name_of(self.paths[0] if len(self.paths) == 1 else f"{path}*.gz")
+            self.name = name_of(self.paths[0] if len(self.paths) == 1 else f"{path}*.gz")
             for path in self.paths:
-                _check_readable(path)
+                check_readable(path)
         elif isinstance(source, Iterable):
             _check_sequence(source, name)
             self._lines, self.name = source, name
@@ -70,20 +66,7 @@ class Input:
             yield from _numbered(_joined(self._lines, min(most_lines, 2048), self.name), self.name, most_lines)
         for path in self.paths:
             with open_input(path) as stream:
-                yield from _numbered(_whole_lines(stream, _name_of(path)), _name_of(path), most_lines)
-
-
-def _name_of(path: str) -> str:
-    return "standard input" if path == "-" else path
-
-
-def _check_readable(path: str) -> None:
-    """Without opening it, which a named pipe would notice."""
-    with explained(InputError, f"cannot read {_name_of(path) or repr(path)}"):
-        if stat.S_ISDIR(os.stat(0 if path == "-" else path).st_mode):
-            raise IsADirectoryError("it is a folder")
-        if path != "-" and not os.access(path, os.R_OK):
-            raise PermissionError("Permission denied")
+                yield from _numbered(_whole_lines(stream, name_of(path)), name_of(path), most_lines)
 
 
 def _check_sequence(source: object, name: str) -> None:
@@ -96,51 +79,6 @@ def _check_sequence(source: object, name: str) -> None:
             f"{name} must be a sequence of strings, but this {kind} has the shape {shape}; "
             "pass one column, such as frame['text'] or array[:, 0], or join the columns of each row"
         )
-
-
-class _Peeked(io.RawIOBase):
-    """A stream whose first bytes can be looked at and then read again, since a pipe cannot seek."""
-
-    def __init__(self, stream: io.RawIOBase | io.BufferedIOBase) -> None:
-        self._stream, self.head = stream, b""
-        while len(self.head) < HEAD_SIZE and not re.search(rb"[\r\n]", self.head) and (more := self._wait(BLOCK_SIZE)):
-            self.head += more
-
-    def _wait(self, size: int) -> bytes:
-        while (data := self._stream.read(size)) is None:  # A non-blocking stream has paused, not ended.
-            select.select([self._stream], [], [])
-        return data
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
-
-    def read(self, size: int = -1) -> bytes:
-        if size < 0:
-            return self.readall()
-        data, self.head = self.head[:size], self.head[size:]
-        return data or self._wait(size)
-
-
-@contextmanager
-def open_input(path: str) -> Iterator[io.RawIOBase]:
-    """A stream, decompressed if need be, whose `read` waits for no more than it must."""
-    name = _name_of(path)
-    with (
-        explained(InputError, f"cannot read {name}"),
-        io.FileIO(0 if path == "-" else path, closefd=path != "-") as file,
-        ExitStack() as stack,
-    ):
-        stream = _Peeked(file)
-        if module := compression_of(stream.head):
-            stream = _Peeked(stack.enter_context(decompressed(stream, module, name)))
-        if kind := foreign_file(stream.head):
-            raise InputError(f"{name} is {kind}")
-        yield stream
 
 
 def _whole_lines(stream: io.RawIOBase, name: str) -> Iterator[bytes]:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy._native import rows
-from starspy.arrays import Floats, Mask, new_matrix
 from starspy.config import Settings
 from starspy.corpus import Bags, Corpus, Encoded, encode_block, pieces_of_entries
 from starspy.inputs import Block
+from starspy.system.arrays import Floats, Mask, new_matrix
+from starspy.system.reporting import EpochRecord
 from starspy.vocabulary import Vocabulary
-
-Epoch = dict[str, float]  # one line of the training history
 
 
 class Experience(NamedTuple):
@@ -30,7 +29,7 @@ class Embeddings:
     vocabulary: Vocabulary
     left: Floats  # padded rows
     right: Floats  # the same object, if the sides share
-    history: list[Epoch] = field(default_factory=list)
+    history: list[EpochRecord] = field(default_factory=list)
     network: Floats | None = None  # the convolutional encoder's rows; see csrc/convolution.pxd
     checksum: str | None = None  # as stored in its file
     right_only: Mask | None = None  # by entry: only its right row has been trained

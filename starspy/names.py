@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from starspy._native import lookup
-from starspy.arrays import Bytes, Indices
+from starspy.system.arrays import Bytes, Indices
 
 LINE_FEED = 10
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from starspy.arrays import Indices, Keys
 from starspy.candidates import Candidates
 from starspy.scoring import Result
+from starspy.system.arrays import Indices, Keys
 
 
 class LabelCounts:

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from starspy.arrays import Doubles
 from starspy.corpus import Bags
 from starspy.errors import SettingError, counted
-from starspy.extras import require
 from starspy.model import Embeddings
-from starspy.outputs import check_outputs, replacing
-from starspy.reporting import Reporter
+from starspy.system.arrays import Doubles
+from starspy.system.extras import require
+from starspy.system.outputs import check_outputs, replacing
+from starspy.system.reporting import Reporter
 
 MOST_LABELS, MOST_POINTS = 40, 160
 PERPLEXITY = 15
@@ -63,8 +63,11 @@ def _quiet_fonts() -> Iterator[None]:
 
 
 def _draw_losses(axes: Any, model: Embeddings) -> None:
-    for key, name, colour in [("loss", "training", WORD_COLOUR), ("validation_loss", "validation", LABEL_COLOUR)]:
-        if points := [(record["epoch"], record[key]) for record in model.history if key in record]:
+    for name, losses, colour in [
+        ("training", [record["loss"] for record in model.history], WORD_COLOUR),
+        ("validation", [record.get("validation_loss") for record in model.history], LABEL_COLOUR),
+    ]:
+        if points := [(epoch, loss) for epoch, loss in enumerate(losses, 1) if loss is not None]:
             axes.plot(*zip(*points, strict=True), marker="." if len(points) < 60 else "", label=name, color=colour)
     axes.set(title="Loss", xlabel="epoch")
     axes.xaxis.get_major_locator().set_params(integer=True)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from starspy.arrays import Mask
 from starspy.corpus import Corpus, spell_bags
 from starspy.scoring import LineTest, Result
+from starspy.system.arrays import Mask
 
 
 def describe_examples(test: LineTest, corpus: Corpus, result: Result, shown: Mask) -> list[bytes]:

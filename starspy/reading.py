@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy._native.scanning import count_lines
-from starspy.arrays import Ids, Indices
 from starspy.config import Settings
 from starspy.corpus import Corpus, Encoded, Layout, Lexicon, assemble, encode_block
 from starspy.diagnosis import SAMPLE_SIZE, Census
 from starspy.dictionary import buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
 from starspy.inputs import Block, Input
-from starspy.parallel import ordered_map
 from starspy.spool import CorpusSpool, Shelf
+from starspy.system.arrays import Ids, Indices
+from starspy.system.threads import ordered_map
 from starspy.tokens import Scan, Tokeniser
 from starspy.vocabulary import Vocabulary
 

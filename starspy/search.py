@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import printing, ranking
-from starspy.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
 from starspy.candidates import Candidates
 from starspy.config import Options, Settings
 from starspy.duplicates import Hidden
@@ -13,6 +12,7 @@ from starspy.errors import SettingError
 from starspy.inputs import Block
 from starspy.model import network_rows
 from starspy.queries import QueryEncoder
+from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
 from starspy.tagged import own_parts
 
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second

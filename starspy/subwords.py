@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from starspy.arrays import starts_of
 from starspy.errors import InputError
-from starspy.extras import require
 from starspy.names import Names
-from starspy.parallel import Task
+from starspy.system.arrays import starts_of
+from starspy.system.extras import require
+from starspy.system.threads import Task
 from starspy.vocabulary import PIECE_BYTES, Vocabulary
 
 WORD_START = "\u2581"  # SentencePiece's mark; ours is a space

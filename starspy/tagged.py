@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.arrays import Indices, Keys, Mask, owners_of
 from starspy.corpus import Bags, Corpus
+from starspy.system.arrays import Indices, Keys, Mask, owners_of
 
 
 class Tagged(NamedTuple):

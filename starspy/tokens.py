@@ -5,12 +5,12 @@ import unicodedata
 from typing import NamedTuple
 
 from starspy._native import scanning
-from starspy.arrays import Floats, Ids, Indices
 from starspy.config import Settings
 from starspy.errors import InputError
 from starspy.inputs import ZERO_BYTES, Block
 from starspy.names import decode, encode
 from starspy.spaces import separator_table
+from starspy.system.arrays import Floats, Ids, Indices
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"

@@ -20,7 +20,7 @@ def kernel(request):
 @pytest.fixture
 def many_cores(monkeypatch):
     """Lets a test run more threads than the machine has cores."""
-    monkeypatch.setattr("starspy.machine.usable_cores", lambda: 16)
+    monkeypatch.setattr("starspy.system.machine.usable_cores", lambda: 16)
 
 
 @pytest.fixture(scope="session")

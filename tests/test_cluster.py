@@ -16,7 +16,7 @@ from starspy.cluster.shares import share_of
 from starspy.config import Options, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.inputs import Input
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 

@@ -12,7 +12,7 @@ from starspy._native import parsing, printing
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.loading import open_model
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 ODD = ['say"so', "back\\slash", "caf\udce9", "饺子", "a\u200bb", "1.5"]
 LINES = [*Topics().tagged(40), " ".join([*ODD, "__label__odd"])]

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from starspy import machine
+from starspy.system import machine
 
 
 def quota(folder, microseconds):

@@ -18,7 +18,7 @@ from starspy.config import Settings
 from starspy.errors import InputError, ModelError
 from starspy.inputs import Input
 from starspy.reading import read_training
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 LINES = Topics().tagged(60)
 

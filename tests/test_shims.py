@@ -9,7 +9,7 @@ from helpers import FIXTURES, refusal, run
 
 import starspy
 from starspy.formats.loading import load_model
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
 

@@ -9,7 +9,7 @@ import pytest
 import starspy
 from starspy.formats.loading import load_model
 from starspy.names import Names
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
 LINES = [

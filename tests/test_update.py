@@ -11,7 +11,7 @@ import starspy
 from starspy.errors import ModelError, SettingError, StarspyWarning
 from starspy.formats import native, tensors
 from starspy.formats.loading import load_model
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 
 OLD, OLD_TEST = posts(4000, range(4)), posts(2000, range(4), seed=1)
 RECIPES = [

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from starspy.cli.train import COMMAND
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 from starspy.training.session import train
 
 

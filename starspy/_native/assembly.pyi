@@ -1,5 +1,5 @@
-from starspy.arrays import Bytes, Floats, Ids, Indices
 from starspy.corpus import Layout, Lexicon
+from starspy.system.arrays import Bytes, Floats, Ids, Indices
 from starspy.tokens import Scan
 
 UNKNOWN_WORD: int

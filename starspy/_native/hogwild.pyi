@@ -1,4 +1,4 @@
-from starspy.arrays import Doubles, Ids, Indices
+from starspy.system.arrays import Doubles, Ids, Indices
 from starspy.training.hot_rows import HotRows
 from starspy.training.parameters import Parameters
 from starspy.training.plan import Plan

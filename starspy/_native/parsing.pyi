@@ -1,6 +1,6 @@
 from mmap import mmap
 
-from starspy.arrays import Bytes, Floats, Indices
+from starspy.system.arrays import Bytes, Floats, Indices
 
 class RowError(ValueError): ...
 

@@ -1,4 +1,4 @@
-from starspy.arrays import Bits, Doubles, Floats, Ids, Indices
+from starspy.system.arrays import Bits, Doubles, Floats, Ids, Indices
 
 def rank(
     queries: Floats,

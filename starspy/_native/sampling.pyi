@@ -1,5 +1,5 @@
-from starspy.arrays import Bytes, Doubles, Ids
 from starspy.corpus import Corpus
+from starspy.system.arrays import Bytes, Doubles, Ids
 
 LEFT: int
 RIGHT: int

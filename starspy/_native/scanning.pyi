@@ -1,6 +1,6 @@
 from mmap import mmap
 
-from starspy.arrays import Floats, Ids, Indices
+from starspy.system.arrays import Floats, Ids, Indices
 
 class TokenError(ValueError): ...
 

@@ -4,8 +4,8 @@ from starspy.cli.models import load
 from starspy.config import FOREIGN, Settings
 from starspy.flags import as_flags
 from starspy.formats.saving import export
-from starspy.machine import thread_count
-from starspy.reporting import Console
+from starspy.system.machine import thread_count
+from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:

@@ -3,7 +3,7 @@ from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.config import FOREIGN
 from starspy.index import build_index
-from starspy.reporting import Console
+from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:

@@ -9,7 +9,7 @@ from starspy.errors import ModelError
 from starspy.flags import show, spell
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import check_overrides
-from starspy.reporting import Console
+from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:

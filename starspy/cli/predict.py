@@ -5,9 +5,9 @@ from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
 from starspy.config import FOREIGN
 from starspy.inputs import Input, check_one_reader
-from starspy.machine import thread_count
 from starspy.queries import QueryEncoder
 from starspy.search import Search
+from starspy.system.machine import thread_count
 
 
 def run(call: Invocation) -> None:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from starspy._native.traps import exit_on_bus_error
 from starspy.errors import OutputError, SettingError, StarspyError, explained
-from starspy.outputs import write_fully
+from starspy.system.outputs import write_fully
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 OVERWRITTEN = b"starspy: a model, index or cache was overwritten while in use; replace such a file with mv, not cp\n"

@@ -5,7 +5,7 @@ from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import load
 from starspy.config import FOREIGN
 from starspy.formats.saving import save_quantized
-from starspy.reporting import Console
+from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:

@@ -4,8 +4,8 @@ import sys
 
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.errors import OutputError, explained
-from starspy.outputs import replacing
-from starspy.reporting import Console
+from starspy.system.outputs import replacing
+from starspy.system.reporting import Console
 
 PROGRAMS = ("starspace", "embed_doc", "query_nn", "query_predict", "print_ngrams")
 HEADING = b"#!/bin/sh\n# Written by `starspy shims`.\n"

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from starspy._native import printing
-from starspy.arrays import starts_of
 from starspy.cli.process import emit
 from starspy.config import Options
 from starspy.inputs import Block, Input
-from starspy.machine import thread_count
 from starspy.names import Names
-from starspy.parallel import ordered_map
 from starspy.queries import QueryEncoder
-from starspy.reporting import Console
 from starspy.search import Matches, Search
+from starspy.system.arrays import starts_of
+from starspy.system.machine import thread_count
+from starspy.system.reporting import Console
+from starspy.system.threads import ordered_map
 
 Text = bytes | memoryview
 

@@ -10,8 +10,8 @@ from starspy.flags import as_flags
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import as_typed
 from starspy.inputs import Input
-from starspy.reporting import Console
 from starspy.scoring import CUTOFFS
+from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:

@@ -3,16 +3,15 @@ from contextlib import suppress
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import TRAIN_AND_TEST
 from starspy.cli.process import emit
-from starspy.config import FLAGS, FOR_TEST, GROUPS, Options, Typed
-from starspy.flags import as_flags
-from starspy.reporting import Console
+from starspy.config import FLAGS, FOR_TEST, GROUPS, Options
+from starspy.system.reporting import Console
 from starspy.training.session import train
 
 
 class Log(Console):
-    def tuned(self, settings: Typed) -> None:
+    def tuned(self, flags: str) -> None:
         with suppress(BrokenPipeError):
-            emit(as_flags(settings) + "\n")
+            emit(flags + "\n")
 
     def warn_of_test_flags(self, options: Options) -> None:
         if typed := [FLAGS[name].spelling for name in STARSPACE_TEST_FLAGS if getattr(options, name)]:

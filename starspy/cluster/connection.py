@@ -11,7 +11,7 @@ from typing import Any
 
 from starspy.config import Options
 from starspy.errors import TrainingError
-from starspy.extras import require
+from starspy.system.extras import require
 
 CLUSTER_VARIABLE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # 0 keeps Ray on loopback, on any system
 

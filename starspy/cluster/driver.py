@@ -13,11 +13,11 @@ from starspy.config import Options, Settings
 from starspy.diagnosis import Census
 from starspy.dictionary import choose_entries, count_together, with_ngrams
 from starspy.errors import InputError, TrainingError
-from starspy.extras import require
 from starspy.inputs import Input
-from starspy.machine import usable_cores
-from starspy.reporting import Reporter
-from starspy.signals import deferred_interrupts
+from starspy.system.extras import require
+from starspy.system.machine import usable_cores
+from starspy.system.reporting import Reporter
+from starspy.system.signals import deferred_interrupts
 from starspy.training.experience import Survey
 from starspy.training.parameters import allocate, require_memory, shared_rows
 from starspy.training.preset import Shape

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import rows as native_rows
-from starspy.arrays import Floats, Ids, new_matrix
+from starspy.system.arrays import Floats, Ids, new_matrix
 from starspy.training.parameters import Parameters
 
 CAUTION = 0.6  # at 1, equal changes would be exactly averaged; a little overshoot learns faster

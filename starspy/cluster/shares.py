@@ -7,9 +7,9 @@ from itertools import islice
 from typing import BinaryIO
 
 from starspy._native.scanning import count_lines
-from starspy.compression import compression_of
 from starspy.errors import InputError, explained
 from starspy.inputs import BLOCK_SIZE, Block, Input
+from starspy.system.compression import compression_of
 
 LEAST_STRIPES = 64  # for each worker
 LONGEST_STRIPE = 1 << 20

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from starspy.arrays import Doubles, Ids
 from starspy.cluster import exchange
 from starspy.cluster.shares import share_of
 from starspy.config import Settings
 from starspy.diagnosis import Census
 from starspy.dictionary import Counted, buckets_in, place_ngrams
 from starspy.formats.tensors import checksum_of
-from starspy.machine import thread_count
 from starspy.reading import FirstPass
+from starspy.system.arrays import Doubles, Ids
+from starspy.system.machine import thread_count
 from starspy.training.experience import Survey
 from starspy.training.parameters import allocate
 from starspy.training.plan import make_plan, obstacle

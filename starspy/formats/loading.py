@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from starspy.config import SETTINGS, Typed
 from starspy.errors import ModelError
-from starspy.foreign import foreign_model
 from starspy.formats import native, tensors
 from starspy.formats.mapping import map_file
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.model import Embeddings
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
+from starspy.system.signatures import foreign_model
 
 
 class Loaded(NamedTuple):

@@ -3,10 +3,10 @@
 import mmap
 import os
 
-from starspy.compression import compression_of
 from starspy.errors import InputError, ModelError, explained
 from starspy.formats import tensors
-from starspy.inputs import BLOCK_SIZE, open_input
+from starspy.system.compression import compression_of
+from starspy.system.streams import READ_SIZE, open_input
 
 
 def map_file(path: str, unpack: bool = True) -> tensors.Data:
@@ -18,7 +18,7 @@ def map_file(path: str, unpack: bool = True) -> tensors.Data:
                 return data
     try:
         with open_input(path) as stream:
-            return b"".join(iter(lambda: stream.read(BLOCK_SIZE), b""))
+            return b"".join(iter(lambda: stream.read(READ_SIZE), b""))
     except InputError as error:
         raise ModelError(str(error)) from error
 

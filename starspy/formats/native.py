@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy.arrays import Floats, new_matrix, row_width
 from starspy.config import SETTINGS, Settings
 from starspy.corpus import Bags, Corpus
 from starspy.errors import ModelError, SettingError
@@ -15,6 +14,8 @@ from starspy.formats import tensors
 from starspy.formats.migration import upgrade_settings
 from starspy.model import Embeddings, Experience, network_rows
 from starspy.names import Names
+from starspy.system.arrays import Floats, new_matrix, row_width
+from starspy.system.reporting import EpochRecord
 from starspy.vocabulary import Buckets, Vocabulary
 
 Parts = dict[str, NDArray[Any]]
@@ -73,7 +74,7 @@ def read(contents: tensors.Contents, path: str) -> Embeddings:
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
         network = _matrix(contents, "network", network_rows(settings), settings.dim) if settings.convolves else None
-        history = [dict(record) for record in contents.facts["history"]]
+        history = [cast(EpochRecord, dict(record)) for record in contents.facts["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
         sides = contents.array("right_only", np.uint8, vocabulary.entries) if "right_only" in contents.arrays else None

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from starspy.model import Embeddings
-from starspy.outputs import Output
-from starspy.parallel import slices
-from starspy.reporting import Reporter
+from starspy.system.outputs import Output
+from starspy.system.reporting import Reporter
+from starspy.system.threads import slices
 
 PART_BYTES = 1 << 22
 NOTED_BYTES = 1 << 28

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from starspy._native import rows
-from starspy.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.model import Embeddings
-from starspy.parallel import slices
+from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
+from starspy.system.threads import slices
 from starspy.vocabulary import Vocabulary
 
 

@@ -6,9 +6,9 @@ from starspy.errors import OutputError, SettingError, explained
 from starspy.formats import native, quantized, starspace, text_limits, vectors
 from starspy.model import Embeddings
 from starspy.names import decode
-from starspy.outputs import check_outputs, replacing
-from starspy.parallel import Task
-from starspy.reporting import Reporter
+from starspy.system.outputs import check_outputs, replacing
+from starspy.system.reporting import Reporter
+from starspy.system.threads import Task
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 PROJECTOR_CONFIG = (

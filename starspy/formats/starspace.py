@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from starspy._native import parsing, printing
-from starspy.arrays import Floats, new_matrix, rows_per_block
 from starspy.config import PLAIN, Settings, Typed
 from starspy.errors import ModelError, SettingError
 from starspy.formats.migration import KEPT_SPACES
 from starspy.formats.tensors import Data
 from starspy.model import Embeddings
 from starspy.names import Names, decode
-from starspy.parallel import ordered_map, slices
 from starspy.spaces import spaces_in
+from starspy.system.arrays import Floats, new_matrix, rows_per_block
+from starspy.system.threads import ordered_map, slices
 from starspy.vocabulary import Vocabulary
 
 MAGIC = b"STARSPACE-2018-2\0"

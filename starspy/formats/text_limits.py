@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import numpy as np
 
-from starspy.arrays import rows_per_block
 from starspy.config import Settings
 from starspy.errors import StarspyError
 from starspy.flags import as_flags
 from starspy.formats import native, starspace, tensors
 from starspy.formats.mapping import map_file
 from starspy.model import Embeddings
-from starspy.parallel import slices
+from starspy.system.arrays import rows_per_block
+from starspy.system.threads import slices
 
 
 def missing_parts(settings: Settings, both_sides: bool = False) -> str:

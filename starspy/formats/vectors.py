@@ -8,15 +8,15 @@ import numpy as np
 
 from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
-from starspy.arrays import Floats, new_matrix, rows_per_block
 from starspy.config import PLAIN, SETTINGS, Settings, Typed
 from starspy.errors import ModelError, counted
 from starspy.formats.tensors import Data
 from starspy.inputs import BYTE_ORDER_MARK, ZERO_BYTES
 from starspy.model import Embeddings
 from starspy.names import Names, decode
-from starspy.parallel import ordered_map, slices
 from starspy.spaces import spaces_in
+from starspy.system.arrays import Floats, new_matrix, rows_per_block
+from starspy.system.threads import ordered_map, slices
 from starspy.tokens import clean, compose, label_prefix
 from starspy.vocabulary import Vocabulary
 

@@ -10,11 +10,11 @@ import numpy as np
 from starspy.config import Options, Settings, Typed
 from starspy.corpus import Corpus
 from starspy.errors import InputError, TrainingError
-from starspy.extras import require
 from starspy.flags import as_flags
-from starspy.machine import thread_count
 from starspy.model import Embeddings
-from starspy.reporting import Reporter
+from starspy.system.extras import require
+from starspy.system.machine import thread_count
+from starspy.system.reporting import Reporter
 from starspy.training.plan import make_plan
 from starspy.training.quiz import Quiz
 from starspy.training.run import Run

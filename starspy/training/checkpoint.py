@@ -13,9 +13,9 @@ from starspy.flags import show, spell
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
 from starspy.model import Embeddings
-from starspy.outputs import replacing
-from starspy.reporting import Reporter
-from starspy.signals import deferred_interrupts
+from starspy.system.outputs import replacing
+from starspy.system.reporting import Reporter
+from starspy.system.signals import deferred_interrupts
 from starspy.training.epochs import Progress
 from starspy.training.parameters import Parameters
 

@@ -10,7 +10,7 @@ from starspy.errors import SettingError
 from starspy.flags import show, spell
 from starspy.formats.loading import open_model
 from starspy.model import Embeddings
-from starspy.reporting import Reporter
+from starspy.system.reporting import Reporter
 from starspy.tokens import label_prefix
 
 CONV_DEFAULTS: Typed = {

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from starspy._native.hogwild import CHUNKS, LOSS, PAIRS
-from starspy.arrays import Doubles, Floats
 from starspy.errors import TrainingError
-from starspy.model import Epoch
-from starspy.reporting import Reporter
+from starspy.system.arrays import Doubles, Floats
+from starspy.system.reporting import EpochRecord, Reporter
 from starspy.training.workers import Team, Workers, mean_loss
 
 MOST_EPOCHS_AT_ONCE = 1000
@@ -21,7 +20,7 @@ MOST_EPOCHS_AT_ONCE = 1000
 class Progress:
     """With the parameters, all that a run needs to go on."""
 
-    history: list[Epoch] = field(default_factory=list)
+    history: list[EpochRecord] = field(default_factory=list)
     tally: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # of the unfinished epoch
     best_rows: Floats | None = None
 
@@ -103,7 +102,7 @@ class Epochs:
                 done = len(progress.history) + tally[CHUNKS] / self._chunks
                 self._report.progress(done / epochs, self._pairs, mean_loss(tally))
                 return
-            record = {"epoch": len(progress.history) + 1, "loss": mean_loss(tally), "examples": int(tally[PAIRS])}
+            record = EpochRecord(epoch=len(progress.history) + 1, loss=mean_loss(tally), examples=int(tally[PAIRS]))
             progress.tally = [0.0, 0.0, 0.0]
             progress.history.append(record)
             if not self._validators:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.arrays import Mask, owners_of, spread
 from starspy.config import Settings
 from starspy.corpus import Bags, Corpus
 from starspy.model import Embeddings, Experience
-from starspy.parallel import slices
 from starspy.spool import concatenate
+from starspy.system.arrays import Mask, owners_of, spread
+from starspy.system.threads import slices
 from starspy.training.update import Update
 from starspy.vocabulary import Vocabulary
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from starspy._native.hogwild import Worker
-from starspy.arrays import Ids, Indices, row_width
+from starspy.system.arrays import Ids, Indices, row_width
 from starspy.training.plan import Plan
 
 SURVEY_USES = 200_000

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import sampling
-from starspy.arrays import Doubles, Floats, Ids, Indices
 from starspy.config import Settings
 from starspy.corpus import Bags, Corpus
-from starspy.parallel import for_each, slices
+from starspy.system.arrays import Doubles, Floats, Ids, Indices
+from starspy.system.threads import for_each, slices
 from starspy.vocabulary import Vocabulary
 
 

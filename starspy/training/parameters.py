@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import rows as native_rows
-from starspy.arrays import Floats, Ids, Indices, new_matrix, row_width, rows_per_block
 from starspy.config import Settings
 from starspy.errors import TrainingError
 from starspy.flags import INT32_MAX
-from starspy.machine import usable_memory
-from starspy.model import Embeddings, Epoch, network_rows
-from starspy.parallel import for_each, slices
+from starspy.model import Embeddings, network_rows
+from starspy.system.arrays import Floats, Ids, Indices, new_matrix, row_width, rows_per_block
+from starspy.system.machine import usable_memory
+from starspy.system.reporting import EpochRecord
+from starspy.system.threads import for_each, slices
 from starspy.vocabulary import Vocabulary
 
 
@@ -44,7 +45,7 @@ class Parameters(NamedTuple):
         """The rows that are no copies."""
         return self.matrix[: shared_rows(self.vocabulary, self.settings)]
 
-    def as_model(self, history: list[Epoch]) -> Embeddings:
+    def as_model(self, history: list[EpochRecord]) -> Embeddings:
         left, settings = self.left, self.settings
         right, network = left if settings.share_emb else self.right, self.network if settings.convolves else None
         return Embeddings(settings, self.vocabulary, left, right, history, network)

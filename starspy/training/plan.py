@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from starspy.arrays import Floats
 from starspy.config import Settings
 from starspy.corpus import Bags, Corpus, pieces_of_entries
 from starspy.errors import InputError
+from starspy.system.arrays import Floats
 from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
 from starspy.training.update import Update
 from starspy.training.visits import Visits, plan_visits

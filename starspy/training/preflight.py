@@ -5,7 +5,7 @@ import os
 from starspy.config import Options
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats.saving import model_paths
-from starspy.outputs import check_outputs
+from starspy.system.outputs import check_outputs
 from starspy.training.checkpoint import checkpoint_path
 
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starspy.arrays import starts_of
 from starspy.config import Settings, Typed
 from starspy.corpus import Corpus
 from starspy.model import Embeddings
-from starspy.parallel import slices
+from starspy.system.arrays import starts_of
+from starspy.system.threads import slices
 from starspy.training.weights import Scales, is_free
 from starspy.vocabulary import Vocabulary
 

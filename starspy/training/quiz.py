@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from starspy._native import sampling
-from starspy.arrays import starts_of
 from starspy.candidates import Candidates, Entries, Listed
 from starspy.config import Options, Settings
 from starspy.corpus import Bags, Corpus
 from starspy.model import Embeddings
-from starspy.parallel import for_each, slices
 from starspy.scoring import LineTest
+from starspy.system.arrays import starts_of
+from starspy.system.threads import for_each, slices
 from starspy.vocabulary import Vocabulary
 
 PART_LINES = 512

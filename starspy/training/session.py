@@ -14,10 +14,10 @@ from starspy.config import Options, Source, Typed
 from starspy.errors import counted
 from starspy.flags import as_flags
 from starspy.inputs import Input, check_one_reader
-from starspy.machine import thread_count
 from starspy.model import Embeddings
 from starspy.reading import Dataset, read_training, read_validation
-from starspy.reporting import Reporter
+from starspy.system.machine import thread_count
+from starspy.system.reporting import Reporter
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
 from starspy.training.experience import Record, Survey
@@ -197,4 +197,4 @@ class Session:
         self._settings = replace(self._settings, **found)
         # Should the last run be slower than its trial, it may overstay a little rather than stop short.
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
-        self._report.tuned({**self._typed, **preset, **found})
+        self._report.tuned(as_flags({**self._typed, **preset, **found}))

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.arrays import Doubles, Floats, Mask
 from starspy.config import Settings
 from starspy.corpus import Corpus
 from starspy.formats import native
 from starspy.model import Embeddings, network_rows
 from starspy.spool import concatenate
+from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.training import rehearsal
 from starspy.training.parameters import common_rows
 from starspy.training.preset import Shape

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native.hogwild import VISIT_WORDS
-from starspy.arrays import Indices, spread
 from starspy.corpus import Corpus
-from starspy.parallel import slices
+from starspy.system.arrays import Indices, spread
+from starspy.system.threads import slices
 
 LARGE_BYTES = 1 << 27  # a corpus above this is read a window at a time
 SEGMENT_BYTES = 1 << 17

@@ -8,10 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from starspy._native import hogwild
-from starspy.arrays import Doubles, Indices
 from starspy.formats.tensors import checksum_of
-from starspy.parallel import Task
-from starspy.signals import deferred_interrupts
+from starspy.system.arrays import Doubles, Indices
+from starspy.system.signals import deferred_interrupts
+from starspy.system.threads import Task
 from starspy.training.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
 from starspy.training.plan import Plan

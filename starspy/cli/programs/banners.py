@@ -7,7 +7,7 @@ from starspy.flags import spell
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.model import Embeddings
-from starspy.reporting import Console
+from starspy.system.reporting import Console
 
 LISTED = """lr dim epoch max_train_time validation_patience save_every_epoch loss margin similarity max_neg_samples
 neg_search_limit batch_size thread min_count min_count_label label label ngrams bucket adagrad train_mode file_format

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.arrays import Indices, starts_of
 from starspy.candidates import Entries, answers_for, neighbours_for
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
@@ -18,10 +17,11 @@ from starspy.config import OPTIONS
 from starspy.corpus import row_of_phrase, spell_bags
 from starspy.errors import ModelError
 from starspy.inputs import Block, Input
-from starspy.machine import thread_count
 from starspy.names import Names
 from starspy.queries import QueryEncoder
 from starspy.search import Search, lines_per_block
+from starspy.system.arrays import Indices, starts_of
+from starspy.system.machine import thread_count
 
 PROMPT = b"Enter some text: "
 

@@ -9,8 +9,7 @@ from starspy.cli.programs import banners
 from starspy.config import Options, Settings
 from starspy.evaluation import evaluate
 from starspy.inputs import Input
-from starspy.model import Epoch
-from starspy.reporting import Console
+from starspy.system.reporting import Console, EpochRecord
 from starspy.training import session
 
 
@@ -29,7 +28,7 @@ class Log(train.Log):
         super().read(lines, words, labels)
         self.print(_loading(self._options.train_file, lines))
 
-    def epoch(self, record: Epoch, epochs: int) -> None:
+    def epoch(self, record: EpochRecord, epochs: int) -> None:
         number, fall = int(record["epoch"]) - 1, (self._settings.lr - self._settings.term_lr) / epochs
         self.print(
             f"Training epoch {number}: {self._settings.lr - number * fall:g} {fall:g}\n"

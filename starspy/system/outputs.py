@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from starspy.errors import OutputError, explained
-from starspy.signals import deferred_interrupts
+from starspy.system.signals import deferred_interrupts
 
 
 def write_fully(descriptor: int, data: bytes | memoryview) -> None:

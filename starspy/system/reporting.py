@@ -5,15 +5,21 @@ import sys
 import time
 import warnings
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NotRequired, TypedDict
 
-from starspy.config import Typed
 from starspy.errors import StarspyWarning, counted
-from starspy.flags import as_flags
-from starspy.model import Epoch
 
 if TYPE_CHECKING:
     from tqdm import tqdm
+
+
+class EpochRecord(TypedDict):
+    """One epoch of a model's training history."""
+
+    epoch: int
+    loss: float
+    examples: int
+    validation_loss: NotRequired[float]
 
 
 class Reporter:
@@ -36,9 +42,9 @@ class Reporter:
         """The text has been read, and has this many usable lines."""
         self.note(f"training on {counted(lines, 'line')}, {counted(words, 'word')} and {counted(labels, 'label')}")
 
-    def tuned(self, settings: Typed) -> None:
-        """-autotune has found these."""
-        self.note(f"-autotune chose: {as_flags(settings)}")
+    def tuned(self, flags: str) -> None:
+        """-autotune has found these flags."""
+        self.note(f"-autotune chose: {flags}")
 
     def start(self) -> None:
         """Training begins."""
@@ -46,7 +52,7 @@ class Reporter:
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
         """How far the whole run is, the pairs so far, and the mean loss of this epoch."""
 
-    def epoch(self, record: Epoch, epochs: int) -> None:
+    def epoch(self, record: EpochRecord, epochs: int) -> None:
         """An epoch is complete."""
 
     def stop(self) -> None:
@@ -105,7 +111,7 @@ class Console(Reporter):
         self._bar.set_postfix_str(figures, refresh=False)
         self._bar.update(min(fraction, 0.9999) - self._bar.n)
 
-    def epoch(self, record: Epoch, epochs: int) -> None:
+    def epoch(self, record: EpochRecord, epochs: int) -> None:
         line = f"epoch {record['epoch']}/{epochs}: loss {record['loss']:.6g}"
         if "validation_loss" in record:
             line += f", validation loss {record['validation_loss']:.6g}"
