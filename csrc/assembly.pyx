@@ -51,7 +51,7 @@ cdef struct Assembler:
 def assemble(scan, lexicon, layout, int32_t first_label):
     """Returns ids, weights, bag starts, line starts, line weights, and the verdict on each line.
 
-    An n-gram stands in `ids` as ~bucket. See `starspy.corpus.Layout` for the rules.
+    An n-gram stands in `ids` as ~bucket. See `starspy.text.corpus.Layout` for the rules.
     """
     cdef Assembler a
     cdef int64_t size = len(scan.numbers), lines = scan.lines, line, at = 0

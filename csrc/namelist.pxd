@@ -1,4 +1,4 @@
-"""A view of `starspy.names.Names`."""
+"""A view of `starspy.text.names.Names`."""
 
 from libc.stdint cimport int64_t, uint8_t
 

@@ -1,4 +1,4 @@
-"""A view of `starspy.corpus.Corpus`, and the two sides that each mode picks from one of its lines."""
+"""A view of `starspy.text.corpus.Corpus`, and the two sides that each mode picks from one of its lines."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 

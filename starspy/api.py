@@ -16,7 +16,6 @@ from starspy.formats import loading, saving
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.formats.text_limits import writing_warning
 from starspy.index import build_index
-from starspy.inputs import Block, Input
 from starspy.model import Embeddings
 from starspy.plotting import plot
 from starspy.queries import QueryEncoder
@@ -26,6 +25,7 @@ from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
 from starspy.system.reporting import Console, EpochRecord, Reporter, Warner
 from starspy.system.threads import ordered_map
+from starspy.text.sources import Block, Input
 from starspy.training import session
 
 Path = str | os.PathLike[str]

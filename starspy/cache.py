@@ -10,12 +10,12 @@ from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
 from starspy.errors import ModelError, OutputError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
-from starspy.inputs import Input
 from starspy.model import Embeddings
-from starspy.reading import Dataset, read_training
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
-from starspy.vocabulary import Vocabulary
+from starspy.text.reading import Dataset, read_training
+from starspy.text.sources import Input
+from starspy.text.vocabulary import Vocabulary
 
 DECISIVE = [
     "train_mode",

@@ -9,15 +9,16 @@ import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import BLANK
-from starspy.corpus import Bags, spell_bags
 from starspy.duplicates import Duplicates
 from starspy.errors import InputError, ModelError
-from starspy.inputs import Block, Input
 from starspy.model import Embeddings
-from starspy.names import Names
-from starspy.spool import BagSpool
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
+from starspy.text.assembly import spell_bags
+from starspy.text.corpus import Bags
+from starspy.text.names import Names
+from starspy.text.sources import Block, Input
+from starspy.text.spill import BagSpool
 
 
 class Candidates(ABC):

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 from starspy._native.assembly import BLANK
 from starspy.candidates import answers_for
 from starspy.config import Options
-from starspy.diagnosis import Census, Tally
 from starspy.errors import ModelError, SettingError, counted
 from starspy.filters import KnownAnswers
-from starspy.inputs import Block, Input, check_one_reader
 from starspy.model import Embeddings
 from starspy.per_label import LabelCounts
 from starspy.predictions import describe_examples
@@ -20,6 +18,8 @@ from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import ordered_map
+from starspy.text.line_stats import Census, Tally
+from starspy.text.sources import Block, Input, check_one_reader
 
 Figures = dict[str, Any]
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
-from starspy.corpus import Layout, Lexicon, assemble
-from starspy.diagnosis import Census
 from starspy.duplicates import Hidden
-from starspy.inputs import Block, Input
-from starspy.names import Names
 from starspy.scoring import LineTest, Questions
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
-from starspy.tokens import Tokeniser, label_prefix
+from starspy.text.assembly import Layout, Lexicon, assemble
+from starspy.text.line_stats import Census
+from starspy.text.names import Names
+from starspy.text.sources import Block, Input
+from starspy.text.tokeniser import Tokeniser, label_prefix
 
 FIRST_LABEL = 1 << 30
 

@@ -16,7 +16,6 @@ from starspy.duplicates import Hidden
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
-from starspy.inputs import Input
 from starspy.model import Embeddings
 from starspy.system.arrays import Floats, Indices, Keys, rows_per_block, spread
 from starspy.system.extras import require
@@ -24,6 +23,7 @@ from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import slices
+from starspy.text.sources import Input
 
 CONNECTIVITY = 24
 BUILD_EFFORT = 128

@@ -8,11 +8,12 @@ import numpy as np
 
 from starspy._native import rows
 from starspy.config import Settings
-from starspy.corpus import Bags, Corpus, Encoded, encode_block, pieces_of_entries
-from starspy.inputs import Block
 from starspy.system.arrays import Floats, Mask, new_matrix
 from starspy.system.reporting import EpochRecord
-from starspy.vocabulary import Vocabulary
+from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.sources import Block
+from starspy.text.vocabulary import Vocabulary
 
 
 class Experience(NamedTuple):

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from starspy.corpus import Bags
 from starspy.errors import SettingError, counted
 from starspy.model import Embeddings
 from starspy.system.arrays import Doubles
 from starspy.system.extras import require
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
+from starspy.text.corpus import Bags
 
 MOST_LABELS, MOST_POINTS = 40, 160
 PERPLEXITY = 15

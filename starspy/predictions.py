@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from starspy.corpus import Corpus, spell_bags
 from starspy.scoring import LineTest, Result
 from starspy.system.arrays import Mask
+from starspy.text.assembly import spell_bags
+from starspy.text.corpus import Corpus
 
 
 def describe_examples(test: LineTest, corpus: Corpus, result: Result, shown: Mask) -> list[bytes]:

@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from starspy._native.assembly import BLANK, NO_WORDS
-from starspy.corpus import Bags, Corpus, Encoded
-from starspy.diagnosis import Tally
 from starspy.errors import counted
-from starspy.inputs import Block
 from starspy.model import Embeddings
 from starspy.system.arrays import Floats, Mask, starts_of
+from starspy.text.assembly import Encoded
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.line_stats import Tally
+from starspy.text.sources import Block
 
 # "input" is what `predict` asks with. "lhs" is the same, but that a line of labels alone counts too.
 # "rhs" is the whole line as a label, and "line" the whole line as an input, as StarSpace's programs have it.

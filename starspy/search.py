@@ -9,11 +9,11 @@ from starspy.candidates import Candidates
 from starspy.config import Options, Settings
 from starspy.duplicates import Hidden
 from starspy.errors import SettingError
-from starspy.inputs import Block
 from starspy.model import network_rows
 from starspy.queries import QueryEncoder
 from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
 from starspy.tagged import own_parts
+from starspy.text.sources import Block
 
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
 TYPICAL_WORDS = 20

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.corpus import Bags, Corpus
 from starspy.system.arrays import Indices, Keys, Mask, owners_of
+from starspy.text.corpus import Bags, Corpus
 
 
 class Tagged(NamedTuple):

@@ -25,7 +25,7 @@ from starspy.formats import tensors
 def fuzz_text(folder, seed):
     rng = random.Random(seed)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("starspy.inputs.BLOCK_SIZE", rng.choice([5, 61, 1 << 19]))
+        patch.setattr("starspy.text.sources.BLOCK_SIZE", rng.choice([5, 61, 1 << 19]))
         check_tokeniser(random_text(seed), seed, folder / "text")
         text = damaged(random_text(seed).replace(b":0.5", rng.choice([b" __weight__:2 ", b":1e-9999", b":.e"])), rng)
         path = write(folder / "text", text.replace(b"\0", b"") if rng.random() < 0.9 else text)

@@ -15,8 +15,8 @@ from starspy.cluster import connection, driver
 from starspy.cluster.shares import share_of
 from starspy.config import Options, Settings
 from starspy.errors import InputError, TrainingError
-from starspy.inputs import Input
 from starspy.system.reporting import Reporter
+from starspy.text.sources import Input
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 

@@ -6,8 +6,8 @@ from helpers import Topics
 
 from starspy._native import hogwild
 from starspy.config import Settings
-from starspy.inputs import Input
-from starspy.reading import read_training
+from starspy.text.reading import read_training
+from starspy.text.sources import Input
 from starspy.training.hot_rows import find_hot_rows
 from starspy.training.parameters import allocate, initialise
 from starspy.training.plan import make_plan

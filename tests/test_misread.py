@@ -16,9 +16,9 @@ import starspy
 from starspy.cache import read_cached
 from starspy.config import Settings
 from starspy.errors import InputError, ModelError
-from starspy.inputs import Input
-from starspy.reading import read_training
 from starspy.system.reporting import Reporter
+from starspy.text.reading import read_training
+from starspy.text.sources import Input
 
 LINES = Topics().tagged(60)
 

@@ -8,8 +8,8 @@ from helpers import run, write
 
 import starspy
 from starspy.config import Settings
-from starspy.inputs import Input
-from starspy.reading import read_training
+from starspy.text.reading import read_training
+from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.preset import Shape
 from starspy.training.weights import ruinous, unit_line_weights

@@ -13,8 +13,8 @@ import starspy
 def test_text_that_overflows_to_disk_gives_the_same_model(tmp_path, monkeypatch, keywords):
     text = write(tmp_path / "t", [*Topics().tagged(900), "__weight__:2 a:3 __label__1", *Topics().tagged(99)])
     expected = starspy.train(text, thread=1, **keywords)
-    monkeypatch.setattr("starspy.spool.MEMORY_BYTES", 2000)
-    monkeypatch.setattr("starspy.inputs.BLOCK_SIZE", 999)
+    monkeypatch.setattr("starspy.text.spill.MEMORY_BYTES", 2000)
+    monkeypatch.setattr("starspy.text.sources.BLOCK_SIZE", 999)
     assert np.array_equal(starspy.train(text, thread=1, model=tmp_path / "m", **keywords).left, expected.left)
     assert sorted(os.listdir(tmp_path)) == ["m", "m.tsv", "t"]
 

@@ -8,8 +8,8 @@ import pytest
 
 import starspy
 from starspy.formats.loading import load_model
-from starspy.names import Names
 from starspy.system.reporting import Reporter
+from starspy.text.names import Names
 
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
 LINES = [

@@ -17,8 +17,8 @@ from helpers import FIXTURES, write
 import starspy
 from starspy.config import Settings
 from starspy.errors import InputError
-from starspy.inputs import Input
-from starspy.reading import read_training
+from starspy.text.reading import read_training
+from starspy.text.sources import Input
 
 PIECES = [
     *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-"],
@@ -83,7 +83,7 @@ def check_tokeniser(data, seed, path):
 
 @pytest.mark.parametrize("block_size", [1, 7, 64, 1 << 19])
 def test_the_tokeniser_follows_the_rules_at_any_boundary(tmp_path, monkeypatch, block_size):
-    monkeypatch.setattr("starspy.inputs.BLOCK_SIZE", block_size)
+    monkeypatch.setattr("starspy.text.sources.BLOCK_SIZE", block_size)
     for seed in range(60):
         check_tokeniser(random_text(seed), seed, tmp_path / "text")
 

@@ -1,6 +1,6 @@
-from starspy.corpus import Layout, Lexicon
 from starspy.system.arrays import Bytes, Floats, Ids, Indices
-from starspy.tokens import Scan
+from starspy.text.assembly import Layout, Lexicon
+from starspy.text.tokeniser import Scan
 
 UNKNOWN_WORD: int
 UNKNOWN_LABEL: int

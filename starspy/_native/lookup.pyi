@@ -1,5 +1,5 @@
-from starspy.names import Names
 from starspy.system.arrays import Bytes, Ids, Indices, Mask
+from starspy.text.names import Names
 
 def index(names: Names) -> tuple[Ids, Ids]: ...
 def find(names: Names, slots: Ids, wanted: Names) -> Ids: ...

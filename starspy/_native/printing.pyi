@@ -1,5 +1,5 @@
-from starspy.names import Names
 from starspy.system.arrays import Doubles, Floats, Indices
+from starspy.text.names import Names
 
 def print_rows(
     matrix: Floats, opening: bytes, separator: bytes, closing: bytes, names: Names | None = None

@@ -1,6 +1,6 @@
 from starspy.config import Settings
-from starspy.corpus import Bags
 from starspy.system.arrays import Floats, Ids, Indices, Keys
+from starspy.text.corpus import Bags
 
 def fill_noise(matrix: Floats, dim: int, deviation: float, seed: int, first_row: int) -> None: ...
 def clip(matrix: Floats, dim: int, max_norm: float) -> None: ...

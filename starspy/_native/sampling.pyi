@@ -1,5 +1,5 @@
-from starspy.corpus import Corpus
 from starspy.system.arrays import Bytes, Doubles, Ids
+from starspy.text.corpus import Corpus
 
 LEFT: int
 RIGHT: int

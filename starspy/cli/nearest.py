@@ -4,9 +4,9 @@ from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
 from starspy.config import FOREIGN
-from starspy.inputs import Input
 from starspy.queries import QueryEncoder
 from starspy.search import Search
+from starspy.text.sources import Input
 
 
 def run(call: Invocation) -> None:

@@ -4,10 +4,10 @@ from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
 from starspy.config import FOREIGN
-from starspy.inputs import Input, check_one_reader
 from starspy.queries import QueryEncoder
 from starspy.search import Search
 from starspy.system.machine import thread_count
+from starspy.text.sources import Input, check_one_reader
 
 
 def run(call: Invocation) -> None:

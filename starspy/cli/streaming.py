@@ -10,14 +10,14 @@ import numpy as np
 from starspy._native import printing
 from starspy.cli.process import emit
 from starspy.config import Options
-from starspy.inputs import Block, Input
-from starspy.names import Names
 from starspy.queries import QueryEncoder
 from starspy.search import Matches, Search
 from starspy.system.arrays import starts_of
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console
 from starspy.system.threads import ordered_map
+from starspy.text.names import Names
+from starspy.text.sources import Block, Input
 
 Text = bytes | memoryview
 

@@ -9,9 +9,9 @@ from starspy.evaluation import Figures, evaluate
 from starspy.flags import as_flags
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import as_typed
-from starspy.inputs import Input
 from starspy.scoring import CUTOFFS
 from starspy.system.reporting import Console
+from starspy.text.sources import Input
 
 
 def run(call: Invocation) -> None:

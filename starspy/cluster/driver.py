@@ -10,20 +10,20 @@ from starspy._native.hogwild import CHUNKS
 from starspy.cluster import exchange
 from starspy.cluster.worker import Worker
 from starspy.config import Options, Settings
-from starspy.diagnosis import Census
-from starspy.dictionary import choose_entries, count_together, with_ngrams
 from starspy.errors import InputError, TrainingError
-from starspy.inputs import Input
 from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
+from starspy.text.counting import choose_entries, count_together, with_ngrams
+from starspy.text.line_stats import Census
+from starspy.text.sources import Input
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.experience import Survey
 from starspy.training.parameters import allocate, require_memory, shared_rows
 from starspy.training.preset import Shape
 from starspy.training.update import Update
 from starspy.training.workers import Watch
-from starspy.vocabulary import Vocabulary
 
 MOST_DEATHS = 3  # of one worker, in a row
 WAIT_NOTE = 30  # seconds

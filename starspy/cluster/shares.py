@@ -8,8 +8,8 @@ from typing import BinaryIO
 
 from starspy._native.scanning import count_lines
 from starspy.errors import InputError, explained
-from starspy.inputs import BLOCK_SIZE, Block, Input
 from starspy.system.compression import compression_of
+from starspy.text.sources import BLOCK_SIZE, Block, Input
 
 LEAST_STRIPES = 64  # for each worker
 LONGEST_STRIPE = 1 << 20

@@ -5,19 +5,19 @@ import numpy as np
 from starspy.cluster import exchange
 from starspy.cluster.shares import share_of
 from starspy.config import Settings
-from starspy.diagnosis import Census
-from starspy.dictionary import Counted, buckets_in, place_ngrams
 from starspy.formats.tensors import checksum_of
-from starspy.reading import FirstPass
 from starspy.system.arrays import Doubles, Ids
 from starspy.system.machine import thread_count
+from starspy.text.counting import Counted, buckets_in, place_ngrams
+from starspy.text.line_stats import Census
+from starspy.text.reading import FirstPass
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.experience import Survey
 from starspy.training.parameters import allocate
 from starspy.training.plan import make_plan, obstacle
 from starspy.training.preset import Shape
 from starspy.training.update import Update
 from starspy.training.workers import Workers
-from starspy.vocabulary import Vocabulary
 
 
 class Worker:

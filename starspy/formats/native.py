@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from starspy.config import SETTINGS, Settings
-from starspy.corpus import Bags, Corpus
 from starspy.errors import ModelError, SettingError
 from starspy.formats import tensors
 from starspy.formats.migration import upgrade_settings
 from starspy.model import Embeddings, Experience, network_rows
-from starspy.names import Names
 from starspy.system.arrays import Floats, new_matrix, row_width
 from starspy.system.reporting import EpochRecord
-from starspy.vocabulary import Buckets, Vocabulary
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.names import Names
+from starspy.text.vocabulary import Buckets, Vocabulary
 
 Parts = dict[str, NDArray[Any]]
 

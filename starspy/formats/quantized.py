@@ -11,7 +11,7 @@ from starspy.formats import native, tensors
 from starspy.model import Embeddings
 from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.system.threads import slices
-from starspy.vocabulary import Vocabulary
+from starspy.text.vocabulary import Vocabulary
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:

@@ -5,10 +5,10 @@ import os
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats import native, quantized, starspace, text_limits, vectors
 from starspy.model import Embeddings
-from starspy.names import decode
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import Task
+from starspy.text.names import decode
 
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 PROJECTOR_CONFIG = (

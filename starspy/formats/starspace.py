@@ -13,11 +13,11 @@ from starspy.errors import ModelError, SettingError
 from starspy.formats.migration import KEPT_SPACES
 from starspy.formats.tensors import Data
 from starspy.model import Embeddings
-from starspy.names import Names, decode
-from starspy.spaces import spaces_in
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices
-from starspy.vocabulary import Vocabulary
+from starspy.text.names import Names, decode
+from starspy.text.spaces import spaces_in
+from starspy.text.vocabulary import Vocabulary
 
 MAGIC = b"STARSPACE-2018-2\0"
 HEAD = struct.Struct("<9i??c")

@@ -11,14 +11,14 @@ from starspy._native.scanning import count_lines
 from starspy.config import PLAIN, SETTINGS, Settings, Typed
 from starspy.errors import ModelError, counted
 from starspy.formats.tensors import Data
-from starspy.inputs import BYTE_ORDER_MARK, ZERO_BYTES
 from starspy.model import Embeddings
-from starspy.names import Names, decode
-from starspy.spaces import spaces_in
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices
-from starspy.tokens import clean, compose, label_prefix
-from starspy.vocabulary import Vocabulary
+from starspy.text.names import Names, decode
+from starspy.text.sources import BYTE_ORDER_MARK, ZERO_BYTES
+from starspy.text.spaces import spaces_in
+from starspy.text.tokeniser import clean, compose, label_prefix
+from starspy.text.vocabulary import Vocabulary
 
 STORED = ("dim",)
 _SPACE = rb"(?:[ \t]|\xc2\xa0)"

@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from starspy.config import Options, Settings, Typed
-from starspy.corpus import Corpus
 from starspy.errors import InputError, TrainingError
 from starspy.flags import as_flags
 from starspy.model import Embeddings
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
+from starspy.text.corpus import Corpus
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.plan import make_plan
 from starspy.training.quiz import Quiz
 from starspy.training.run import Run
 from starspy.training.update import Update
 from starspy.training.workers import Workers
-from starspy.vocabulary import Vocabulary
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 5000

@@ -11,7 +11,7 @@ from starspy.flags import show, spell
 from starspy.formats.loading import open_model
 from starspy.model import Embeddings
 from starspy.system.reporting import Reporter
-from starspy.tokens import label_prefix
+from starspy.text.tokeniser import label_prefix
 
 CONV_DEFAULTS: Typed = {
     "similarity": "dot",

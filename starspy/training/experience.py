@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy.config import Settings
-from starspy.corpus import Bags, Corpus
 from starspy.model import Embeddings, Experience
-from starspy.spool import concatenate
 from starspy.system.arrays import Mask, owners_of, spread
 from starspy.system.threads import slices
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.spill import concatenate
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.update import Update
-from starspy.vocabulary import Vocabulary
 
 SAMPLE_TOKENS = 1 << 18
 GOLDEN_RATIO = 0.6180339887498949

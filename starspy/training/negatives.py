@@ -6,10 +6,10 @@ import numpy as np
 
 from starspy._native import sampling
 from starspy.config import Settings
-from starspy.corpus import Bags, Corpus
 from starspy.system.arrays import Doubles, Floats, Ids, Indices
 from starspy.system.threads import for_each, slices
-from starspy.vocabulary import Vocabulary
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.vocabulary import Vocabulary
 
 
 class Negatives(NamedTuple):

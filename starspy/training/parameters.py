@@ -14,7 +14,7 @@ from starspy.system.arrays import Floats, Ids, Indices, new_matrix, row_width, r
 from starspy.system.machine import usable_memory
 from starspy.system.reporting import EpochRecord
 from starspy.system.threads import for_each, slices
-from starspy.vocabulary import Vocabulary
+from starspy.text.vocabulary import Vocabulary
 
 
 class Parameters(NamedTuple):

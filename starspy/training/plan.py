@@ -3,14 +3,15 @@
 from typing import NamedTuple
 
 from starspy.config import Settings
-from starspy.corpus import Bags, Corpus, pieces_of_entries
 from starspy.errors import InputError
 from starspy.system.arrays import Floats
+from starspy.text.assembly import pieces_of_entries
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
 from starspy.training.update import Update
 from starspy.training.visits import Visits, plan_visits
 from starspy.training.weights import unit_line_weights
-from starspy.vocabulary import Vocabulary
 
 CHUNK_TOKENS = 1 << 14
 MOST_CHUNK_LINES = 1024

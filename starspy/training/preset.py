@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy.config import Settings, Typed
-from starspy.corpus import Corpus
 from starspy.model import Embeddings
 from starspy.system.arrays import starts_of
 from starspy.system.threads import slices
+from starspy.text.corpus import Corpus
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.weights import Scales, is_free
-from starspy.vocabulary import Vocabulary
 
 
 class Shape(NamedTuple):

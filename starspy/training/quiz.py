@@ -7,12 +7,12 @@ import numpy as np
 from starspy._native import sampling
 from starspy.candidates import Candidates, Entries, Listed
 from starspy.config import Options, Settings
-from starspy.corpus import Bags, Corpus
 from starspy.model import Embeddings
 from starspy.scoring import LineTest
 from starspy.system.arrays import starts_of
 from starspy.system.threads import for_each, slices
-from starspy.vocabulary import Vocabulary
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.vocabulary import Vocabulary
 
 PART_LINES = 512
 CONTEXT = 5

@@ -8,16 +8,17 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from starspy import subwords
 from starspy._native import kernels
 from starspy.config import Options, Source, Typed
 from starspy.errors import counted
 from starspy.flags import as_flags
-from starspy.inputs import Input, check_one_reader
 from starspy.model import Embeddings
-from starspy.reading import Dataset, read_training, read_validation
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
+from starspy.text import subwords
+from starspy.text.reading import Dataset, read_training, read_validation
+from starspy.text.sources import Input, check_one_reader
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
 from starspy.training.experience import Record, Survey
@@ -29,7 +30,6 @@ from starspy.training.unused import unused_flags
 from starspy.training.update import Update, plan_update, with_counts
 from starspy.training.weights import Scales, is_free, ruinous
 from starspy.training.workers import Team, Workers
-from starspy.vocabulary import Vocabulary
 
 
 def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:

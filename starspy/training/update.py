@@ -10,15 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy.config import Settings
-from starspy.corpus import Corpus
 from starspy.formats import native
 from starspy.model import Embeddings, network_rows
-from starspy.spool import concatenate
 from starspy.system.arrays import Doubles, Floats, Mask
+from starspy.text.corpus import Corpus
+from starspy.text.spill import concatenate
+from starspy.text.vocabulary import Vocabulary
 from starspy.training import rehearsal
 from starspy.training.parameters import common_rows
 from starspy.training.preset import Shape
-from starspy.vocabulary import Vocabulary
 
 CAUTION = 1.5  # how many times an old use of a row outweighs a new one
 CAUTION_WITHOUT_SAMPLE = 10.0  # the same, where only generated lines can be rehearsed

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native.hogwild import VISIT_WORDS
-from starspy.corpus import Corpus
 from starspy.system.arrays import Indices, spread
 from starspy.system.threads import slices
+from starspy.text.corpus import Corpus
 
 LARGE_BYTES = 1 << 27  # a corpus above this is read a window at a time
 SEGMENT_BYTES = 1 << 17

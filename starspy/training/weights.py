@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from starspy.config import Settings, Typed
-from starspy.corpus import Corpus
 from starspy.model import Embeddings
 from starspy.system.arrays import Doubles, Floats, Indices
 from starspy.system.threads import slices
+from starspy.text.corpus import Corpus
 
 # A weight multiplies the step, but AdaGrad does not count it, so it acts as a factor on the learning rate.
 # These are the powers of two at which that factor ruins training at the default rate.

@@ -12,10 +12,10 @@ from starspy.formats.tensors import checksum_of
 from starspy.system.arrays import Doubles, Indices
 from starspy.system.signals import deferred_interrupts
 from starspy.system.threads import Task
+from starspy.text.vocabulary import Vocabulary
 from starspy.training.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
 from starspy.training.plan import Plan
-from starspy.vocabulary import Vocabulary
 
 WATCH_INTERVAL = 0.1
 GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run exact

@@ -14,14 +14,14 @@ from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config import OPTIONS
-from starspy.corpus import row_of_phrase, spell_bags
 from starspy.errors import ModelError
-from starspy.inputs import Block, Input
-from starspy.names import Names
 from starspy.queries import QueryEncoder
 from starspy.search import Search, lines_per_block
 from starspy.system.arrays import Indices, starts_of
 from starspy.system.machine import thread_count
+from starspy.text.assembly import row_of_phrase, spell_bags
+from starspy.text.names import Names
+from starspy.text.sources import Block, Input
 
 PROMPT = b"Enter some text: "
 

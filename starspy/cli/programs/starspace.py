@@ -8,8 +8,8 @@ from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.config import Options, Settings
 from starspy.evaluation import evaluate
-from starspy.inputs import Input
 from starspy.system.reporting import Console, EpochRecord
+from starspy.text.sources import Input
 from starspy.training import session
 
 

@@ -10,12 +10,12 @@ from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
 from starspy.config import Settings
 from starspy.flags import INT32_MAX
-from starspy.names import Names
-from starspy.subwords import learn_pieces
 from starspy.system.arrays import Ids, Indices, distinct
 from starspy.system.threads import for_each, slices
-from starspy.tokens import label_prefix
-from starspy.vocabulary import Vocabulary
+from starspy.text.names import Names
+from starspy.text.subwords import learn_pieces
+from starspy.text.tokeniser import label_prefix
+from starspy.text.vocabulary import Vocabulary
 
 
 class Counted(NamedTuple):

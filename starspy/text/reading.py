@@ -8,15 +8,16 @@ import numpy as np
 
 from starspy._native.scanning import count_lines
 from starspy.config import Settings
-from starspy.corpus import Corpus, Encoded, Layout, Lexicon, assemble, encode_block
-from starspy.diagnosis import SAMPLE_SIZE, Census
-from starspy.dictionary import buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
-from starspy.inputs import Block, Input
-from starspy.spool import CorpusSpool, Shelf
 from starspy.system.arrays import Ids, Indices
 from starspy.system.threads import ordered_map
-from starspy.tokens import Scan, Tokeniser
-from starspy.vocabulary import Vocabulary
+from starspy.text.assembly import Encoded, Layout, Lexicon, assemble, encode_block
+from starspy.text.corpus import Corpus
+from starspy.text.counting import buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
+from starspy.text.line_stats import SAMPLE_SIZE, Census
+from starspy.text.sources import Block, Input
+from starspy.text.spill import CorpusSpool, Shelf
+from starspy.text.tokeniser import Scan, Tokeniser
+from starspy.text.vocabulary import Vocabulary
 
 MOST_TOKENISERS = 16  # more would only wait for the disk, and each has its own table of spellings
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from starspy.config import Settings
-from starspy.names import encode
+from starspy.text.names import encode
 
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 COMMAS = ",;\uff0c\uff1b\u3001"

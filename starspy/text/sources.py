@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from starspy._native.scanning import count_lines
 from starspy.config import Source
 from starspy.errors import InputError
-from starspy.names import encode
 from starspy.system.streams import check_readable, name_of, open_input
+from starspy.text.names import encode
 
 BLOCK_SIZE = 1 << 19
 LONGEST_LINE = 1 << 30

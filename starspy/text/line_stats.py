@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 
-from starspy import misreading
 from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, NO_WORDS, USABLE
 from starspy.config import Settings
 from starspy.errors import InputError, counted
-from starspy.inputs import Block
-from starspy.names import decode
 from starspy.system.arrays import Bytes, Mask
+from starspy.text import misreading
+from starspy.text.names import decode
+from starspy.text.sources import Block
 
 SAMPLE_SIZE = 1 << 16
 

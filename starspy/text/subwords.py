@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from starspy.errors import InputError
-from starspy.names import Names
 from starspy.system.arrays import starts_of
 from starspy.system.extras import require
 from starspy.system.threads import Task
-from starspy.vocabulary import PIECE_BYTES, Vocabulary
+from starspy.text.names import Names
+from starspy.text.vocabulary import PIECE_BYTES, Vocabulary
 
 WORD_START = "\u2581"  # SentencePiece's mark; ours is a space
 SHORTEST_PIECE = 3  # bytes, with the mark: shorter ones are in too many words to mean anything

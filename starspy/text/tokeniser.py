@@ -7,10 +7,10 @@ from typing import NamedTuple
 from starspy._native import scanning
 from starspy.config import Settings
 from starspy.errors import InputError
-from starspy.inputs import ZERO_BYTES, Block
-from starspy.names import decode, encode
-from starspy.spaces import separator_table
 from starspy.system.arrays import Floats, Ids, Indices
+from starspy.text.names import decode, encode
+from starspy.text.sources import ZERO_BYTES, Block
+from starspy.text.spaces import separator_table
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"

@@ -13,8 +13,8 @@ import numpy as np
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
 from starspy.errors import ModelError
-from starspy.names import Names
 from starspy.system.arrays import Floats, Ids, Indices, starts_of
+from starspy.text.names import Names
 
 PIECE_BYTES = 24
 LONG_WORD = 1024  # In a word of more bytes, a piece counts once however often it occurs, which bounds the bag.

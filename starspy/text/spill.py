@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from starspy.corpus import Bags, Corpus
 from starspy.errors import OutputError, explained
 from starspy.system.arrays import Floats
+from starspy.text.corpus import Bags, Corpus
 
 MEMORY_BYTES = 1 << 26  # what one spool or shelf keeps in memory
 

@@ -1,0 +1,7 @@
+"""From lines of text to a corpus of row numbers.
+
+`sources` cuts any input into blocks of whole `lines`. The `tokeniser` numbers each block's token types, `counting`
+chooses the `vocabulary` from them, and `assembly` turns the tokens into a `corpus`. `reading` does all of that for a
+training text, and lets a large one `spill` to disk. `line_stats` and `misreading` say why lines cannot be used.
+`names` holds many strings in two arrays, `spaces` lists the separators, and `subwords` learns word pieces.
+"""

@@ -1,0 +1,91 @@
+"""Text as flat arrays. In both formats and all modes, a line is an input bag and a list of label bags."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from starspy._native import rows
+from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, owners_of, spread, starts_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bags:
+    ids: Ids
+    weights: Floats | None
+    starts: Indices
+
+    @staticmethod
+    def singles(ids: Ids) -> "Bags":
+        return Bags(ids, None, np.arange(len(ids) + 1))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def sizes(self) -> Indices:
+        return self.starts[1:] - self.starts[:-1]
+
+    def keys(self) -> Keys:
+        """Equal for bags of the same rows and weights, in any order."""
+        return rows.fingerprints(self)
+
+    def normalised(self) -> "Bags":
+        """Return these bags with the weights of each scaled to a root mean square of 1."""
+        if self.weights is None:
+            return self
+        first, end = self.starts[0], self.starts[-1]
+        return Bags(self.ids[first:end], rows.normalised_weights(self.weights, self.starts), self.starts - first)
+
+    def only(self, kept: Mask) -> "Bags":
+        tokens = np.repeat(kept, self.sizes)
+        return Bags(
+            self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(self.sizes[kept])
+        )
+
+
+class Corpus(NamedTuple):
+    bags: Bags
+    line_starts: Indices  # each line's first bag, which is its input
+    line_weights: Floats | None
+
+    @property
+    def lines(self) -> int:
+        return len(self.line_starts) - 1
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        named = vars(self.bags) | {"line_starts": self.line_starts, "line_weights": self.line_weights}
+        return {name: array for name, array in named.items() if array is not None}
+
+    def line_of_bag(self) -> Indices:
+        return owners_of(self.line_starts)
+
+    def merged(self, kept: Mask | None = None) -> Bags:
+        """One bag for each line: all of its bags, or the kept ones."""
+        if kept is None:
+            return Bags(self.bags.ids, self.bags.weights, self.bags.starts[self.line_starts])
+        bags = self.bags.only(kept)
+        return Bags(bags.ids, bags.weights, bags.starts[starts_of(kept.astype(np.int64))[self.line_starts]])
+
+    def only(self, kept: Mask) -> "Corpus":
+        """Of the lines."""
+        counts, weights = np.diff(self.line_starts), self.line_weights
+        return Corpus(
+            self.bags.only(np.repeat(kept, counts)), starts_of(counts[kept]), None if weights is None else weights[kept]
+        )
+
+    def take(self, lines: Indices) -> "Corpus":
+        """Return a corpus of those lines, in that order. It reads no others."""
+        firsts, bags = self.line_starts[lines], self.bags
+        counts = self.line_starts[lines + 1] - firsts
+        chosen = spread(firsts, counts)
+        sizes = bags.starts[chosen + 1] - bags.starts[chosen]
+        tokens = spread(bags.starts[chosen], sizes)
+        taken = Bags(bags.ids[tokens], None if bags.weights is None else bags.weights[tokens], starts_of(sizes))
+        return Corpus(taken, starts_of(counts), None if self.line_weights is None else self.line_weights[lines])
+
+    def inputs(self) -> Bags:
+        kept = np.zeros(len(self.bags), bool)
+        kept[self.line_starts[:-1]] = True
+        return self.bags.only(kept)
