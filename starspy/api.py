@@ -8,18 +8,18 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from starspy.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
 from starspy.evaluation import Figures, evaluate
 from starspy.formats import loading, saving
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.formats.text_limits import writing_warning
-from starspy.index import build_index
 from starspy.model import Embeddings
 from starspy.plotting import plot
-from starspy.queries import QueryEncoder
-from starspy.search import Search, lines_per_block
+from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
+from starspy.retrieval.index import build_index
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Floats, starts_of
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs

@@ -4,15 +4,15 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from starspy._native.assembly import BLANK
-from starspy.candidates import answers_for
 from starspy.config import Options
 from starspy.errors import ModelError, SettingError, counted
 from starspy.filters import KnownAnswers
 from starspy.model import Embeddings
 from starspy.per_label import LabelCounts
 from starspy.predictions import describe_examples
+from starspy.retrieval.candidates import answers_for
+from starspy.retrieval.search import lines_per_block
 from starspy.scoring import LineTest, Result
-from starspy.search import lines_per_block
 from starspy.system.arrays import Bytes
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starspy.candidates import Candidates
+from starspy.retrieval.candidates import Candidates
 from starspy.scoring import Result
 from starspy.system.arrays import Indices, Keys
 

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking, sampling
-from starspy.candidates import Candidates, Entries
 from starspy.config import Options
-from starspy.duplicates import Hidden
 from starspy.model import Embeddings
-from starspy.search import Ranked, rank
+from starspy.retrieval.candidates import Candidates, Entries
+from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.query_keys import Tagged, own_parts
+from starspy.retrieval.search import Ranked, rank
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
-from starspy.tagged import Tagged, own_parts
 from starspy.text.corpus import Bags, Corpus
 
 CUTOFFS = (1, 10, 20, 50)

@@ -88,7 +88,7 @@ def test_random_picks_are_the_same_in_every_run(mode, monkeypatch):
     lines = Topics().baskets(300)
     model = starspy.train(lines, train_mode=mode, epoch=1)
     whole = model.test(lines, thread=1)
-    monkeypatch.setattr("starspy.search.BLOCK_MATCHES", 35)
+    monkeypatch.setattr("starspy.retrieval.search.BLOCK_MATCHES", 35)
     assert model.test(lines) == pytest.approx(whole)
 
 

@@ -9,8 +9,8 @@ from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config import FOREIGN, Options
 from starspy.errors import SettingError
-from starspy.queries import QueryEncoder
-from starspy.search import lines_per_block
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
 from starspy.system.outputs import Output, check_outputs, replacing
 from starspy.system.threads import ordered_map

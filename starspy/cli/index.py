@@ -2,7 +2,7 @@ from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.config import FOREIGN
-from starspy.index import build_index
+from starspy.retrieval.index import build_index
 from starspy.system.reporting import Console
 
 

@@ -1,11 +1,11 @@
-from starspy.candidates import answers_for
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
 from starspy.config import FOREIGN
-from starspy.queries import QueryEncoder
-from starspy.search import Search
+from starspy.retrieval.candidates import answers_for
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import Search
 from starspy.system.machine import thread_count
 from starspy.text.sources import Input, check_one_reader
 

@@ -10,8 +10,8 @@ import numpy as np
 from starspy._native import printing
 from starspy.cli.process import emit
 from starspy.config import Options
-from starspy.queries import QueryEncoder
-from starspy.search import Matches, Search
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import Matches, Search
 from starspy.system.arrays import starts_of
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console

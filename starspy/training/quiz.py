@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from starspy._native import sampling
-from starspy.candidates import Candidates, Entries, Listed
 from starspy.config import Options, Settings
 from starspy.model import Embeddings
+from starspy.retrieval.candidates import Candidates, Entries, Listed
 from starspy.scoring import LineTest
 from starspy.system.arrays import starts_of
 from starspy.system.threads import for_each, slices

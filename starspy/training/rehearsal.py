@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from starspy.candidates import Entries
 from starspy.config import Settings
 from starspy.errors import ModelError
 from starspy.model import Embeddings
-from starspy.search import lines_per_block, rank
+from starspy.retrieval.candidates import Entries
+from starspy.retrieval.search import lines_per_block, rank
 from starspy.system.arrays import Ids, Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus

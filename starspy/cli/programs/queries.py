@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.candidates import Entries, answers_for, neighbours_for
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.process import emit
@@ -15,8 +14,9 @@ from starspy.cli.programs import banners
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config import OPTIONS
 from starspy.errors import ModelError
-from starspy.queries import QueryEncoder
-from starspy.search import Search, lines_per_block
+from starspy.retrieval.candidates import Entries, answers_for, neighbours_for
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Indices, starts_of
 from starspy.system.machine import thread_count
 from starspy.text.assembly import row_of_phrase, spell_bags

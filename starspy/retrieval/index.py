@@ -5,19 +5,20 @@ import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from starspy._native import ranking, rows
-from starspy.candidates import Candidates, Documents, Entries
 from starspy.config import Options
-from starspy.duplicates import Hidden
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
 from starspy.model import Embeddings
-from starspy.system.arrays import Floats, Indices, Keys, rows_per_block, spread
+from starspy.retrieval.candidates import Candidates, Documents, Entries
+from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.near_duplicates import Groups
+from starspy.system.arrays import Floats, Indices, rows_per_block, spread
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
@@ -30,9 +31,6 @@ BUILD_EFFORT = 128
 BUILD_STEP = 2000  # rows in one call of USearch, which an interrupted program waits for at its exit
 SEARCH_STEP = 1 << 15  # likewise, queries times the candidates kept for each
 SERIAL_ROWS = 10_000  # threads that insert into a small graph at once leave some rows unreachable
-NEAR = 0.3  # rows whose distance is below this share of their length are grouped, given 100 dimensions or more
-HASH_BITS = (64, 32, 32, 24, 24, 16, 16, 16, 12, 12)  # of each round of grouping
-ROUNDING = 1e-4  # more than the error of a score, relative to the lengths of its vectors
 
 
 def library() -> Any:
@@ -62,68 +60,6 @@ def _interruptibly(call: Callable[[], Any]) -> Any:
     On a daemon thread, it aborts a program that exits. An executor's thread is neither.
     """
     return _executor(os.getpid()).submit(call).result()
-
-
-class Groups(NamedTuple):
-    """Rows so close that they would fill each other's links in a graph, which holds only the first of each group."""
-
-    members: Indices  # group after group, each in order
-    starts: Indices
-    radii: Floats  # how far the members lie from the first, at most
-    zero: Indices  # the first row of zeros, if any; no link leads to it, so it is always proposed
-
-    @classmethod
-    def of(cls, vectors: Floats, dim: int, cosine: bool) -> "Groups":
-        lengths = np.sqrt(rows.squared_lengths(vectors, dim))
-        scales = rows.inverse_lengths(vectors, dim) if cosine else np.ones_like(lengths)
-
-        def distances(some: Indices, others: Indices) -> Floats:
-            found = np.empty(len(some), np.float32)
-            for part in slices(len(some), rows_per_block(dim)):
-                one, other = (vectors[it[part]] * scales[it[part], None] for it in (some, others))
-                found[part] = np.linalg.norm(one - other, axis=1)
-            return found
-
-        random, signs = np.random.default_rng(0), _signs(vectors, dim)
-        # In fewer dimensions the graph's rounding matters less, and rows that are unrelated lie closer.
-        sizes, reach = lengths * scales, NEAR * min(1, dim / 100) ** 0.5
-        places = np.arange(len(vectors))
-        leaders, left = places.copy(), places
-        # In each round, the rows with the same hash are compared with one of them, and follow it if they are near.
-        for bits in HASH_BITS:
-            left = random.permutation(left)
-            hashes = signs[left] & np.uint64(sum(1 << int(bit) for bit in random.permutation(64)[:bits]))
-            bands = np.floor(np.log(sizes[left] + 1e-30) / (2 * reach) + random.random())
-            hashes += bands.astype(np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-            _, firsts, buckets = np.unique(hashes, return_index=True, return_inverse=True)
-            others = left[firsts[buckets]]
-            some, others = left[left != others], others[left != others]
-            near = distances(some, others) <= reach * sizes[others]
-            leaders[some[near]] = others[near]
-            leaders = leaders[leaders]
-            left = np.flatnonzero(leaders == places)
-        _, firsts, groups, counts = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
-        members = np.flatnonzero(counts[groups] > 1)
-        members = members[np.argsort(firsts[groups[members]], kind="stable")]
-        leaders = firsts[groups[members]]
-        starts = np.flatnonzero(members == leaders)
-        radii = np.maximum.reduceat(distances(members, leaders), starts)
-        radii += np.where(radii > 0, ROUNDING * sizes[members[starts]], 0)
-        return cls(members, np.append(starts, len(members)), radii, np.flatnonzero(lengths == 0)[:1])
-
-    def representatives(self, total: int) -> Indices:
-        """The first of each group, and the rows that are in none."""
-        kept = np.ones(total, bool)
-        kept[self.members] = False
-        kept[self.members[self.starts[:-1]]] = True
-        return np.flatnonzero(kept)
-
-
-def _signs(vectors: Floats, dim: int) -> Keys:
-    """On which side of 64 random planes each row lies. Near rows agree on most."""
-    planes = np.random.default_rng(1).standard_normal((dim, 64), np.float32)
-    parts = slices(len(vectors), rows_per_block(dim))
-    return np.concatenate([np.packbits(vectors[part, :dim] @ planes > 0) for part in parts]).view(np.uint64)
 
 
 def _graphs_for(candidates: Candidates) -> dict[str, slice]:

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import printing, ranking
-from starspy.candidates import Candidates
 from starspy.config import Options, Settings
-from starspy.duplicates import Hidden
 from starspy.errors import SettingError
 from starspy.model import network_rows
-from starspy.queries import QueryEncoder
+from starspy.retrieval.candidates import Candidates
+from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.query_keys import own_parts
 from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
-from starspy.tagged import own_parts
 from starspy.text.sources import Block
 
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
@@ -65,7 +65,7 @@ class Search:
         if options.index is None and options.effort != Options.effort:
             raise SettingError("-effort needs -index; exact search takes no shortcuts")
         if options.index is not None:
-            from starspy.index import Index
+            from starspy.retrieval.index import Index
 
             if options.prob:
                 raise SettingError("-prob needs the scores of all candidates, so it cannot use -index")

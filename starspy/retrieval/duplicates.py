@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking
+from starspy.retrieval.query_keys import Tagged
 from starspy.system.arrays import Bits, Indices, Keys
-from starspy.tagged import Tagged
 
 
 class Duplicates(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import BLANK
-from starspy.duplicates import Duplicates
 from starspy.errors import InputError, ModelError
 from starspy.model import Embeddings
+from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
 from starspy.text.assembly import spell_bags
