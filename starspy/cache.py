@@ -10,7 +10,7 @@ from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
 from starspy.errors import ModelError, OutputError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
 from starspy.text.reading import Dataset, read_training

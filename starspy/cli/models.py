@@ -6,7 +6,7 @@ from starspy.cli.arguments import Invocation
 from starspy.config import FOREIGN, SETTINGS
 from starspy.errors import counted
 from starspy.formats.loading import load_model
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Console
 
 FOR_QUERIES = (*FOREIGN, "ngrams", "bucket")  # the settings that change an answer

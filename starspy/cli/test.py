@@ -5,11 +5,11 @@ from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
 from starspy.config import FLAGS, FOREIGN, TEST
-from starspy.evaluation import Figures, evaluate
+from starspy.evaluation.metrics import Figures, evaluate
+from starspy.evaluation.ranking import CUTOFFS
 from starspy.flags import as_flags
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import as_typed
-from starspy.scoring import CUTOFFS
 from starspy.system.reporting import Console
 from starspy.text.sources import Input
 

@@ -8,7 +8,7 @@ from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import map_file
 from starspy.formats.overrides import as_typed, check_overrides
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
 from starspy.system.signatures import foreign_model
 

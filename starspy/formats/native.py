@@ -11,7 +11,7 @@ from starspy.config import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import tensors
 from starspy.formats.migration import upgrade_settings
-from starspy.model import Embeddings, Experience, network_rows
+from starspy.model.embeddings import Embeddings, Experience, network_rows
 from starspy.system.arrays import Floats, new_matrix, row_width
 from starspy.system.reporting import EpochRecord
 from starspy.text.corpus import Bags, Corpus

@@ -6,7 +6,7 @@ from typing import IO, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import Output
 from starspy.system.reporting import Reporter
 from starspy.system.threads import slices

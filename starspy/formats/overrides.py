@@ -6,7 +6,7 @@ from dataclasses import replace
 from starspy.config import Typed
 from starspy.errors import SettingError
 from starspy.flags import as_flags
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 
 # These say how to ask, and change no row's meaning, so they win over the model's own.
 OVERRIDING = ("train_mode", "file_format", "temperature")

@@ -8,7 +8,7 @@ import numpy as np
 from starspy._native import rows
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.system.threads import slices
 from starspy.text.vocabulary import Vocabulary

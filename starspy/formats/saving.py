@@ -4,7 +4,7 @@ import os
 
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats import native, quantized, starspace, text_limits, vectors
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import Task

@@ -10,7 +10,7 @@ from starspy.errors import StarspyError
 from starspy.flags import as_flags
 from starspy.formats import native, starspace, tensors
 from starspy.formats.mapping import map_file
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import rows_per_block
 from starspy.system.threads import slices
 

@@ -10,7 +10,7 @@ import numpy as np
 from starspy._native import rows
 from starspy._native.assembly import BLANK
 from starspy.errors import InputError, ModelError
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices

@@ -14,7 +14,7 @@ from starspy.config import Options
 from starspy.errors import ModelError
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, Entries
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.near_duplicates import Groups

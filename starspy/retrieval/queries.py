@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy._native.assembly import BLANK, NO_WORDS
 from starspy.errors import counted
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, Mask, starts_of
 from starspy.text.assembly import Encoded
 from starspy.text.corpus import Bags, Corpus

@@ -7,7 +7,7 @@ import numpy as np
 from starspy._native import printing, ranking
 from starspy.config import Options, Settings
 from starspy.errors import SettingError
-from starspy.model import network_rows
+from starspy.model.embeddings import network_rows
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.queries import QueryEncoder

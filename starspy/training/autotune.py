@@ -10,7 +10,7 @@ import numpy as np
 from starspy.config import Options, Settings, Typed
 from starspy.errors import InputError, TrainingError
 from starspy.flags import as_flags
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter

@@ -12,7 +12,7 @@ from starspy.errors import ModelError, OutputError, TrainingError, explained
 from starspy.flags import show, spell
 from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts

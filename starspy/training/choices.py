@@ -9,7 +9,7 @@ from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Sett
 from starspy.errors import SettingError
 from starspy.flags import show, spell
 from starspy.formats.loading import open_model
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
 from starspy.text.tokeniser import label_prefix
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy.config import Settings
-from starspy.model import Embeddings, Experience
+from starspy.model.embeddings import Embeddings, Experience
 from starspy.system.arrays import Mask, owners_of, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus

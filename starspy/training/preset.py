@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy.config import Settings, Typed
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus

@@ -6,9 +6,9 @@ import numpy as np
 
 from starspy._native import sampling
 from starspy.config import Options, Settings
-from starspy.model import Embeddings
+from starspy.evaluation.ranking import LineTest
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries, Listed
-from starspy.scoring import LineTest
 from starspy.system.arrays import starts_of
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus

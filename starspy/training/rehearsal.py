@@ -4,7 +4,7 @@ import numpy as np
 
 from starspy.config import Settings
 from starspy.errors import ModelError
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Entries
 from starspy.retrieval.search import lines_per_block, rank
 from starspy.system.arrays import Ids, Indices, starts_of

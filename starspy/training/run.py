@@ -12,7 +12,7 @@ from starspy.formats import native, tensors
 from starspy.formats.mapping import open_tensors
 from starspy.formats.saving import model_paths, save_model
 from starspy.formats.text_limits import writing_warning
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting

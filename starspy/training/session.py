@@ -12,7 +12,7 @@ from starspy._native import kernels
 from starspy.config import Options, Source, Typed
 from starspy.errors import counted
 from starspy.flags import as_flags
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text import subwords

@@ -11,7 +11,7 @@ import numpy as np
 
 from starspy.config import Settings
 from starspy.formats import native
-from starspy.model import Embeddings, network_rows
+from starspy.model.embeddings import Embeddings, network_rows
 from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from starspy.config import Settings, Typed
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Doubles, Floats, Indices
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus

@@ -6,7 +6,7 @@ from starspy.config import Options, Settings, Typed
 from starspy.flags import spell
 from starspy.formats.loading import Loaded, open_model
 from starspy.formats.overrides import as_typed, check_overrides
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Console
 
 LISTED = """lr dim epoch max_train_time validation_patience save_every_epoch loss margin similarity max_neg_samples

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starspy.scoring import LineTest, Result
+from starspy.evaluation.ranking import LineTest, Result
 from starspy.system.arrays import Mask
 from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Corpus

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from starspy.errors import SettingError, counted
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Doubles
 from starspy.system.extras import require
 from starspy.system.outputs import check_outputs, replacing

@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy._native import ranking, sampling
 from starspy.config import Options
-from starspy.model import Embeddings
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.query_keys import Tagged, own_parts

@@ -6,8 +6,8 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
+from starspy.evaluation.ranking import LineTest, Questions
 from starspy.retrieval.duplicates import Hidden
-from starspy.scoring import LineTest, Questions
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import Layout, Lexicon, assemble

@@ -10,12 +10,12 @@ import numpy as np
 
 from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
-from starspy.evaluation import Figures, evaluate
+from starspy.evaluation.metrics import Figures, evaluate
+from starspy.evaluation.plot import plot
 from starspy.formats import loading, saving
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.formats.text_limits import writing_warning
-from starspy.model import Embeddings
-from starspy.plotting import plot
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.retrieval.index import build_index
 from starspy.retrieval.queries import QueryEncoder

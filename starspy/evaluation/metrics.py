@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from starspy._native.assembly import BLANK
 from starspy.config import Options
 from starspy.errors import ModelError, SettingError, counted
-from starspy.filters import KnownAnswers
-from starspy.model import Embeddings
-from starspy.per_label import LabelCounts
-from starspy.predictions import describe_examples
+from starspy.evaluation.filters import KnownAnswers
+from starspy.evaluation.per_label import LabelCounts
+from starspy.evaluation.predictions import describe_examples
+from starspy.evaluation.ranking import LineTest, Result
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import answers_for
 from starspy.retrieval.search import lines_per_block
-from starspy.scoring import LineTest, Result
 from starspy.system.arrays import Bytes
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from starspy.evaluation.ranking import Result
 from starspy.retrieval.candidates import Candidates
-from starspy.scoring import Result
 from starspy.system.arrays import Indices, Keys
 
 
