@@ -8,7 +8,7 @@ from contextlib import suppress
 from starspy import __version__
 from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
 from starspy.errors import ModelError, OutputError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
@@ -34,18 +34,18 @@ def read_cached(
     # The same files under the same flags have one name, so a newer cache replaces the stale one.
     identity = [list(map(os.path.realpath, source.paths)), [getattr(settings, name) for name in DECISIVE], bool(start)]
     path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
-    stamp = [__version__, native.checksum(start) if start else None, *map(_stamp, source.paths)]
+    stamp = [__version__, model_file.checksum(start) if start else None, *map(_stamp, source.paths)]
     with suppress(ModelError, KeyError, ValueError):
         contents = open_tensors(path, "stamp")
         if contents and contents.facts["stamp"] == stamp and contents.intact():
             report.note(f"reusing the encoded text in {path}")
             return _unpack(contents, source, settings, path)
     dataset, vocabulary = read_training(source, settings, threads, known, folder)
-    arrays = native.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
+    arrays = model_file.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
     facts = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes, "warnings": dataset.warnings}
     try:
         with replacing(path) as [output]:
-            output.write_all(tensors.serialise(facts, arrays))
+            output.write_all(container.serialise(facts, arrays))
     except OutputError as error:
         report.note(f"going on without a cache: {error}")
     return dataset, vocabulary
@@ -57,6 +57,8 @@ def _stamp(path: str) -> list[int]:
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
-def _unpack(contents: tensors.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
-    dataset = Dataset(native.read_corpus(contents), source.name, contents.facts["notes"], contents.facts["warnings"])
-    return dataset, native.read_vocabulary(contents, settings, path)
+def _unpack(contents: container.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
+    dataset = Dataset(
+        model_file.read_corpus(contents), source.name, contents.facts["notes"], contents.facts["warnings"]
+    )
+    return dataset, model_file.read_vocabulary(contents, settings, path)

@@ -19,7 +19,7 @@ from test_formats import LINES, damaged, use_model
 from test_tokens import check_tokeniser, random_text
 
 import starspy
-from starspy.formats import tensors
+from starspy.formats import container
 
 
 def fuzz_text(folder, seed):
@@ -50,7 +50,7 @@ def whole_models(folder):
 
 def forged(data, rng):
     """Damage that the header's checksum does not give away."""
-    facts, arrays, *_ = tensors.parse(data, "")
+    facts, arrays, *_ = container.parse(data, "")
     arrays, name = dict(arrays), rng.choice(sorted(arrays))
     number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
     if rng.random() < 0.3:
@@ -64,13 +64,13 @@ def forged(data, rng):
         arrays[name][rng.choice([slice(None), rng.randrange(len(arrays[name]))])] = np.int64(number).astype(
             arrays[name].dtype
         )
-    return b"".join(tensors.serialise(facts, arrays))
+    return b"".join(container.serialise(facts, arrays))
 
 
 def fuzz_models(folder, seed, models):
     rng = random.Random(seed)
     data = rng.choice(models)
-    data = forged(data, rng) if tensors.looks_like(data) and rng.random() < 0.6 else damaged(data, rng)
+    data = forged(data, rng) if container.looks_like(data) and rng.random() < 0.6 else damaged(data, rng)
     (folder / "bad").unlink(missing_ok=True)
     if not use_model(write(folder / "bad", data[: rng.randrange(len(data))] if rng.random() < 0.1 else data)):
         with suppress(starspy.StarspyError):

@@ -10,7 +10,7 @@ from helpers import FIXTURES, ROOT, Topics, refusal, run, write
 import starspy
 from starspy._native import parsing, printing
 from starspy.errors import ModelError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.loading import open_model
 from starspy.system.reporting import Reporter
 
@@ -170,10 +170,10 @@ def test_damaged_models_never_crash(tmp_path, format):
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_stored_indices_are_checked(tmp_path, array, value):
     starspy.train(LINES, ngrams=2, model=tmp_path / "m")
-    facts, arrays = native.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
+    facts, arrays = model_file.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
     arrays[array] = np.full_like(arrays[array], value)
     with pytest.raises(ModelError, match="damaged"):
-        starspy.load(write(tmp_path / "bad", b"".join(tensors.serialise(facts, arrays)))).embed("w1_1 w1_2")
+        starspy.load(write(tmp_path / "bad", b"".join(container.serialise(facts, arrays)))).embed("w1_1 w1_2")
 
 
 def test_a_newer_model_is_refused(model, tmp_path):

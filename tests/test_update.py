@@ -9,7 +9,7 @@ from helpers import Topics, posts, refusal, run, write
 
 import starspy
 from starspy.errors import ModelError, SettingError, StarspyWarning
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
 
@@ -116,11 +116,11 @@ def test_the_sample_gives_no_word_order_or_baskets_away(tmp_path):
 @pytest.mark.parametrize("array", ["sample_ids", "sample_starts", "sample_line_starts"])
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_a_damaged_sample_is_refused(model, tmp_path, array, value):
-    facts, arrays = native.contents_of(load_model(str(model), {}, Reporter()))
+    facts, arrays = model_file.contents_of(load_model(str(model), {}, Reporter()))
     arrays[array] = arrays[array].copy()
     arrays[array][3] = value
     with pytest.raises(ModelError, match="damaged"):
-        starspy.train(OLD, init_model=write(tmp_path / "bad", b"".join(tensors.serialise(facts, arrays))))
+        starspy.train(OLD, init_model=write(tmp_path / "bad", b"".join(container.serialise(facts, arrays))))
 
 
 def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):

@@ -5,7 +5,7 @@ import numpy as np
 from starspy.cluster import exchange
 from starspy.cluster.shares import share_of
 from starspy.config import Settings
-from starspy.formats.tensors import checksum_of
+from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Ids
 from starspy.system.machine import thread_count
 from starspy.text.counting import Counted, buckets_in, place_ngrams

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from starspy.config import SETTINGS, Typed
 from starspy.errors import ModelError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.mapping import map_file
 from starspy.formats.overrides import as_typed, check_overrides
 from starspy.model.embeddings import Embeddings
@@ -17,7 +17,7 @@ class Loaded(NamedTuple):
     model: Embeddings
     format: str
     stored: Collection[str]  # the settings that the file holds
-    contents: tensors.Contents | None = None
+    contents: container.Contents | None = None
 
 
 def open_model(path: str, typed: Typed, report: Reporter) -> Loaded:
@@ -25,9 +25,9 @@ def open_model(path: str, typed: Typed, report: Reporter) -> Loaded:
     data = map_file(path)
     if not len(data):
         raise ModelError(f"{path} is empty, not a model")
-    if tensors.looks_like(data):
-        contents = tensors.parse(data, path)
-        return Loaded(native.read(contents, path), "starspy", SETTINGS, contents)
+    if container.looks_like(data):
+        contents = container.parse(data, path)
+        return Loaded(model_file.read(contents, path), "starspy", SETTINGS, contents)
     from starspy.formats import starspace, text_limits, vectors
 
     if starspace.looks_like(data):

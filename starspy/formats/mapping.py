@@ -4,17 +4,17 @@ import mmap
 import os
 
 from starspy.errors import InputError, ModelError, explained
-from starspy.formats import tensors
+from starspy.formats import container
 from starspy.system.compression import compression_of
 from starspy.system.streams import READ_SIZE, open_input
 
 
-def map_file(path: str, unpack: bool = True) -> tensors.Data:
+def map_file(path: str, unpack: bool = True) -> container.Data:
     with explained(ModelError, f"cannot read {path or repr(path)}"):
         if os.path.isfile(path) and os.path.getsize(path):
             with open(path, "rb") as file:
                 data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            if not unpack or tensors.looks_like(data) or not compression_of(data[:10]):
+            if not unpack or container.looks_like(data) or not compression_of(data[:10]):
                 return data
     try:
         with open_input(path) as stream:
@@ -23,8 +23,8 @@ def map_file(path: str, unpack: bool = True) -> tensors.Data:
         raise ModelError(str(error)) from error
 
 
-def open_tensors(path: str, fact: str) -> tensors.Contents | None:
+def open_tensors(path: str, fact: str) -> container.Contents | None:
     """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
     data = map_file(path)
-    contents = tensors.parse(data, path) if tensors.looks_like(data) else None
+    contents = container.parse(data, path) if container.looks_like(data) else None
     return contents if contents and fact in contents.facts else None

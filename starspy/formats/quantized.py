@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy._native import rows
 from starspy.errors import ModelError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.system.threads import slices
@@ -15,11 +15,11 @@ from starspy.text.vocabulary import Vocabulary
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    facts, arrays = native.contents_of(_without_sample(model))
+    facts, arrays = model_file.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
-    return tensors.serialise(facts, kept)
+    return container.serialise(facts, kept)
 
 
 def _without_sample(model: Embeddings) -> Embeddings:

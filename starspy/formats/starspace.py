@@ -10,8 +10,8 @@ import numpy as np
 from starspy._native import parsing, printing
 from starspy.config import PLAIN, Settings, Typed
 from starspy.errors import ModelError, SettingError
+from starspy.formats.container import Data
 from starspy.formats.migration import KEPT_SPACES
-from starspy.formats.tensors import Data
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices

@@ -8,7 +8,7 @@ import numpy as np
 from starspy.config import Settings
 from starspy.errors import StarspyError
 from starspy.flags import as_flags
-from starspy.formats import native, starspace, tensors
+from starspy.formats import container, model_file, starspace
 from starspy.formats.mapping import map_file
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import rows_per_block
@@ -46,8 +46,8 @@ def opening_warning(vectors: Embeddings, path: str) -> str | None:
 
 def _difference(vectors: Embeddings, path: str) -> str | None:
     data, model = map_file(path, unpack=False), None
-    if tensors.looks_like(data):
-        settings = (model := native.read(tensors.parse(data, path), path)).settings
+    if container.looks_like(data):
+        settings = (model := model_file.read(container.parse(data, path), path)).settings
     elif starspace.looks_like(data):  # Its matrix is text, and would take long to read.
         settings = starspace.read_settings(data, path, vars(vectors.settings))
     else:

@@ -10,7 +10,7 @@ from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
 from starspy.config import PLAIN, SETTINGS, Settings, Typed
 from starspy.errors import ModelError, counted
-from starspy.formats.tensors import Data
+from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices

@@ -12,7 +12,7 @@ import numpy as np
 from starspy._native import ranking, rows
 from starspy.config import Options
 from starspy.errors import ModelError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, Entries
@@ -89,7 +89,7 @@ def _documents_checksum(candidates: Candidates | None) -> int | None:
 
 def _identity(model: Embeddings) -> list[object]:
     """For a file of vectors, the flags decide the similarity and which rows are labels."""
-    return [native.checksum(model), model.settings.similarity, model.vocabulary.words]
+    return [model_file.checksum(model), model.settings.similarity, model.vocabulary.words]
 
 
 def build_index(model: Embeddings, path: str, options: Options, report: Reporter) -> None:
@@ -112,7 +112,7 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
     mark = ["grouped"] if any(name.endswith(".members") for name in arrays) else []
     facts = {"index_of": _identity(model) + mark, "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
-        output.write_all(tensors.serialise(facts, arrays))
+        output.write_all(container.serialise(facts, arrays))
 
 
 def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
@@ -130,7 +130,9 @@ def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[
 class Graph:
     """One graph and its groups, over a part of the candidates. They propose; the scores are computed exactly."""
 
-    def __init__(self, contents: tensors.Contents, name: str, candidates: Candidates, part: slice, effort: int) -> None:
+    def __init__(
+        self, contents: container.Contents, name: str, candidates: Candidates, part: slice, effort: int
+    ) -> None:
         self._contents = contents  # USearch reads it in place, also in a search that outlasts an interrupted caller
         self._graph = _new_graph(candidates.model)
         self._graph.view(contents.arrays[name].data)
@@ -245,7 +247,7 @@ class Index:
         return best_places, best_scores
 
 
-def _open(path: str, model: Embeddings, candidates: Candidates) -> tensors.Contents:
+def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Contents:
     contents = open_tensors(path, "index_of")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")

@@ -10,7 +10,7 @@ import numpy as np
 from starspy.config import FLAGS, Settings
 from starspy.errors import ModelError, OutputError, TrainingError, explained
 from starspy.flags import show, spell
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
@@ -46,7 +46,7 @@ class Checkpoint:
         self._own, contents = self._stamp(), open_tensors(self.path, "run")
         if contents is None or not contents.intact():
             raise ModelError(f"{self.path} is damaged, or no checkpoint; remove it to start again")
-        self._contents, self.resumed = contents, native.read(contents, self.path)
+        self._contents, self.resumed = contents, model_file.read(contents, self.path)
 
     def derived_settings(self) -> dict[str, Any]:
         """Return the resumed run's settings that no flag gives, or whose defaults follow from the start or data."""
@@ -62,12 +62,12 @@ class Checkpoint:
         """Return the model that the run began from, which `given` is unless the run has saved over it since."""
         if not self.resumed:
             return given
-        run, checksum = self._contents.facts["run"], native.checksum(given) if given else None
+        run, checksum = self._contents.facts["run"], model_file.checksum(given) if given else None
         if run.get("start", checksum) == checksum:
             return given
         saved_by = (given and given.run) or {}
         if "start" in self._contents.arrays and all(saved_by.get(key) == run[key] for key in ("data", "start")):
-            return native.read(tensors.parse(self._contents.arrays["start"].tobytes(), self.path), self.path)
+            return model_file.read(container.parse(self._contents.arrays["start"].tobytes(), self.path), self.path)
         raise self._refusal("from another -initModel" if run["start"] else "without -initModel", "start as it did")
 
     def _refusal(self, how: str, cure: str) -> TrainingError:
@@ -92,17 +92,17 @@ class Checkpoint:
 
     def save(self, model: Embeddings, parameters: Parameters, progress: Progress, start: Embeddings | None) -> None:
         """`start` is a model to keep inside, because the run saves over its file."""
-        facts, arrays = native.contents_of(model)
+        facts, arrays = model_file.contents_of(model)
         facts["run"] = {**(model.run or {}), "tally": progress.tally}
         if parameters.sums is not None:
             arrays["sums"] = parameters.sums[:, : len(parameters.shared)]
         if progress.best_rows is not None:
             arrays["best"] = progress.best_rows
         if start:
-            arrays["start"] = np.frombuffer(b"".join(native.serialise(start)), np.uint8)
+            arrays["start"] = np.frombuffer(b"".join(model_file.serialise(start)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.
             with replacing(self.path) as [output]:
-                output.write_durably(tensors.serialise(facts, arrays))
+                output.write_durably(container.serialise(facts, arrays))
                 self._set_aside()
                 written = os.fstat(output.descriptor)
             self._own = written.st_ino, written.st_mtime_ns

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from starspy.config import Options, Settings
 from starspy.errors import InputError, StarspyError
-from starspy.formats import native, tensors
+from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.formats.saving import model_paths, save_model
 from starspy.formats.text_limits import writing_warning
@@ -69,10 +69,10 @@ class Run:
     @cached_property
     def _identity(self) -> Identity:
         team, validation = self._team, self._validation
-        names = tensors.checksum_of({"names": team.parameters.vocabulary.names.text})
-        held_out = tensors.checksum_of(validation.corpus.arrays() if validation else {})
+        names = container.checksum_of({"names": team.parameters.vocabulary.names.text})
+        held_out = container.checksum_of(validation.corpus.arrays() if validation else {})
         data = f"{names} {held_out} {team.chunks} {team.data_checksum()}"
-        return {"data": data, "start": native.checksum(self._start) if self._start else None}
+        return {"data": data, "start": model_file.checksum(self._start) if self._start else None}
 
     @property
     def _in_chain(self) -> bool:
@@ -85,7 +85,7 @@ class Run:
         if path and self._in_chain and os.path.isfile(path):
             with suppress(StarspyError):
                 if contents := open_tensors(path, "saved_by"):
-                    model = native.read(contents, path)
+                    model = model_file.read(contents, path)
                     same = not differing_setting(model.settings, self._parameters.settings)
                     if same and model.run == self._identity | {"complete": True}:
                         os.utime(path)  # So make sees that it is up to date.

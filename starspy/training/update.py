@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy.config import Settings
-from starspy.formats import native
+from starspy.formats import model_file
 from starspy.model.embeddings import Embeddings, network_rows
 from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.text.corpus import Corpus
@@ -114,4 +114,4 @@ def with_counts(start: Embeddings) -> Embeddings:
     if old.labels:
         labels *= max(1, words.sum() / TYPICAL_WORDS / labels.sum())
     vocabulary = replace(old, counts=np.concatenate([words, labels]).astype(np.int64))
-    return replace(start, vocabulary=vocabulary, checksum=native.checksum(start))
+    return replace(start, vocabulary=vocabulary, checksum=model_file.checksum(start))

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from starspy._native import hogwild
-from starspy.formats.tensors import checksum_of
+from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Indices
 from starspy.system.signals import deferred_interrupts
 from starspy.system.threads import Task

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from starspy.config import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
-from starspy.formats import tensors
+from starspy.formats import container
 from starspy.formats.migration import upgrade_settings
 from starspy.model.embeddings import Embeddings, Experience, network_rows
 from starspy.system.arrays import Floats, new_matrix, row_width
@@ -54,15 +54,15 @@ def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    return tensors.serialise(*contents_of(model))
+    return container.serialise(*contents_of(model))
 
 
 def checksum(model: Embeddings) -> str:
     """That of its file, if it has or had one."""
-    return model.checksum or tensors.checksum_of(contents_of(model)[1])
+    return model.checksum or container.checksum_of(contents_of(model)[1])
 
 
-def read(contents: tensors.Contents, path: str) -> Embeddings:
+def read(contents: container.Contents, path: str) -> Embeddings:
     """Checks every size. The stored indices are checked as they are used."""
     try:
         if "settings" not in contents.facts:
@@ -96,7 +96,7 @@ def read(contents: tensors.Contents, path: str) -> Embeddings:
         raise ModelError(f"{path} is damaged: {reason}") from error
 
 
-def _experience(contents: tensors.Contents) -> Experience:
+def _experience(contents: container.Contents) -> Experience:
     lines, epochs = contents.facts["experience"]["lines"], contents.facts["experience"]["epochs"]
     if not (0 < lines < 2**62 and 0 <= epochs < 2**32):
         raise ValueError("its count of lines or epochs is wrong")
@@ -104,7 +104,7 @@ def _experience(contents: tensors.Contents) -> Experience:
     return Experience(int(lines), float(epochs), sample)
 
 
-def read_corpus(contents: tensors.Contents, prefix: str = "") -> Corpus:
+def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
     ids, starts = contents.array(f"{prefix}ids", np.int32), contents.array(f"{prefix}starts", np.int64)
     line_starts = contents.array(f"{prefix}line_starts", np.int64)
     weights, line_weights = (
@@ -114,7 +114,7 @@ def read_corpus(contents: tensors.Contents, prefix: str = "") -> Corpus:
     return Corpus(Bags(ids, weights, starts), line_starts, line_weights)
 
 
-def _matrix(contents: tensors.Contents, name: str, rows: int, dim: int) -> Floats:
+def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Floats:
     if f"{name}_scales" not in contents.arrays:
         return contents.array(name, np.float32, rows, row_width(dim))
     levels, scales = contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows)
@@ -125,7 +125,7 @@ def _matrix(contents: tensors.Contents, name: str, rows: int, dim: int) -> Float
     return matrix
 
 
-def read_vocabulary(contents: tensors.Contents, settings: Settings, path: str) -> Vocabulary:
+def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:
     vocabulary = _names(contents, "", contents.facts["words"], path)
     if settings.ngrams > 1:
         numbers = contents.array("buckets", np.int32)
@@ -134,7 +134,7 @@ def read_vocabulary(contents: tensors.Contents, settings: Settings, path: str) -
     return replace(vocabulary, pieces=_names(contents, "piece_", 0, path)) if settings.subwords else vocabulary
 
 
-def _names(contents: tensors.Contents, prefix: str, words: int, path: str) -> Vocabulary:
+def _names(contents: container.Contents, prefix: str, words: int, path: str) -> Vocabulary:
     text, counts = contents.array(f"{prefix}names", np.uint8), contents.array(f"{prefix}counts", np.int64)
     if f"{prefix}name_slots" in contents.arrays:
         names = Names(text, contents.array(f"{prefix}name_starts", np.int64))
