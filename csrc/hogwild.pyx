@@ -82,7 +82,7 @@ cdef class Worker:
     cdef list owned
 
     def __init__(self, plan):
-        """Takes a `starspy.training.plan.Plan`."""
+        """Takes a `starspy.training.worker_config.Plan`."""
         settings = plan.settings
         self.plan, self.owned = plan, []
         cdef State* s = <State*>scratch(self.owned, sizeof(State))

@@ -38,7 +38,7 @@ cdef struct Order:
 
 
 cdef inline Order new_order(object visits) except *:
-    """Takes a `starspy.training.visits.Visits`."""
+    """Takes a `starspy.training.shuffle.Visits`."""
     cdef Order order
     order.lines, order.visits = visits.lines, visits.lines + len(visits.extra)
     order.places, order.segment, order.window = visits.places, visits.segment, visits.window

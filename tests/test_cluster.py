@@ -11,12 +11,12 @@ import pytest
 from helpers import COMMAND, Topics, run, write
 
 import starspy
-from starspy.cluster import connection, driver
-from starspy.cluster.shares import share_of
 from starspy.config import Options, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.system.reporting import Reporter
 from starspy.text.sources import Input
+from starspy.training.backends.ray import connection, driver
+from starspy.training.backends.ray.shares import share_of
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 

@@ -8,9 +8,9 @@ from starspy._native import hogwild
 from starspy.config import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
-from starspy.training.hot_rows import find_hot_rows
+from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import allocate, initialise
-from starspy.training.plan import make_plan
+from starspy.training.worker_config import make_plan
 
 
 def planned(**keywords):

@@ -13,12 +13,12 @@ import pytest
 from helpers import ROOT, Topics, write
 
 import starspy
-from starspy.cache import read_cached
 from starspy.config import Settings
 from starspy.errors import InputError, ModelError
 from starspy.system.reporting import Reporter
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
+from starspy.training.cache import read_cached
 
 LINES = Topics().tagged(60)
 

@@ -11,7 +11,7 @@ from starspy.config import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
-from starspy.training.preset import Shape
+from starspy.training.corpus_stats import Shape
 from starspy.training.weights import ruinous, unit_line_weights
 
 QUERIES = 1000

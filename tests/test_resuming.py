@@ -12,7 +12,7 @@ from helpers import COMMAND, Topics, refusal, run, write
 
 import starspy
 from starspy.errors import StarspyError, TrainingError
-from starspy.training.workers import Workers
+from starspy.training.backends.threads import Workers
 
 
 @pytest.fixture

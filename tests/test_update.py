@@ -92,7 +92,7 @@ def test_new_answers_are_ranked_against_old_documents(tmp_path):
 
 
 def test_a_chain_of_updates_keeps_a_fair_sample(tmp_path, monkeypatch):
-    monkeypatch.setattr("starspy.training.experience.SAMPLE_TOKENS", 11_000)
+    monkeypatch.setattr("starspy.training.continual.summary.SAMPLE_TOKENS", 11_000)
     path = tmp_path / "m"
     first = starspy.train(OLD, model=path, thread=1)
     for label in (4, 5, 6):

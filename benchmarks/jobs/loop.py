@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from starspy.cli.train import COMMAND
 from starspy.system.reporting import Reporter
-from starspy.training.session import train
+from starspy.training.job import train
 
 
 class Stopwatch(Reporter):

@@ -1,7 +1,7 @@
 from starspy.system.arrays import Doubles, Ids, Indices
-from starspy.training.hot_rows import HotRows
+from starspy.training.backends.hot_rows import HotRows
 from starspy.training.parameters import Parameters
-from starspy.training.plan import Plan
+from starspy.training.worker_config import Plan
 
 NEXT_CHUNK: int
 END_CHUNK: int

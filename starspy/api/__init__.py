@@ -26,7 +26,7 @@ from starspy.system.outputs import check_outputs
 from starspy.system.reporting import Console, EpochRecord, Reporter, Warner
 from starspy.system.threads import ordered_map
 from starspy.text.sources import Block, Input
-from starspy.training import session
+from starspy.training import job
 
 Path = str | os.PathLike[str]
 Match = tuple[str, float]
@@ -49,7 +49,7 @@ def train(source: Source, **keywords: Any) -> "Model":
     _refuse_unused(keywords.keys() & (FOR_TEST | FOR_QUERIES | {"train_file"}), "train")
     if keywords.get("tsv") and options.model is None:
         raise SettingError("tsv needs model, the file to save to")
-    return Model(session.train(source, settings, options, _reporter(options)))
+    return Model(job.train(source, settings, options, _reporter(options)))
 
 
 def load(path: Path, **keywords: Any) -> "Model":

@@ -5,7 +5,7 @@ from starspy.cli.flag_sets import TRAIN_AND_TEST
 from starspy.cli.process import emit
 from starspy.config import FLAGS, FOR_TEST, GROUPS, Options
 from starspy.system.reporting import Console
-from starspy.training.session import train
+from starspy.training.job import train
 
 
 class Log(Console):

@@ -11,7 +11,8 @@ from starspy._native.hogwild import CHUNKS, LOSS, PAIRS
 from starspy.errors import TrainingError
 from starspy.system.arrays import Doubles, Floats
 from starspy.system.reporting import EpochRecord, Reporter
-from starspy.training.workers import Team, Workers, mean_loss
+from starspy.training.backends.base import Team, mean_loss
+from starspy.training.backends.threads import Workers
 
 MOST_EPOCHS_AT_ONCE = 1000
 

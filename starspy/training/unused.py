@@ -5,7 +5,7 @@ from collections.abc import Callable
 from starspy.config import SETTINGS, Options, Settings, Typed
 from starspy.errors import SettingError
 from starspy.flags import spell
-from starspy.training.preset import Shape
+from starspy.training.corpus_stats import Shape
 
 
 def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Callable[[], Shape]) -> list[str]:

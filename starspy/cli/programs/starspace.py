@@ -10,7 +10,7 @@ from starspy.config import Options, Settings
 from starspy.evaluation.metrics import evaluate
 from starspy.system.reporting import Console, EpochRecord
 from starspy.text.sources import Input
-from starspy.training import session
+from starspy.training import job
 
 
 class Log(train.Log):
@@ -59,7 +59,7 @@ def _train(call: Invocation) -> None:
     with suppress(BrokenPipeError):
         banners.print_arguments(settings, options)
     log.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
-    session.train(options.train_file or "", call.settings, options, log)
+    job.train(options.train_file or "", call.settings, options, log)
     log.print(f"Saving model to file : {options.model}\n")
     if options.tsv:
         log.print(f"Saving model in tsv format : {options.model}.tsv\n")

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from starspy._native.hogwild import CHUNKS
-from starspy.cluster import exchange
-from starspy.cluster.worker import Worker
 from starspy.config import Options, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.system.extras import require
@@ -19,11 +17,13 @@ from starspy.text.counting import choose_entries, count_together, with_ngrams
 from starspy.text.line_stats import Census
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.experience import Survey
+from starspy.training.backends.base import Watch
+from starspy.training.backends.ray import exchange
+from starspy.training.backends.ray.worker import Worker
+from starspy.training.continual.summary import Survey
+from starspy.training.continual.update import Update
+from starspy.training.corpus_stats import Shape
 from starspy.training.parameters import allocate, require_memory, shared_rows
-from starspy.training.preset import Shape
-from starspy.training.update import Update
-from starspy.training.workers import Watch
 
 MOST_DEATHS = 3  # of one worker, in a row
 WAIT_NOTE = 30  # seconds

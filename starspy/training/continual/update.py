@@ -16,9 +16,9 @@ from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
-from starspy.training import rehearsal
+from starspy.training.continual import rehearsal
+from starspy.training.corpus_stats import Shape
 from starspy.training.parameters import common_rows
-from starspy.training.preset import Shape
 
 CAUTION = 1.5  # how many times an old use of a row outweighs a new one
 CAUTION_WITHOUT_SAMPLE = 10.0  # the same, where only generated lines can be rehearsed

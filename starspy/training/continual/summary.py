@@ -12,7 +12,7 @@ from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.update import Update
+from starspy.training.continual.update import Update
 
 SAMPLE_TOKENS = 1 << 18
 GOLDEN_RATIO = 0.6180339887498949

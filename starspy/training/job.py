@@ -19,17 +19,19 @@ from starspy.text import subwords
 from starspy.text.reading import Dataset, read_training, read_validation
 from starspy.text.sources import Input, check_one_reader
 from starspy.text.vocabulary import Vocabulary
+from starspy.training.backends.base import Team
+from starspy.training.backends.threads import Workers
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
-from starspy.training.experience import Record, Survey
-from starspy.training.plan import Plan, make_plan, obstacle
+from starspy.training.continual.summary import Record, Survey
+from starspy.training.continual.update import Update, plan_update, with_counts
+from starspy.training.corpus_stats import Shape
 from starspy.training.preflight import check_run, overflow_folder
-from starspy.training.preset import Shape, strong
-from starspy.training.run import Run
+from starspy.training.trainer import Run
+from starspy.training.tuning.preset import strong
 from starspy.training.unused import unused_flags
-from starspy.training.update import Update, plan_update, with_counts
 from starspy.training.weights import Scales, is_free, ruinous
-from starspy.training.workers import Team, Workers
+from starspy.training.worker_config import Plan, make_plan, obstacle
 
 
 def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:
@@ -86,7 +88,7 @@ class Session:
     def train_here(self) -> Embeddings:
         options = self._options
         if options.autotune:
-            from starspy.training import autotune
+            from starspy.training.tuning import autotune
 
             autotune.library()
         dataset, vocabulary = self._read()
@@ -106,8 +108,8 @@ class Session:
         return self._run(team, survey, dataset.notes, dataset.warnings, validation)
 
     def train_on_cluster(self) -> Embeddings:
-        from starspy.cluster.connection import connected
-        from starspy.cluster.driver import Cluster
+        from starspy.training.backends.ray.connection import connected
+        from starspy.training.backends.ray.driver import Cluster
 
         with connected(self._options):
             cluster = Cluster(self._text, self._settings, self._options, self._report)
@@ -123,7 +125,7 @@ class Session:
         text, settings, start = self._text, self._settings, self._start
         if self._options.cache_dir is None:
             return read_training(text, settings, self._threads, start.vocabulary if start else None, self._folder)
-        from starspy.cache import read_cached
+        from starspy.training.cache import read_cached
 
         return read_cached(text, settings, self._threads, start, self._options.cache_dir, self._report)
 
@@ -187,7 +189,7 @@ class Session:
 
     def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
         """Sets the best settings, and the time that is left to train with them."""
-        from starspy.training.autotune import Search, deadline_for
+        from starspy.training.tuning.autotune import Search, deadline_for
 
         allowed = self._options.autotune or 0
         deadline = deadline_for(self._began, allowed, vocabulary, self._settings)

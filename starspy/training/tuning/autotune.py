@@ -16,11 +16,11 @@ from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text.corpus import Corpus
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.plan import make_plan
-from starspy.training.quiz import Quiz
-from starspy.training.run import Run
-from starspy.training.update import Update
-from starspy.training.workers import Workers
+from starspy.training.backends.threads import Workers
+from starspy.training.continual.update import Update
+from starspy.training.trainer import Run
+from starspy.training.tuning.validation import Quiz
+from starspy.training.worker_config import make_plan
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 5000

@@ -1,9 +1,7 @@
 """The threads of a run. The main thread only watches them, so it stays free for progress and for Ctrl-C."""
 
 import time
-from collections.abc import Callable
 from functools import partial
-from typing import Protocol
 
 import numpy as np
 
@@ -13,29 +11,13 @@ from starspy.system.arrays import Doubles, Indices
 from starspy.system.signals import deferred_interrupts
 from starspy.system.threads import Task
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.hot_rows import find_hot_rows
+from starspy.training.backends.base import Watch
+from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
-from starspy.training.plan import Plan
+from starspy.training.worker_config import Plan
 
 WATCH_INTERVAL = 0.1
 GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run exact
-Watch = Callable[[Doubles], float]
-
-
-class Team(Protocol):
-    """Whoever does the training: threads, or a cluster."""
-
-    parameters: Parameters
-    chunks: int  # in an epoch
-
-    def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
-        """Work through those chunks, which are numbered through all epochs.
-
-        `watch` gets a tally for each of their epochs now and then, and once more at the end, even after an error.
-        It returns how many more seconds the work may take.
-        """
-
-    def data_checksum(self) -> str: ...
 
 
 class Workers:
@@ -105,7 +87,3 @@ def _stop(tasks: list[Task[None]], control: Indices) -> None:
         if not task.done.wait(deadline - time.monotonic()):
             control[hogwild.ABANDON] = True
             task.done.wait()
-
-
-def mean_loss(tally: Doubles) -> float:
-    return float(tally[hogwild.LOSS] / max(tally[hogwild.PAIRS], 1))

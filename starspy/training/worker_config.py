@@ -8,9 +8,9 @@ from starspy.system.arrays import Floats
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
+from starspy.training.continual.update import Update
 from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
-from starspy.training.update import Update
-from starspy.training.visits import Visits, plan_visits
+from starspy.training.shuffle import Visits, plan_visits
 from starspy.training.weights import unit_line_weights
 
 CHUNK_TOKENS = 1 << 14

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from starspy.cluster import exchange
-from starspy.cluster.shares import share_of
 from starspy.config import Settings
 from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Ids
@@ -12,12 +10,14 @@ from starspy.text.counting import Counted, buckets_in, place_ngrams
 from starspy.text.line_stats import Census
 from starspy.text.reading import FirstPass
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.experience import Survey
+from starspy.training.backends.ray import exchange
+from starspy.training.backends.ray.shares import share_of
+from starspy.training.backends.threads import Workers
+from starspy.training.continual.summary import Survey
+from starspy.training.continual.update import Update
+from starspy.training.corpus_stats import Shape
 from starspy.training.parameters import allocate
-from starspy.training.plan import make_plan, obstacle
-from starspy.training.preset import Shape
-from starspy.training.update import Update
-from starspy.training.workers import Workers
+from starspy.training.worker_config import make_plan, obstacle
 
 
 class Worker:

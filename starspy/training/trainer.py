@@ -15,12 +15,13 @@ from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
+from starspy.training.backends.base import Team
+from starspy.training.backends.threads import Workers
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
+from starspy.training.continual.summary import Record
 from starspy.training.epochs import Epochs, Progress, diverged
-from starspy.training.experience import Record
 from starspy.training.parameters import initialise
-from starspy.training.plan import Plan
-from starspy.training.workers import Team, Workers
+from starspy.training.worker_config import Plan
 
 
 class Run:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from starspy._native.hogwild import Worker
 from starspy.system.arrays import Ids, Indices, row_width
-from starspy.training.plan import Plan
+from starspy.training.worker_config import Plan
 
 SURVEY_USES = 200_000
 LEAST_SIGHTINGS = 4

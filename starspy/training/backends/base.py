@@ -1,0 +1,30 @@
+"""What the epoch loop asks of whoever does the training."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from starspy._native import hogwild
+from starspy.system.arrays import Doubles
+from starspy.training.parameters import Parameters
+
+Watch = Callable[[Doubles], float]
+
+
+class Team(Protocol):
+    """Whoever does the training: threads, or a cluster."""
+
+    parameters: Parameters
+    chunks: int  # in an epoch
+
+    def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        """Work through those chunks, which are numbered through all epochs.
+
+        `watch` gets a tally for each of their epochs now and then, and once more at the end, even after an error.
+        It returns how many more seconds the work may take.
+        """
+
+    def data_checksum(self) -> str: ...
+
+
+def mean_loss(tally: Doubles) -> float:
+    return float(tally[hogwild.LOSS] / max(tally[hogwild.PAIRS], 1))

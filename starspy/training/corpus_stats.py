@@ -1,0 +1,39 @@
+"""The counts of a corpus by which training flags are chosen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy.system.arrays import starts_of
+from starspy.system.threads import slices
+from starspy.text.corpus import Corpus
+from starspy.training.weights import Scales
+
+
+class Shape(NamedTuple):
+    """Sums over the lines. Tokens are those of the text: n-grams and pieces do not count."""
+
+    lines: int
+    input_tokens: int
+    labels: int  # label bags
+    label_tokens: int
+    scales: Scales = Scales()
+
+    @staticmethod
+    def of(corpus: Corpus, entries: int) -> "Shape":
+        inputs = tokens = 0
+        for part in slices(corpus.lines, 1 << 13):
+            bags = corpus.line_starts[part.start : part.stop + 1]
+            cuts = corpus.bags.starts[bags]
+            ids = corpus.bags.ids[cuts[0] : cuts[-1]]
+            before = starts_of(((ids >= 0) & (ids < entries)).astype(np.int64))
+            inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
+            tokens += int(before[-1])
+        labels = len(corpus.bags) - corpus.lines
+        return Shape(corpus.lines, inputs, labels, tokens - inputs, Scales.of(corpus, entries))
+
+    def scaled(self, factor: float) -> "Shape":
+        """Return the shape of that many times as much of the same text."""
+        counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
+        lines, input_tokens, labels, label_tokens = (round(factor * count) for count in counts)
+        return Shape(lines, input_tokens, labels, label_tokens, self.scales)
