@@ -4,7 +4,7 @@ import sys
 import time
 from dataclasses import replace
 
-from starspy.cli.train import COMMAND
+from starspy.cli.commands.train import COMMAND
 from starspy.system.reporting import Reporter
 from starspy.training.job import train
 

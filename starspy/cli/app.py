@@ -18,7 +18,7 @@ Each command has its own --help. --version prints the version."""
 
 
 def find(name: str) -> Command:
-    command: Command = import_module(f"starspy.cli.{name}").COMMAND
+    command: Command = import_module(f"starspy.cli.commands.{name}").COMMAND
     return command
 
 

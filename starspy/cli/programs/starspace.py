@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from starspy.cli import app, test, train
+from starspy.cli import app
 from starspy.cli.arguments import Invocation
+from starspy.cli.commands import test, train
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.config import Options, Settings
