@@ -44,7 +44,7 @@ class Contest:
 
 
 @dataclass
-class Record:
+class ModelRecord:
     name: str
     seconds: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
@@ -57,8 +57,8 @@ class Record:
 @dataclass
 class Result:
     name: str
-    ours: Record
-    other: Record
+    ours: ModelRecord
+    other: ModelRecord
 
     @property
     def ratio(self) -> float | None:
@@ -82,7 +82,7 @@ class Result:
 
 def hold(contest: Contest, runs: int, patience: float) -> Result:
     sides = contest.ours, contest.other
-    records = [Record(f"{side.name} (skipped: {side.missing})" if side.missing else side.name) for side in sides]
+    records = [ModelRecord(f"{side.name} (skipped: {side.missing})" if side.missing else side.name) for side in sides]
     present = [(side, record) for side, record in zip(sides, records, strict=True) if not side.missing]
     for side, _ in present:
         if side.prepare:
@@ -98,7 +98,7 @@ def hold(contest: Contest, runs: int, patience: float) -> Result:
     return Result(contest.name, *records)
 
 
-def _run(side: Side, record: Record, scored: bool) -> None:
+def _run(side: Side, record: ModelRecord, scored: bool) -> None:
     for path in side.outputs:
         path.unlink(missing_ok=True)
     with (

@@ -1,4 +1,4 @@
-"""The training loop. Each thread runs one Worker over the shared rows.
+"""The training loop. Each thread runs one HogwildWorker over the shared rows.
 
 An epoch visits the lines in shuffled order, cut into chunks. A chunk's random numbers depend only on
 the seed and its own number, so any thread may take it, and a run can go on from any chunk.
@@ -76,13 +76,13 @@ cdef struct State:
     int64_t pairs, uses
 
 
-cdef class Worker:
+cdef class HogwildWorker:
     cdef State* state
     cdef object plan
     cdef list owned
 
     def __init__(self, plan):
-        """Takes a `starspy.training.worker_config.Plan`."""
+        """Takes a `starspy.training.worker_config.WorkerConfig`."""
         settings = plan.settings
         self.plan, self.owned = plan, []
         cdef State* s = <State*>scratch(self.owned, sizeof(State))

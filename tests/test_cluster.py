@@ -104,7 +104,7 @@ def test_local_is_refused_if_ray_has_moved_what_keeps_it_private(stand_in, tagge
 def test_a_remote_worker_reserves_its_threads(stand_in, tagged, free, workers, thread, expected):
     nodes = {number: {"CPU": cpus} if cpus else {} for number, cpus in enumerate(free)}
     stand_in._private = SimpleNamespace(state=SimpleNamespace(available_resources_per_node=lambda: nodes))
-    driver.Cluster(Input(str(tagged)), Settings(), Options(ray="auto", workers=workers, thread=thread), Reporter())
+    driver.RayBackend(Input(str(tagged)), Settings(), Options(ray="auto", workers=workers, thread=thread), Reporter())
     assert stand_in.reserved == stand_in.threads == [expected] * workers
 
 
@@ -149,14 +149,14 @@ def test_a_killed_worker_is_replaced(cluster, tagged, monkeypatch, capfd):
     import ray
 
     keywords = {"ray": "local", "thread": 1, "margin": 0.3, "ngrams": 2}
-    undisturbed, train_round = starspy.train(tagged, **keywords), driver.Cluster._train_round
+    undisturbed, train_round = starspy.train(tagged, **keywords), driver.RayBackend._train_round
 
     def with_a_death(self, epoch, round):
         if (epoch, round) == (2, 1):
             os.kill(ray.get(self._actors[1].__ray_call__.remote(lambda _: os.getpid())), signal.SIGKILL)
         return train_round(self, epoch, round)
 
-    monkeypatch.setattr(driver.Cluster, "_train_round", with_a_death)
+    monkeypatch.setattr(driver.RayBackend, "_train_round", with_a_death)
     assert (starspy.train(tagged, verbose=True, **keywords).left == undisturbed.left).all()
     assert "worker 2 died" in capfd.readouterr().err
 

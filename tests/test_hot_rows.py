@@ -10,14 +10,14 @@ from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import allocate, initialise
-from starspy.training.worker_config import make_plan
+from starspy.training.worker_config import make_worker_config
 
 
 def planned(**keywords):
     settings = Settings(dim=9, margin=2, init_rand_sd=0.1, norm=99, epoch=1, **keywords)
     lines = [f"rare{n} {line}" for n, line in enumerate(Topics().tagged(3000))]
     dataset, vocabulary = read_training(Input(lines), settings, 1)
-    return make_plan(dataset.corpus, vocabulary, settings, 1), vocabulary
+    return make_worker_config(dataset.corpus, vocabulary, settings, 1), vocabulary
 
 
 def trained(plan, vocabulary, hot, turns=1):
@@ -25,7 +25,7 @@ def trained(plan, vocabulary, hot, turns=1):
     parameters = allocate(vocabulary, plan.settings, turns * hot.rows_per_thread if hot else 0)
     initialise(parameters, 1, None)
     before, rows = parameters.shared.copy(), len(parameters.shared)
-    workers = [hogwild.Worker(plan) for _ in range(turns)]
+    workers = [hogwild.HogwildWorker(plan) for _ in range(turns)]
     for number, worker in enumerate(workers):
         worker.attach(parameters)
         if hot:

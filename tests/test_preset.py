@@ -11,7 +11,7 @@ from starspy.config import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.weights import ruinous, unit_line_weights
 
 QUERIES = 1000
@@ -306,10 +306,12 @@ def test_the_shapes_of_shares_add_up():
 
     def shape_of(lines):
         dataset, vocabulary = read_training(Input(lines), settings, 1, None, None)
-        return Shape.of(dataset.corpus, vocabulary.entries)
+        return CorpusStats.of(dataset.corpus, vocabulary.entries)
 
     whole = shape_of(lines)
-    total = Shape(*np.sum([shape_of(lines[:100]), Shape(0, 0, 0, 0), shape_of(lines[100:])], axis=0).tolist())
+    total = CorpusStats(
+        *np.sum([shape_of(lines[:100]), CorpusStats(0, 0, 0, 0), shape_of(lines[100:])], axis=0).tolist()
+    )
     assert total[:4] == whole[:4]
     assert isinstance(total.lines, int)
     np.testing.assert_array_equal(total.scales.counts, whole.scales.counts)

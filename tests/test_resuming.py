@@ -12,19 +12,19 @@ from helpers import COMMAND, Topics, refusal, run, write
 
 import starspy
 from starspy.errors import StarspyError, TrainingError
-from starspy.training.backends.threads import Workers
+from starspy.training.backends.threads import ThreadBackend
 
 
 @pytest.fixture
 def one_epoch_a_job(monkeypatch):
     """Lets -maxTrainTime end each job after exactly one epoch, however fast the machine is."""
-    clock, run_chunks = [0.0], Workers.run
+    clock, run_chunks = [0.0], ThreadBackend.run
 
     def timed(self, first, end, watch):
         run_chunks(self, first, min(end, first + self.chunks), watch)
         clock[0] += 1000
 
-    monkeypatch.setattr(Workers, "run", timed)
+    monkeypatch.setattr(ThreadBackend, "run", timed)
     monkeypatch.setattr("starspy.training.epochs.time", type("Clock", (), {"monotonic": lambda: clock[0]}))
     return {"max_train_time": 500, "resume": True, "epoch": 3, "thread": 1}
 
@@ -74,7 +74,7 @@ def test_a_signal_as_a_thread_starts_waits_for_that_thread(tmp_path, monkeypatch
 
     def start_and_signal(thread):
         start(thread)
-        if any(frame.f_code is Workers.run.__code__ for frame in (sys._getframe(1), sys._getframe(2))):
+        if any(frame.f_code is ThreadBackend.run.__code__ for frame in (sys._getframe(1), sys._getframe(2))):
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch:

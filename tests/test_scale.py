@@ -22,7 +22,7 @@ def test_text_that_overflows_to_disk_gives_the_same_model(tmp_path, monkeypatch,
 @pytest.fixture
 def windows(monkeypatch):
     for name, value in [("LARGE_BYTES", 0), ("SEGMENT_BYTES", 700), ("WINDOW_SEGMENTS", 40)]:
-        monkeypatch.setattr(f"starspy.training.visits.{name}", value)
+        monkeypatch.setattr(f"starspy.training.shuffle.{name}", value)
 
 
 def test_windows_visit_every_line_and_mix_a_sorted_file(windows):

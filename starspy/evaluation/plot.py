@@ -63,11 +63,8 @@ def _quiet_fonts() -> Iterator[None]:
 
 
 def _draw_losses(axes: Any, model: Embeddings) -> None:
-    for name, losses, colour in [
-        ("training", [record["loss"] for record in model.history], WORD_COLOUR),
-        ("validation", [record.get("validation_loss") for record in model.history], LABEL_COLOUR),
-    ]:
-        if points := [(epoch, loss) for epoch, loss in enumerate(losses, 1) if loss is not None]:
+    for key, name, colour in [("loss", "training", WORD_COLOUR), ("validation_loss", "validation", LABEL_COLOUR)]:
+        if points := [(record["epoch"], record.get(key)) for record in model.history if key in record]:
             axes.plot(*zip(*points, strict=True), marker="." if len(points) < 60 else "", label=name, color=colour)
     axes.set(title="Loss", xlabel="epoch")
     axes.xaxis.get_major_locator().set_params(integer=True)

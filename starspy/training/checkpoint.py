@@ -16,7 +16,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
-from starspy.training.epochs import Progress
+from starspy.training.epochs import TrainingState
 from starspy.training.parameters import Parameters
 
 DERIVED = ("update", "normalize_weights")
@@ -73,7 +73,7 @@ class Checkpoint:
     def _refusal(self, how: str, cure: str) -> TrainingError:
         return TrainingError(f"cannot resume: {self.path} was made {how}; {cure}, or leave out -resume to start again")
 
-    def restore(self, parameters: Parameters, identity: Identity) -> Progress:
+    def restore(self, parameters: Parameters, identity: Identity) -> TrainingState:
         contents, saved, shared = self._contents, self.resumed, parameters.shared
         assert saved
         try:
@@ -86,18 +86,18 @@ class Checkpoint:
                 parameters.sums[:, : len(shared)] = contents.array("sums", np.float32, 2, len(shared))
             best = contents.array("best", np.float32, *shared.shape) if "best" in contents.arrays else None
             loss, pairs, chunks = map(float, contents.facts["run"]["tally"])
-            return Progress(saved.history, [loss, pairs, max(chunks, 0)], best)
+            return TrainingState(saved.history, [loss, pairs, max(chunks, 0)], best)
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{self.path} is damaged; remove it to start again") from error
 
-    def save(self, model: Embeddings, parameters: Parameters, progress: Progress, start: Embeddings | None) -> None:
+    def save(self, model: Embeddings, parameters: Parameters, state: TrainingState, start: Embeddings | None) -> None:
         """`start` is a model to keep inside, because the run saves over its file."""
         facts, arrays = model_file.contents_of(model)
-        facts["run"] = {**(model.run or {}), "tally": progress.tally}
+        facts["run"] = {**(model.run or {}), "tally": state.tally}
         if parameters.sums is not None:
             arrays["sums"] = parameters.sums[:, : len(parameters.shared)]
-        if progress.best_rows is not None:
-            arrays["best"] = progress.best_rows
+        if state.best_rows is not None:
+            arrays["best"] = state.best_rows
         if start:
             arrays["start"] = np.frombuffer(b"".join(model_file.serialise(start)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.

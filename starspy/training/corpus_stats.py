@@ -10,7 +10,7 @@ from starspy.text.corpus import Corpus
 from starspy.training.weights import Scales
 
 
-class Shape(NamedTuple):
+class CorpusStats(NamedTuple):
     """Sums over the lines. Tokens are those of the text: n-grams and pieces do not count."""
 
     lines: int
@@ -20,7 +20,7 @@ class Shape(NamedTuple):
     scales: Scales = Scales()
 
     @staticmethod
-    def of(corpus: Corpus, entries: int) -> "Shape":
+    def of(corpus: Corpus, entries: int) -> "CorpusStats":
         inputs = tokens = 0
         for part in slices(corpus.lines, 1 << 13):
             bags = corpus.line_starts[part.start : part.stop + 1]
@@ -30,10 +30,10 @@ class Shape(NamedTuple):
             inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
             tokens += int(before[-1])
         labels = len(corpus.bags) - corpus.lines
-        return Shape(corpus.lines, inputs, labels, tokens - inputs, Scales.of(corpus, entries))
+        return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, Scales.of(corpus, entries))
 
-    def scaled(self, factor: float) -> "Shape":
+    def scaled(self, factor: float) -> "CorpusStats":
         """Return the shape of that many times as much of the same text."""
         counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
         lines, input_tokens, labels, label_tokens = (round(factor * count) for count in counts)
-        return Shape(lines, input_tokens, labels, label_tokens, self.scales)
+        return CorpusStats(lines, input_tokens, labels, label_tokens, self.scales)

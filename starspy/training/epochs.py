@@ -11,14 +11,14 @@ from starspy._native.hogwild import CHUNKS, LOSS, PAIRS
 from starspy.errors import TrainingError
 from starspy.system.arrays import Doubles, Floats
 from starspy.system.reporting import EpochRecord, Reporter
-from starspy.training.backends.base import Team, mean_loss
-from starspy.training.backends.threads import Workers
+from starspy.training.backends.base import Backend, mean_loss
+from starspy.training.backends.threads import ThreadBackend
 
 MOST_EPOCHS_AT_ONCE = 1000
 
 
 @dataclass
-class Progress:
+class TrainingState:
     """With the parameters, all that a run needs to go on."""
 
     history: list[EpochRecord] = field(default_factory=list)
@@ -35,12 +35,12 @@ def diverged() -> TrainingError:
     return TrainingError("training diverged: the vectors are no longer finite; lower -lr, or scale large weights down")
 
 
-class Epochs:
+class EpochLoop:
     def __init__(
-        self, team: Team, validators: Workers | None, progress: Progress, report: Reporter, seconds: float
+        self, backend: Backend, validators: ThreadBackend | None, state: TrainingState, report: Reporter, seconds: float
     ) -> None:
-        self._team, self._validators, self._progress, self._report = team, validators, progress, report
-        self._settings, self._chunks = team.parameters.settings, team.chunks
+        self._backend, self._validators, self._state, self._report = backend, validators, state, report
+        self._settings, self._chunks = backend.parameters.settings, backend.chunks
         self._deadline = time.monotonic() + min(seconds, self._settings.max_train_time)
         self._pairs = 0
 
@@ -49,38 +49,38 @@ class Epochs:
 
         `after_epoch` is called after each epoch but the last. Without it or validation, threads never wait.
         """
-        progress, epochs = self._progress, self._settings.epoch
+        state, epochs = self._state, self._settings.epoch
         stride = 1 if self._validators or after_epoch else MOST_EPOCHS_AT_ONCE
         self._validate()  # a run may have been stopped just before that
-        while len(progress.history) < epochs and not self._stops_early():
+        while len(state.history) < epochs and not self._stops_early():
             if self._out_of_time():
                 return False
-            end = min(len(progress.history) + stride, epochs)
+            end = min(len(state.history) + stride, epochs)
             self._advance(end)
             self._validate()
-            if after_epoch and len(progress.history) == end < epochs:
+            if after_epoch and len(state.history) == end < epochs:
                 after_epoch(end)
         return True
 
     def _stops_early(self) -> bool:
-        progress = self._progress
-        done = len(progress.history)
-        if self._validators and done - progress.best_epoch > self._settings.validation_patience:
+        state = self._state
+        done = len(state.history)
+        if self._validators and done - state.best_epoch > self._settings.validation_patience:
             self._report.note("stopping early: the validation loss has stopped falling")
             return True
         return False
 
     def _out_of_time(self) -> bool:
-        progress = self._progress
+        state = self._state
         if time.monotonic() >= self._deadline:
-            share = (len(progress.history) + progress.tally[CHUNKS] / self._chunks) / self._settings.epoch
+            share = (len(state.history) + state.tally[CHUNKS] / self._chunks) / self._settings.epoch
             self._report.note(f"out of time (-maxTrainTime or -autotune): stopping {share:.1%} of the way")
             return True
         return False
 
     def _advance(self, end: int) -> None:
-        progress = self._progress
-        first, carried, pairs_before = len(progress.history), np.array(progress.tally), self._pairs
+        state = self._state
+        first, carried, pairs_before = len(state.history), np.array(state.tally), self._pairs
         finite = True
 
         def watch(tallies: Doubles) -> float:
@@ -88,38 +88,38 @@ class Epochs:
             self._pairs = pairs_before + int(tallies[:, PAIRS].sum())
             tallies[0] += carried
             if finite := bool(np.isfinite(tallies[:, LOSS]).all()):
-                self._record(tallies[len(progress.history) - first :])
+                self._record(tallies[len(state.history) - first :])
             return self._deadline - time.monotonic() if finite else 0
 
-        self._team.run(first * self._chunks + int(carried[CHUNKS]), end * self._chunks, watch)
+        self._backend.run(first * self._chunks + int(carried[CHUNKS]), end * self._chunks, watch)
         if not finite:
             raise diverged()
 
     def _record(self, tallies: Doubles) -> None:
-        progress, epochs = self._progress, self._settings.epoch
+        state, epochs = self._state, self._settings.epoch
         for tally in tallies:
             if tally[CHUNKS] < self._chunks:
-                progress.tally = tally.tolist()
-                done = len(progress.history) + tally[CHUNKS] / self._chunks
+                state.tally = tally.tolist()
+                done = len(state.history) + tally[CHUNKS] / self._chunks
                 self._report.progress(done / epochs, self._pairs, mean_loss(tally))
                 return
-            record = EpochRecord(epoch=len(progress.history) + 1, loss=mean_loss(tally), examples=int(tally[PAIRS]))
-            progress.tally = [0.0, 0.0, 0.0]
-            progress.history.append(record)
+            record = EpochRecord(epoch=len(state.history) + 1, loss=mean_loss(tally), examples=int(tally[PAIRS]))
+            state.tally = [0.0, 0.0, 0.0]
+            state.history.append(record)
             if not self._validators:
                 self._report.epoch(record, epochs)
-        if progress.history:
-            self._report.progress(len(progress.history) / epochs, self._pairs, progress.history[-1]["loss"])
+        if state.history:
+            self._report.progress(len(state.history) / epochs, self._pairs, state.history[-1]["loss"])
 
     def _validate(self) -> None:
-        progress = self._progress
-        if not self._validators or not progress.history or "validation_loss" in progress.history[-1]:
+        state = self._state
+        if not self._validators or not state.history or "validation_loss" in state.history[-1]:
             return
         # Always the first epoch, so that the draws are the same each time.
-        loss, best = mean_loss(self._validators.total(0, self._validators.chunks)), progress.best_epoch
+        loss, best = mean_loss(self._validators.total(0, self._validators.chunks)), state.best_epoch
         if not math.isfinite(loss):
             raise diverged()
-        if not best or loss < progress.history[best - 1]["validation_loss"]:
-            progress.best_rows = self._team.parameters.shared.copy()
-        progress.history[-1]["validation_loss"] = loss
-        self._report.epoch(progress.history[-1], self._settings.epoch)
+        if not best or loss < state.history[best - 1]["validation_loss"]:
+            state.best_rows = self._backend.parameters.shared.copy()
+        state.history[-1]["validation_loss"] = loss
+        self._report.epoch(state.history[-1], self._settings.epoch)

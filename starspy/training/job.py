@@ -19,27 +19,27 @@ from starspy.text import subwords
 from starspy.text.reading import Dataset, read_training, read_validation
 from starspy.text.sources import Input, check_one_reader
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.backends.base import Team
-from starspy.training.backends.threads import Workers
+from starspy.training.backends.base import Backend
+from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
-from starspy.training.continual.summary import Record, Survey
+from starspy.training.continual.summary import CorpusSummary, ModelRecord
 from starspy.training.continual.update import Update, plan_update, with_counts
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.preflight import check_run, overflow_folder
-from starspy.training.trainer import Run
+from starspy.training.trainer import Trainer
 from starspy.training.tuning.preset import strong
 from starspy.training.unused import unused_flags
 from starspy.training.weights import Scales, is_free, ruinous
-from starspy.training.worker_config import Plan, make_plan, obstacle
+from starspy.training.worker_config import WorkerConfig, make_worker_config, obstacle
 
 
 def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:
-    session = Session(source, typed, options, report)
-    return session.train_here() if options.ray is None else session.train_on_cluster()
+    job = TrainingJob(source, typed, options, report)
+    return job.train_here() if options.ray is None else job.train_on_cluster()
 
 
-class Session:
+class TrainingJob:
     def __init__(self, source: Source, typed: Typed, options: Options, report: Reporter) -> None:
         """Checks all that can be checked before any work."""
         self._began, self._seconds = time.monotonic(), math.inf
@@ -93,26 +93,26 @@ class Session:
             autotune.library()
         dataset, vocabulary = self._read()
         validation = self._read_validation(vocabulary)
-        survey = Survey.of(dataset.corpus, vocabulary.entries, self._settings)
-        shape = cache(partial(Shape.of, dataset.corpus, vocabulary.entries))  # Most runs need not count it.
+        survey = CorpusSummary.of(dataset.corpus, vocabulary.entries, self._settings)
+        shape = cache(partial(CorpusStats.of, dataset.corpus, vocabulary.entries))  # Most runs need not count it.
         chosen = self._suit_data(vocabulary, survey, shape)
         if not self._wants_preset:
             self._suit_weights(Scales.of(dataset.corpus, vocabulary.entries))
         if self._update:
             dataset = dataset._replace(corpus=self._update.with_rehearsal(dataset.corpus, self._folder))
-        plan = self._plan(dataset, vocabulary)
+        config = self._worker_config(dataset, vocabulary)
         if options.autotune:
             self._tune(dataset, validation, vocabulary, chosen)
-            plan, validation = self._plan(dataset, vocabulary), None
-        team = Workers.for_training(plan, vocabulary, self._threads, matrices=2 if validation else 1)
-        return self._run(team, survey, dataset.notes, dataset.warnings, validation)
+            config, validation = self._worker_config(dataset, vocabulary), None
+        backend = ThreadBackend.for_training(config, vocabulary, self._threads, matrices=2 if validation else 1)
+        return self._run(backend, survey, dataset.notes, dataset.warnings, validation)
 
     def train_on_cluster(self) -> Embeddings:
         from starspy.training.backends.ray.connection import connected
-        from starspy.training.backends.ray.driver import Cluster
+        from starspy.training.backends.ray.driver import RayBackend
 
         with connected(self._options):
-            cluster = Cluster(self._text, self._settings, self._options, self._report)
+            cluster = RayBackend(self._text, self._settings, self._options, self._report)
             vocabulary, shape, census = cluster.read(self._start.vocabulary if self._start else None)
             validation, survey = self._read_validation(vocabulary), cluster.survey()
             self._suit_data(vocabulary, survey, lambda: shape)
@@ -129,7 +129,9 @@ class Session:
 
         return read_cached(text, settings, self._threads, start, self._options.cache_dir, self._report)
 
-    def _suit_data(self, vocabulary: Vocabulary, survey: Survey, shape: Callable[[], Shape]) -> dict[str, Any]:
+    def _suit_data(
+        self, vocabulary: Vocabulary, survey: CorpusSummary, shape: Callable[[], CorpusStats]
+    ) -> dict[str, Any]:
         """Make the choices that depend on the data, and return the flags chosen."""
         chosen = {}
         if self._start and self._settings.update:
@@ -155,10 +157,10 @@ class Session:
             self._report.note(f"{reason}, so -normalizeWeights is on")
 
     def _run(
-        self, team: Team, survey: Survey, notes: list[str], warnings: list[str], validation: Dataset | None
+        self, backend: Backend, survey: CorpusSummary, notes: list[str], warnings: list[str], validation: Dataset | None
     ) -> Embeddings:
-        vocabulary, report = team.parameters.vocabulary, self._report
-        plan = self._plan(validation, vocabulary) if validation else None
+        vocabulary, report = backend.parameters.vocabulary, self._report
+        config = self._worker_config(validation, vocabulary) if validation else None
         if self._checkpoint:
             self._checkpoint.check_settings(self._settings)
         for warning in [*warnings, *(validation.warnings if validation else [])]:
@@ -168,15 +170,17 @@ class Session:
         report.read(survey.lines, vocabulary.words, vocabulary.labels)
         if self._update and self._update.rehearsed:
             report.note(f"rehearsing {counted(self._update.rehearsed.lines, 'old line')} beside them")
-        report.detail(f"{len(team.parameters.shared):,} rows of {self._settings.dim}")
-        record = Record.of(survey, vocabulary, self._settings, self._start, self._update)
-        return Run(team, self._start, self._options, report, plan, record, self._checkpoint).train(self._seconds)
+        report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
+        record = ModelRecord.of(survey, vocabulary, self._settings, self._start, self._update)
+        return Trainer(backend, self._start, self._options, report, config, record, self._checkpoint).train(
+            self._seconds
+        )
 
-    def _plan(self, dataset: Dataset, vocabulary: Vocabulary) -> Plan:
-        plan = make_plan(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
-        if error := obstacle(plan, vocabulary, dataset.name):
+    def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
+        config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
+        if error := obstacle(config, vocabulary, dataset.name):
             raise error
-        return plan
+        return config
 
     def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
         if self._held_out is None:
@@ -189,12 +193,12 @@ class Session:
 
     def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
         """Sets the best settings, and the time that is left to train with them."""
-        from starspy.training.tuning.autotune import Search, deadline_for
+        from starspy.training.tuning.autotune import HyperparameterSearch, deadline_for
 
         allowed = self._options.autotune or 0
         deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
         held_out = validation.corpus if validation else None
-        search = Search(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
+        search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
         found = search.best(self._typed, self._start, deadline, self._report)
         self._settings = replace(self._settings, **found)
         # Should the last run be slower than its trial, it may overstay a little rather than stop short.

@@ -12,7 +12,7 @@ from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
 
 
-class Negatives(NamedTuple):
+class NegativeTable(NamedTuple):
     """Single rows are drawn from a table. Without one, each draw goes to a random line."""
 
     alias: Ids | None = None
@@ -21,24 +21,24 @@ class Negatives(NamedTuple):
 
 def negatives_for(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int, old: Doubles | None = None
-) -> Negatives:
+) -> NegativeTable:
     """`old` has the chances that lines outside the corpus add."""
     # Labels that only the old lines have can be drawn from a table alone, and so without weights.
     weighted = settings.neg_power is None and (old is None or settings.documents)
     chances = _chances(corpus, vocabulary, settings, words, weighted, threads)
     if chances is None or not chances.any():
-        return Negatives()
+        return NegativeTable()
     if old is not None and (words or not settings.documents):
         chances += old
     if settings.neg_power is None:
-        return Negatives(sampling.alias_table(chances))
+        return NegativeTable(sampling.alias_table(chances))
     drawn = np.where(chances > 0, chances**settings.neg_power, 0)
     expected = drawn * (settings.neg_search_limit / drawn.sum())
     if settings.batch_negatives:
         if words and settings.subsample:
             chances = chances * survival(vocabulary, settings.subsample)
         expected += chances * (settings.batch_size / chances.sum())
-    return Negatives(sampling.alias_table(drawn), -np.log(np.maximum(expected, 1e-30)).astype(np.float32))
+    return NegativeTable(sampling.alias_table(drawn), -np.log(np.maximum(expected, 1e-30)).astype(np.float32))
 
 
 def survival(vocabulary: Vocabulary, threshold: float) -> Floats:
@@ -62,7 +62,7 @@ def _chances(
     return sum(found[1:], found[0]) if len(found) == len(shares) else None
 
 
-def the_only_answer(negatives: Negatives, corpus: Corpus, settings: Settings) -> Indices | None:
+def the_only_answer(negatives: NegativeTable, corpus: Corpus, settings: Settings) -> Indices | None:
     """Its rows, if just one right side is possible: then every negative would be skipped."""
     if negatives.alias is not None:
         return negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None

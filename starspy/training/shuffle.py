@@ -14,7 +14,7 @@ SEGMENT_BYTES = 1 << 17
 WINDOW_SEGMENTS = 512
 
 
-class Visits(NamedTuple):
+class ShuffleOrder(NamedTuple):
     lines: int
     extra: Indices  # (line, part) for the further visits that the word pairs of long lines take
     places: int  # the visits, rounded up to whole segments
@@ -24,7 +24,7 @@ class Visits(NamedTuple):
     word_pairs: bool  # they are wanted, and some line has them
 
 
-def plan_visits(corpus: Corpus, entries: int, documents: bool, word_pairs: bool) -> Visits:
+def shuffle_order_for(corpus: Corpus, entries: int, documents: bool, word_pairs: bool) -> ShuffleOrder:
     extra, found = [np.empty((0, 2), np.int64)], False
     for part in slices(corpus.lines if word_pairs else 0, 1 << 16):
         sizes = _word_bag_sizes(corpus, part, documents)
@@ -34,13 +34,13 @@ def plan_visits(corpus: Corpus, entries: int, documents: bool, word_pairs: bool)
         found = found or _has_two_words(corpus, part, entries, documents)
     visits, size = corpus.lines + sum(map(len, extra)), sum(array.nbytes for array in corpus.arrays().values())
     if size <= LARGE_BYTES:
-        return Visits(corpus.lines, np.concatenate(extra), visits, visits, visits, None, found)
+        return ShuffleOrder(corpus.lines, np.concatenate(extra), visits, visits, visits, None, found)
     segment = max(1, SEGMENT_BYTES * visits // size)
     bags = corpus.line_starts[np.append(np.arange(0, corpus.lines, segment), corpus.lines)]
     extents = np.column_stack([bags, corpus.bags.starts[bags]])
     segments = -(-visits // segment)
     window = -(-segments // -(-segments // WINDOW_SEGMENTS)) * segment  # equal ones: a small last one would mix badly
-    return Visits(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, found)
+    return ShuffleOrder(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, found)
 
 
 def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:

@@ -1,4 +1,4 @@
-"""One run, from a team that is ready to a saved model."""
+"""One run, from a backend that is ready to a saved model."""
 
 import math
 import os
@@ -15,38 +15,38 @@ from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
-from starspy.training.backends.base import Team
-from starspy.training.backends.threads import Workers
+from starspy.training.backends.base import Backend
+from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
-from starspy.training.continual.summary import Record
-from starspy.training.epochs import Epochs, Progress, diverged
+from starspy.training.continual.summary import ModelRecord
+from starspy.training.epochs import EpochLoop, TrainingState, diverged
 from starspy.training.parameters import initialise
-from starspy.training.worker_config import Plan
+from starspy.training.worker_config import WorkerConfig
 
 
-class Run:
+class Trainer:
     def __init__(
         self,
-        team: Team,
+        backend: Backend,
         start: Embeddings | None,
         options: Options,
         report: Reporter,
-        validation: Plan | None = None,
-        record: Record | None = None,
+        validation: WorkerConfig | None = None,
+        record: ModelRecord | None = None,
         checkpoint: Checkpoint | None = None,
     ) -> None:
         """A run has a checkpoint if, and only if, it saves its model."""
-        self._team, self._start, self._options, self._report = team, start, options, report
+        self._backend, self._start, self._options, self._report = backend, start, options, report
         self._validation, self._record, self._checkpoint = validation, record, checkpoint
-        self._parameters, self._threads = team.parameters, thread_count(options.thread)
-        self._progress = Progress()
+        self._parameters, self._threads = backend.parameters, thread_count(options.thread)
+        self._state = TrainingState()
         init_model, model = options.init_model, options.model
         self._in_place = bool(init_model and model and os.path.realpath(init_model) == os.path.realpath(model))
 
     def train(self, seconds: float = math.inf) -> Embeddings:
         checkpoint, report = self._checkpoint, self._report
         if checkpoint and checkpoint.resumed:
-            self._progress = checkpoint.restore(self._parameters, self._identity)
+            self._state = checkpoint.restore(self._parameters, self._identity)
             report.note(f"resuming from {checkpoint.path}")
         elif finished := self._finished_before():
             return finished
@@ -69,10 +69,10 @@ class Run:
 
     @cached_property
     def _identity(self) -> Identity:
-        team, validation = self._team, self._validation
-        names = container.checksum_of({"names": team.parameters.vocabulary.names.text})
+        backend, validation = self._backend, self._validation
+        names = container.checksum_of({"names": backend.parameters.vocabulary.names.text})
         held_out = container.checksum_of(validation.corpus.arrays() if validation else {})
-        data = f"{names} {held_out} {team.chunks} {team.data_checksum()}"
+        data = f"{names} {held_out} {backend.chunks} {backend.data_checksum()}"
         return {"data": data, "start": model_file.checksum(self._start) if self._start else None}
 
     @property
@@ -96,9 +96,9 @@ class Run:
 
     def _run_epochs(self, seconds: float) -> bool:
         """Return whether the schedule is complete."""
-        plan, checkpoint = self._validation, self._checkpoint
-        validators = Workers(plan.without_learning(), self._parameters, self._threads) if plan else None
-        epochs = Epochs(self._team, validators, self._progress, self._report, seconds)
+        config, checkpoint = self._validation, self._checkpoint
+        validators = ThreadBackend(config.without_learning(), self._parameters, self._threads) if config else None
+        epochs = EpochLoop(self._backend, validators, self._state, self._report, seconds)
         self._report.detail("training starts")
         self._report.start()
         try:
@@ -106,7 +106,7 @@ class Run:
         finally:
             self._report.stop()
         self._report.detail("training ends")
-        history = self._progress.history
+        history = self._state.history
         if history and not any(record["examples"] for record in history):
             raise InputError("the text gave no pair to learn from; raise -subsample, or lower -minCount")
         return complete
@@ -114,17 +114,17 @@ class Run:
     def _model(self) -> Embeddings:
         if not self._parameters.is_finite(self._threads):
             raise diverged()
-        return self._recorded(self._parameters.as_model(self._progress.history))
+        return self._recorded(self._parameters.as_model(self._state.history))
 
     def _recorded(self, model: Embeddings) -> Embeddings:
         return self._record.attach(model) if self._record else model
 
     def _best_model(self) -> Embeddings:
-        progress, model = self._progress, self._model()
-        if progress.best_rows is None:
+        state, model = self._state, self._model()
+        if state.best_rows is None:
             return model
-        self._report.note(f"keeping the model of epoch {progress.best_epoch}, which did best on the validation text")
-        return self._recorded(self._parameters._replace(matrix=progress.best_rows).as_model(progress.history))
+        self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
+        return self._recorded(self._parameters._replace(matrix=state.best_rows).as_model(state.history))
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
         path, tsv, report = self._options.model or "", self._options.tsv, self._report
@@ -146,7 +146,7 @@ class Run:
 
     def _save_checkpoint(self, checkpoint: Checkpoint) -> None:
         model = replace(self._model(), run=self._identity)
-        checkpoint.save(model, self._parameters, self._progress, self._start if self._in_place else None)
+        checkpoint.save(model, self._parameters, self._state, self._start if self._in_place else None)
 
     def _save_epoch(self, epoch: int) -> None:
         options = self._options

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from starspy.config import SETTINGS, Options, Settings, Typed
 from starspy.errors import SettingError
 from starspy.flags import spell
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 
 
-def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Callable[[], Shape]) -> list[str]:
+def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Callable[[], CorpusStats]) -> list[str]:
     """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
     word_pairs = settings.train_mode == 5 or settings.train_word
     for_labels = typed.get("neg_power") is not None and not word_pairs

@@ -9,8 +9,8 @@ from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
-from starspy.training.negatives import Negatives, negatives_for, survival, the_only_answer
-from starspy.training.shuffle import Visits, plan_visits
+from starspy.training.negatives import NegativeTable, negatives_for, survival, the_only_answer
+from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
 from starspy.training.weights import unit_line_weights
 
 CHUNK_TOKENS = 1 << 14
@@ -18,17 +18,17 @@ MOST_CHUNK_LINES = 1024
 LEAST_CHUNKS = 64
 
 
-class Plan(NamedTuple):
+class WorkerConfig(NamedTuple):
     settings: Settings
     corpus: Corpus
     entries: int
     right_offset: int  # of the right side's rows in the training matrix
     word_pairs: bool
-    label_negatives: Negatives
-    word_negatives: Negatives
+    label_negatives: NegativeTable
+    word_negatives: NegativeTable
     survival: Floats | None  # by word: its chance of being kept for word pairs
     word_pieces: Bags | None
-    visits: Visits
+    visits: ShuffleOrder
     batch_size: int
     chunk_size: int
     chunks: int  # in an epoch
@@ -40,30 +40,30 @@ class Plan(NamedTuple):
     hidden_dropout: float
     plasticity: Floats | None  # by shared row: a factor for its steps
 
-    def without_learning(self) -> "Plan":
+    def without_learning(self) -> "WorkerConfig":
         return self._replace(first_rate=0, last_rate=0, left_dropout=0, right_dropout=0, hidden_dropout=0)
 
 
-def make_plan(
+def make_worker_config(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, threads: int, update: Update | None = None
-) -> Plan:
+) -> WorkerConfig:
     if settings.normalize_weights and corpus.line_weights is not None:
         corpus = corpus._replace(line_weights=unit_line_weights(corpus.line_weights))
 
-    def negatives(words: bool) -> Negatives:
+    def negatives(words: bool) -> NegativeTable:
         old = update.old_chances(vocabulary, words) if update else None
         return negatives_for(corpus, vocabulary, settings, words, threads, old)
 
     mode, tokens = settings.train_mode, len(corpus.bags.ids)
-    visits = plan_visits(corpus, vocabulary.entries, settings.documents, mode == 5 or settings.train_word)
+    visits = shuffle_order_for(corpus, vocabulary.entries, settings.documents, mode == 5 or settings.train_word)
     word_pairs, places = visits.word_pairs, visits.places
-    labels = Negatives() if mode in (2, 5) else negatives(words=False)
-    words = negatives(words=True) if word_pairs else Negatives()
+    labels = NegativeTable() if mode in (2, 5) else negatives(words=False)
+    words = negatives(words=True) if word_pairs else NegativeTable()
     batch_size = min(settings.batch_size, tokens if word_pairs else corpus.lines)
     wanted = min(CHUNK_TOKENS * places // tokens, places // LEAST_CHUNKS, MOST_CHUNK_LINES)
     unit = batch_size if mode != 5 else -(-8 * batch_size * places // tokens)  # keeps batches full
     chunk_size = min(max(1, 1 if settings.convolves else wanted // unit) * unit, places)
-    return Plan(
+    return WorkerConfig(
         settings=settings,
         corpus=corpus,
         entries=vocabulary.entries,
@@ -89,12 +89,12 @@ def make_plan(
     )
 
 
-def obstacle(plan: Plan, vocabulary: Vocabulary, name: str) -> InputError | None:
+def obstacle(config: WorkerConfig, vocabulary: Vocabulary, name: str) -> InputError | None:
     """Why nothing could be learnt."""
-    words = plan.settings.train_mode == 5
-    if words and not plan.word_pairs:
+    words = config.settings.train_mode == 5
+    if words and not config.word_pairs:
         return InputError(f"no line of {name} has two known words, so no word has a context")
-    only = the_only_answer(plan.word_negatives if words else plan.label_negatives, plan.corpus, plan.settings)
+    only = the_only_answer(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)
     if only is None:
         return None
     shown, kind = (

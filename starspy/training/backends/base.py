@@ -10,7 +10,7 @@ from starspy.training.parameters import Parameters
 Watch = Callable[[Doubles], float]
 
 
-class Team(Protocol):
+class Backend(Protocol):
     """Whoever does the training: threads, or a cluster."""
 
     parameters: Parameters

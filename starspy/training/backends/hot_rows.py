@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy._native.hogwild import Worker
+from starspy._native.hogwild import HogwildWorker
 from starspy.system.arrays import Ids, Indices, row_width
-from starspy.training.worker_config import Plan
+from starspy.training.worker_config import WorkerConfig
 
 SURVEY_USES = 200_000
 LEAST_SIGHTINGS = 4
@@ -31,19 +31,19 @@ class HotRows(NamedTuple):
         return 2 * len(self.rows) + 32
 
 
-def find_hot_rows(plan: Plan, rows: int, threads: int) -> HotRows:
+def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     """By drawing the first chunks, as training will."""
-    usage, surveyor = np.zeros(rows, np.int32), Worker(plan)
+    usage, surveyor = np.zeros(rows, np.int32), HogwildWorker(config)
     pairs = uses = chunk = 0
-    while uses < SURVEY_USES and chunk < min(plan.chunks, 256):
+    while uses < SURVEY_USES and chunk < min(config.chunks, 256):
         more_pairs, more_uses = surveyor.survey(usage, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
-    seen = np.flatnonzero(usage >= max(LEAST_SIGHTINGS, LEAST_USES * threads * chunk / plan.chunks))
-    most = min(COPY_BYTES // (4 * row_width(plan.settings.dim)), 2**16 - 1)
+    seen = np.flatnonzero(usage >= max(LEAST_SIGHTINGS, LEAST_USES * threads * chunk / config.chunks))
+    most = min(COPY_BYTES // (4 * row_width(config.settings.dim)), 2**16 - 1)
     hot = seen[np.argsort(-usage[seen], kind="stable")[:most]].astype(np.int32)
     places = np.zeros(rows, np.uint16)
     places[hot] = np.arange(1, len(hot) + 1)
-    batches_per_use = max(pairs / plan.batch_size, 1) / usage[hot]
+    batches_per_use = max(pairs / config.batch_size, 1) / usage[hot]
     uses_between_merges = max(256 / threads**1.5, 3)
     periods = np.log2(np.maximum(batches_per_use * uses_between_merges, 1)).astype(np.int64)
     return HotRows(hot, places, np.searchsorted(periods, np.arange(64), side="right"), min(1, 3 / threads**0.5))

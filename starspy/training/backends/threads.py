@@ -14,37 +14,37 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
 from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
-from starspy.training.worker_config import Plan
+from starspy.training.worker_config import WorkerConfig
 
 WATCH_INTERVAL = 0.1
 GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run exact
 
 
-class Workers:
-    def __init__(self, plan: Plan, parameters: Parameters, threads: int) -> None:
-        self.plan, self.parameters, self.chunks = plan, parameters, plan.chunks
-        self._workers = [hogwild.Worker(plan) for _ in range(threads)]
+class ThreadBackend:
+    def __init__(self, config: WorkerConfig, parameters: Parameters, threads: int) -> None:
+        self.config, self.parameters, self.chunks = config, parameters, config.chunks
+        self._workers = [hogwild.HogwildWorker(config) for _ in range(threads)]
         for worker in self._workers:
             worker.attach(parameters)
 
     @staticmethod
-    def for_training(plan: Plan, vocabulary: Vocabulary, threads: int, matrices: int = 1) -> "Workers":
+    def for_training(config: WorkerConfig, vocabulary: Vocabulary, threads: int, matrices: int = 1) -> "ThreadBackend":
         """With fresh parameters, and copies of the hot rows. The run needs memory for that many `matrices`."""
-        rows = shared_rows(vocabulary, plan.settings)
-        require_memory(matrices * rows, plan.settings, plan.batch_size, threads)
-        hot = find_hot_rows(plan, rows, threads) if threads > 1 else None
-        parameters = allocate(vocabulary, plan.settings, threads * hot.rows_per_thread if hot else 0)
-        if (factors := plan.plasticity) is not None:
+        rows = shared_rows(vocabulary, config.settings)
+        require_memory(matrices * rows, config.settings, config.batch_size, threads)
+        hot = find_hot_rows(config, rows, threads) if threads > 1 else None
+        parameters = allocate(vocabulary, config.settings, threads * hot.rows_per_thread if hot else 0)
+        if (factors := config.plasticity) is not None:
             copies = [np.resize(factors[hot.rows], hot.rows_per_thread)] * threads if hot else []
             parameters = parameters._replace(plasticity=np.concatenate([factors, *copies]))
-        workers = Workers(plan, parameters, threads)
+        workers = ThreadBackend(config, parameters, threads)
         if hot:
             for number, worker in enumerate(workers._workers):
                 worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
         return workers
 
     def data_checksum(self) -> str:
-        return checksum_of(self.plan.corpus.arrays())
+        return checksum_of(self.config.corpus.arrays())
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
         first_epoch, end_epoch = first_chunk // self.chunks, -(-end_chunk // self.chunks)

@@ -18,7 +18,7 @@ SAMPLE_TOKENS = 1 << 18
 GOLDEN_RATIO = 0.6180339887498949
 
 
-class Survey(NamedTuple):
+class CorpusSummary(NamedTuple):
     """What the model needs to know of a corpus."""
 
     lines: int
@@ -26,25 +26,25 @@ class Survey(NamedTuple):
     on_left: Mask | None  # by entry, if some could occur on the right alone
 
     @staticmethod
-    def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> "Survey":
-        """Survey a corpus that is one of so many equal shares of the text."""
+    def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> "CorpusSummary":
+        """CorpusSummary a corpus that is one of so many equal shares of the text."""
         sample = on_left = None
         # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
         if settings.train_mode in (0, 4):
             sample = _thinned(corpus, SAMPLE_TOKENS / shares / len(corpus.bags.ids))
             if not settings.share_emb and not (settings.documents and settings.train_word):
                 on_left = _on_left(corpus, entries, settings.train_mode)
-        return Survey(corpus.lines, sample, on_left)
+        return CorpusSummary(corpus.lines, sample, on_left)
 
     @staticmethod
-    def merged(surveys: list["Survey"]) -> "Survey":
+    def merged(surveys: list["CorpusSummary"]) -> "CorpusSummary":
         samples = [survey.sample for survey in surveys if survey.sample]
         masks = [survey.on_left for survey in surveys if survey.on_left is not None]
         lines = sum(survey.lines for survey in surveys)
-        return Survey(lines, concatenate(samples) if samples else None, np.any(masks, axis=0) if masks else None)
+        return CorpusSummary(lines, concatenate(samples) if samples else None, np.any(masks, axis=0) if masks else None)
 
 
-class Record(NamedTuple):
+class ModelRecord(NamedTuple):
     right_only: Mask | None
     sample: Corpus | None
     new_lines: int
@@ -53,8 +53,12 @@ class Record(NamedTuple):
 
     @staticmethod
     def of(
-        survey: Survey, vocabulary: Vocabulary, settings: Settings, start: Embeddings | None, update: Update | None
-    ) -> "Record":
+        survey: CorpusSummary,
+        vocabulary: Vocabulary,
+        settings: Settings,
+        start: Embeddings | None,
+        update: Update | None,
+    ) -> "ModelRecord":
         right_only = None if survey.on_left is None else ~survey.on_left
         if right_only is not None and start and start.left is not start.right:
             places = vocabulary.find(start.vocabulary.all_names(), b"")
@@ -63,7 +67,7 @@ class Record(NamedTuple):
         if sample and not (settings.convolves or settings.train_word):
             sample = _without_word_order(sample)
         old = (update.old_lines, update.old_epochs) if update else (0, 0)
-        return Record(right_only, sample if settings.keep_sample else None, survey.lines, *old)
+        return ModelRecord(right_only, sample if settings.keep_sample else None, survey.lines, *old)
 
     def attach(self, model: Embeddings) -> Embeddings:
         lines = self.old_lines + self.new_lines
@@ -80,7 +84,7 @@ def _thinned(corpus: Corpus, share: float) -> Corpus:
     return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, sizes.min())])
 
 
-def _joint_sample(survey: Survey, update: Update) -> Corpus | None:
+def _joint_sample(survey: CorpusSummary, update: Update) -> Corpus | None:
     """Sample the old and the new lines at one rate, or the next update would rehearse a skewed mix."""
     old, new = update.old_sample, survey.sample
     if not old or not new:

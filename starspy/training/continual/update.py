@@ -17,7 +17,7 @@ from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual import rehearsal
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.parameters import common_rows
 
 CAUTION = 1.5  # how many times an old use of a row outweighs a new one
@@ -68,7 +68,7 @@ class Update(NamedTuple):
 
 
 def plan_update(
-    start: Embeddings, vocabulary: Vocabulary, settings: Settings, shape: Shape, new_sample: Corpus | None
+    start: Embeddings, vocabulary: Vocabulary, settings: Settings, shape: CorpusStats, new_sample: Corpus | None
 ) -> Update:
     old = start.vocabulary
     old_rows, new_rows = common_rows(old, vocabulary, settings)
@@ -98,7 +98,7 @@ def _epochs(start: Embeddings) -> float:
     return len(start.history) or start.settings.epoch
 
 
-def _estimated_lines(old: Vocabulary, settings: Settings, shape: Shape) -> float:
+def _estimated_lines(old: Vocabulary, settings: Settings, shape: CorpusStats) -> float:
     """Suppose that the old lines were as long as the new ones."""
     if settings.documents or settings.train_mode == 5:
         return max(1, old.counts.sum() * shape.lines / (shape.input_tokens + shape.label_tokens))

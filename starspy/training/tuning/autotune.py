@@ -16,11 +16,11 @@ from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text.corpus import Corpus
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.backends.threads import Workers
+from starspy.training.backends.threads import ThreadBackend
 from starspy.training.continual.update import Update
-from starspy.training.trainer import Run
-from starspy.training.tuning.validation import Quiz
-from starspy.training.worker_config import make_plan
+from starspy.training.trainer import Trainer
+from starspy.training.tuning.validation import ValidationScorer
+from starspy.training.worker_config import make_worker_config
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 5000
@@ -40,14 +40,14 @@ def deadline_for(began: float, seconds: float, vocabulary: Vocabulary, settings:
     return began + seconds - 0.2 - vocabulary.rows * settings.dim / SAVE_RATE
 
 
-class Pace(Reporter):
+class ProgressWatcher(Reporter):
     fraction = 0.0
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
         self.fraction = fraction
 
 
-class Search:
+class HyperparameterSearch:
     def __init__(
         self,
         corpus: Corpus,
@@ -65,7 +65,7 @@ class Search:
             held = _sample(rng, corpus.lines, min(round(HELD_OUT_SHARE * corpus.lines), MOST_HELD_OUT))
             corpus, held_out = corpus.only(~held), corpus.only(held)
         held_out = held_out.only(_sample(rng, held_out.lines, 2 * MOST_HELD_OUT))
-        self._corpus, self._quiz = corpus, Quiz(held_out, vocabulary, base)
+        self._corpus, self._validation = corpus, ValidationScorer(held_out, vocabulary, base)
         self._vocabulary, self._base, self._threads = vocabulary, base, thread_count(options.thread)
 
     def best(self, typed: Typed, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
@@ -123,13 +123,16 @@ class Search:
 
     def _try(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
         """The score, and the share of the run that there was time for."""
-        plan, pace = make_plan(self._corpus, self._vocabulary, settings, self._threads, self._update), Pace()
+        config, pace = (
+            make_worker_config(self._corpus, self._vocabulary, settings, self._threads, self._update),
+            ProgressWatcher(),
+        )
         try:
-            workers = Workers.for_training(plan, self._vocabulary, self._threads)
-            model = Run(workers, start, Options(thread=self._threads), pace).train(seconds)
+            workers = ThreadBackend.for_training(config, self._vocabulary, self._threads)
+            model = Trainer(workers, start, Options(thread=self._threads), pace).train(seconds)
         except TrainingError:  # it diverged, or is too large
             return 0, 0
-        return self._quiz.score(model, self._threads), pace.fraction
+        return self._validation.score(model, self._threads), pace.fraction
 
 
 def _sample(rng: "np.random.Generator", size: int, count: int) -> np.ndarray:

@@ -6,12 +6,12 @@ from typing import Any
 from starspy.config import Settings, Typed
 from starspy.model.embeddings import Embeddings
 from starspy.text.vocabulary import Vocabulary
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.weights import is_free
 
 
 def strong(
-    shape: Shape, vocabulary: Vocabulary, settings: Settings, typed: Typed, start: Embeddings | None = None
+    shape: CorpusStats, vocabulary: Vocabulary, settings: Settings, typed: Typed, start: Embeddings | None = None
 ) -> dict[str, Any]:
     """The flags that it chooses, without those that were typed."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
@@ -46,7 +46,7 @@ def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
     return max(least, min(round(work / per_epoch), most))
 
 
-def _for_words(shape: Shape, settings: Settings) -> dict[str, Any]:
+def _for_words(shape: CorpusStats, settings: Settings) -> dict[str, Any]:
     documents = shape.labels / shape.lines if settings.documents else 1
     words = (shape.label_tokens if settings.documents else shape.input_tokens) / documents
     return {
@@ -61,7 +61,7 @@ def _for_words(shape: Shape, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _for_documents(shape: Shape, labels: int, settings: Settings) -> dict[str, Any]:
+def _for_documents(shape: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
     """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
     per_line = shape.labels / shape.lines
     pairs = {0: per_line, 3: per_line**2 / 2, 4: 1}.get(settings.train_mode, per_line)
@@ -83,7 +83,7 @@ def _for_documents(shape: Shape, labels: int, settings: Settings) -> dict[str, A
     return chosen
 
 
-def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
+def _for_items(shape: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
     """An epoch predicts one item a line, so long lines need more epochs."""
     return {
         "neg_search_limit": min(256, 2 * vocabulary.labels),
@@ -93,12 +93,12 @@ def _for_items(shape: Shape, vocabulary: Vocabulary) -> dict[str, Any]:
     }
 
 
-def _enough_for_items(shape: Shape, vocabulary: Vocabulary) -> int:
+def _enough_for_items(shape: CorpusStats, vocabulary: Vocabulary) -> int:
     """After an item has been predicted some hundred times, more epochs only fit the noise."""
     return _epochs(500 * vocabulary.labels, shape.lines, 5, 300)
 
 
-def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
+def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
     bag = shape.input_tokens / shape.lines + (settings.train_mode > 0)
     negatives = min(128, 4 * vocabulary.labels)
     if bag <= 3 and shape.lines >= 10 * vocabulary.labels >= 1000:
@@ -140,6 +140,6 @@ def _for_labels(shape: Shape, vocabulary: Vocabulary, settings: Settings) -> dic
     return chosen | {"epoch": max(round(passes), 3, least)}
 
 
-def _for_convolution(shape: Shape) -> dict[str, Any]:
+def _for_convolution(shape: CorpusStats) -> dict[str, Any]:
     """Its own defaults are tuned already."""
     return {"neg_power": 0.5, "epoch": round(_epochs(1e5, shape.lines, 3, 15) * min(shape.labels / shape.lines, 3))}

@@ -19,10 +19,10 @@ CONTEXT = 5
 MOST_WORDS = 5000
 
 
-class Quiz:
+class ValidationScorer:
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary, settings: Settings) -> None:
         self._mode = settings.train_mode
-        corpus = _word_questions(corpus, vocabulary) if self._mode == 5 else corpus
+        corpus = _word_examples(corpus, vocabulary) if self._mode == 5 else corpus
         lines = np.arange(corpus.lines)
         self._parts = [
             corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, PART_LINES)
@@ -49,7 +49,7 @@ class Quiz:
         return sum(sums) / max(sum(part.lines for part in self._parts), 1)
 
 
-def _word_questions(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
+def _word_examples(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
     """Mode 0 lines that ask for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
     ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MOST_WORDS]
     asked = np.sort(np.unique(ids, return_index=True)[1])

@@ -19,10 +19,10 @@ from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
 from starspy.training.backends.ray import exchange
-from starspy.training.backends.ray.worker import Worker
-from starspy.training.continual.summary import Survey
+from starspy.training.backends.ray.worker import RayWorker
+from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.parameters import allocate, require_memory, shared_rows
 
 MOST_DEATHS = 3  # of one worker, in a row
@@ -43,8 +43,8 @@ def _free_cpus(ray: Any) -> list[float]:
     return [resources.get("CPU", 0) for resources in nodes]
 
 
-class Cluster:
-    """A `Team` whose chunks are rounds."""
+class RayBackend:
+    """A `Backend` whose chunks are rounds."""
 
     def __init__(self, source: Input, settings: Settings, options: Options, report: Reporter) -> None:
         if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
@@ -52,43 +52,43 @@ class Cluster:
         self._ray, self._options, self._report = require("ray", "ray", "-ray"), options, report
         self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
         self._settings, self.chunks = settings, options.rounds or max(options.workers, 2)
-        self._lessons: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
+        self._setup_calls: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
         if options.ray == "local":  # the private cluster counts one CPU a worker, as Ray starts a process for each
             self._threads, self._cpus = options.thread or max(1, usable_cores() // options.workers), 1
         else:
             self._threads = self._cpus = options.thread or threads_that_fit(_free_cpus(self._ray), options.workers)
         self._actors = [self._start(number) for number in range(options.workers)]
-        self._news: Any = None
+        self._merged_update: Any = None
 
     def _start(self, number: int) -> Any:
         options = self._options
         folder = options.cache_dir and os.path.abspath(options.cache_dir)
-        actor = self._ray.remote(Worker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
+        actor = self._ray.remote(RayWorker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
         return actor.remote(self._paths, number, options.workers, self._threads, folder)
 
-    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, Shape, Census]:
+    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, CorpusStats, Census]:
         """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""
-        settings, shares = self._settings, self._teach("count", self._settings)
+        settings, shares = self._settings, self._broadcast("count", self._settings)
         counted, _ = count_together((it.spellings.text.tobytes() for it in shares), (it.counts for it in shares))
         vocabulary = choose_entries(counted, settings, known)[0]
-        censuses, shapes, buckets = zip(*self._teach("encode", vocabulary, self._name), strict=True)
+        censuses, shapes, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
         for other in censuses[1:]:
             censuses[0].absorb(other)
         censuses[0].require_usable()
         self._vocabulary = (
             with_ngrams(vocabulary, list(buckets), settings, known) if settings.ngrams > 1 else vocabulary
         )
-        shape = Shape(*np.sum(shapes, axis=0).tolist())
+        shape = CorpusStats(*np.sum(shapes, axis=0).tolist())
         if not all(each.lines for each in shapes):
             raise InputError(f"{self._name} has too few usable lines for {len(shapes)} workers; lower -workers")
         return self._vocabulary, shape, censuses[0]
 
-    def survey(self) -> Survey:
-        return Survey.merged(self._teach("survey", self._vocabulary))
+    def survey(self) -> CorpusSummary:
+        return CorpusSummary.merged(self._broadcast("survey", self._vocabulary))
 
     def prepare(self, settings: Settings, update: Update | None) -> None:
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
-        obstacles = self._teach("prepare", self._vocabulary, settings, update, self._name)
+        obstacles = self._broadcast("prepare", self._vocabulary, settings, update, self._name)
         if all(obstacles):
             raise InputError(obstacles[0])
         self.parameters = allocate(self._vocabulary, settings)
@@ -108,30 +108,30 @@ class Cluster:
                 if watch(tallies.copy()) <= 0:
                     break
 
-    def _train_round(self, epoch: int, round: int) -> list[tuple[exchange.Rows, np.ndarray]]:
+    def _train_round(self, epoch: int, round: int) -> list[tuple[exchange.RowUpdate, np.ndarray]]:
         def everything() -> list[Any]:
             ids = np.arange(len(self.parameters.shared), dtype=np.int32)
             return [self._ray.put(exchange.take(self.parameters, ids)), epoch, round, self.chunks]
 
-        news = [self._news, epoch, round, self.chunks] if self._news else everything()
-        return self._ask("train", lambda: news, everything)
+        merged_update = [self._merged_update, epoch, round, self.chunks] if self._merged_update else everything()
+        return self._ask("train", lambda: merged_update, everything)
 
-    def _merge(self, results: list[tuple[exchange.Rows, np.ndarray]]) -> np.ndarray:
+    def _merge(self, results: list[tuple[exchange.RowUpdate, np.ndarray]]) -> np.ndarray:
         changes, tallies = zip(*results, strict=True)
         merged = exchange.merge(self.parameters, list(changes))
-        self._news = self._ray.put(merged)
+        self._merged_update = self._ray.put(merged)
         self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")
         total: np.ndarray = np.sum(tallies, axis=0)
         total[CHUNKS] = 1
         return total
 
-    def _teach(self, method: str, *arguments: Any) -> list[Any]:
+    def _broadcast(self, method: str, *arguments: Any) -> list[Any]:
         stored = [self._ray.put(argument) for argument in arguments]
         results = self._ask(method, lambda: stored, lambda: stored)
-        self._lessons.append((method, stored))
+        self._setup_calls.append((method, stored))
         return results
 
-    def _ask(self, method: str, usual: Callable[[], list[Any]], for_newcomer: Callable[[], list[Any]]) -> list[Any]:
+    def _ask(self, method: str, usual: Callable[[], list[Any]], for_replacement: Callable[[], list[Any]]) -> list[Any]:
         """Call every worker. One that dies is replaced, taught all that went before, and called again."""
         calls = [getattr(actor, method).remote(*usual()) for actor in self._actors]
         results = []
@@ -150,7 +150,7 @@ class Cluster:
                 self._report.note(f"worker {number + 1} died; starting another")
                 self._ray.kill(self._actors[number])
                 actor = self._actors[number] = self._start(number)
-                steps = [*self._lessons, (method, for_newcomer())]
+                steps = [*self._setup_calls, (method, for_replacement())]
                 pending = [getattr(actor, name).remote(*arguments) for name, arguments in steps]
         return results
 
@@ -158,7 +158,7 @@ class Cluster:
         waits = 0
         while not self._ray.wait([call], timeout=0.2)[0]:  # short waits, so that signals are seen
             waits += 1
-            if waits == 5 * WAIT_NOTE and not self._lessons:
+            if waits == 5 * WAIT_NOTE and not self._setup_calls:
                 self._report.note("waiting for the workers to start and read; has the cluster room for all of them?")
         try:
             return self._ray.get(call)

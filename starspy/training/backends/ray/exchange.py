@@ -12,7 +12,7 @@ from starspy.training.parameters import Parameters
 CAUTION = 0.6  # at 1, equal changes would be exactly averaged; a little overshoot learns faster
 
 
-class Rows(NamedTuple):
+class RowUpdate(NamedTuple):
     """Some rows with their AdaGrad sums; or from a worker, what it added to them."""
 
     ids: Ids
@@ -24,28 +24,28 @@ class Rows(NamedTuple):
         return sum(array.nbytes for array in self if array is not None)
 
 
-def take(parameters: Parameters, ids: Ids, room: Floats | None = None) -> Rows:
+def take(parameters: Parameters, ids: Ids, room: Floats | None = None) -> RowUpdate:
     sums = None if parameters.sums is None else parameters.sums.take(ids, 1)
-    return Rows(ids, parameters.matrix.take(ids, 0, room, "clip"), sums)
+    return RowUpdate(ids, parameters.matrix.take(ids, 0, room, "clip"), sums)
 
 
-def put(parameters: Parameters, rows: Rows) -> None:
+def put(parameters: Parameters, rows: RowUpdate) -> None:
     parameters.matrix[rows.ids] = rows.values
     if parameters.sums is not None and rows.sums is not None:
         parameters.sums[:, rows.ids] = rows.sums
 
 
-def changes(parameters: Parameters, base: Parameters) -> Rows:
+def changes(parameters: Parameters, base: Parameters) -> RowUpdate:
     ids, values = native_rows.take_changes(parameters.shared, base.shared)
     if parameters.sums is None or base.sums is None:
-        return Rows(ids, values, None)
-    return Rows(ids, values, parameters.sums.take(ids, 1) - base.sums.take(ids, 1))
+        return RowUpdate(ids, values, None)
+    return RowUpdate(ids, values, parameters.sums.take(ids, 1) - base.sums.take(ids, 1))
 
 
-def merge(parameters: Parameters, all_changes: list[Rows]) -> Rows:
+def merge(parameters: Parameters, all_changes: list[RowUpdate]) -> RowUpdate:
     """Add the workers' changes, and return the rows that they touched.
 
-    Workers that make the same correction to a row should be averaged, or it overshoots; those that
+    ThreadBackend that make the same correction to a row should be averaged, or it overshoots; those that
     make unrelated ones should be summed, or progress is lost. Scaling the sum by the changes' squared
     lengths over its own leans the right way in each case.
     """

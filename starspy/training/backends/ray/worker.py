@@ -12,19 +12,19 @@ from starspy.text.reading import FirstPass
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.ray import exchange
 from starspy.training.backends.ray.shares import share_of
-from starspy.training.backends.threads import Workers
-from starspy.training.continual.summary import Survey
+from starspy.training.backends.threads import ThreadBackend
+from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
-from starspy.training.corpus_stats import Shape
+from starspy.training.corpus_stats import CorpusStats
 from starspy.training.parameters import allocate
-from starspy.training.worker_config import make_plan, obstacle
+from starspy.training.worker_config import make_worker_config, obstacle
 
 
-class Worker:
+class RayWorker:
     def __init__(self, paths: list[str], number: int, workers: int, threads: int | None, folder: str | None) -> None:
         self._paths, self._number, self._workers = paths, number, workers
         self._threads, self._folder = thread_count(threads), folder
-        self._team: Workers | None = None
+        self._backend: ThreadBackend | None = None
 
     def count(self, settings: Settings) -> Counted:
         self._settings = settings
@@ -32,41 +32,43 @@ class Worker:
         self._first_pass = FirstPass(blocks, settings, self._threads, self._folder)
         return self._first_pass.counted
 
-    def encode(self, vocabulary: Vocabulary, name: str) -> tuple[Census, Shape, Ids]:
+    def encode(self, vocabulary: Vocabulary, name: str) -> tuple[Census, CorpusStats, Ids]:
         """Returns the n-gram buckets that occur, too."""
         census = Census(name, self._settings)
         self._corpus = corpus = self._first_pass.encode(vocabulary, census)
         del self._first_pass
         buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
-        return census, Shape.of(corpus, vocabulary.entries) if census.usable else Shape(0, 0, 0, 0), buckets
+        return census, CorpusStats.of(corpus, vocabulary.entries) if census.usable else CorpusStats(0, 0, 0, 0), buckets
 
-    def survey(self, vocabulary: Vocabulary) -> Survey:
+    def survey(self, vocabulary: Vocabulary) -> CorpusSummary:
         """Give the n-grams their rows, now that all workers' buckets are known, and survey this share."""
         if self._settings.ngrams > 1:
             place_ngrams(vocabulary, self._corpus.bags.ids, self._settings, self._threads)
-        return Survey.of(self._corpus, vocabulary.entries, self._settings, self._workers)
+        return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
     def prepare(self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str) -> str | None:
         """Returns why nothing can be learnt from this share, if that is so."""
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
-        plan = make_plan(self._corpus, vocabulary, settings, self._threads, update)
-        plan = plan._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
-        self._team = Workers.for_training(plan, vocabulary, self._threads, matrices=3)
+        config = make_worker_config(self._corpus, vocabulary, settings, self._threads, update)
+        config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
+        self._backend = ThreadBackend.for_training(config, vocabulary, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
-        error = obstacle(plan, vocabulary, name)
+        error = obstacle(config, vocabulary, name)
         return str(error) if error else None
 
     def checksum(self) -> str:
         return checksum_of(self._corpus.arrays())
 
-    def train(self, news: exchange.Rows, epoch: int, round: int, rounds: int) -> tuple[exchange.Rows, Doubles]:
+    def train(
+        self, merged_update: exchange.RowUpdate, epoch: int, round: int, rounds: int
+    ) -> tuple[exchange.RowUpdate, Doubles]:
         """Take in the rows that have changed, and train one round."""
-        team = self._team
-        assert team
-        exchange.put(team.parameters, news)
-        exchange.put(self._base, news)
-        first, end = (epoch * team.chunks + team.chunks * done // rounds for done in (round, round + 1))
-        tally = team.total(first, end) if end > first else np.zeros(3)
-        return exchange.changes(team.parameters, self._base), tally
+        backend = self._backend
+        assert backend
+        exchange.put(backend.parameters, merged_update)
+        exchange.put(self._base, merged_update)
+        first, end = (epoch * backend.chunks + backend.chunks * done // rounds for done in (round, round + 1))
+        tally = backend.total(first, end) if end > first else np.zeros(3)
+        return exchange.changes(backend.parameters, self._base), tally
