@@ -51,13 +51,13 @@ def find(names, const int32_t[::1] slots, wanted):
     """The place of each wanted name, or -1."""
     cdef NameList known = view_names(names), view = view_names(wanted)
     result = np.empty(view.count, np.int32)
-    cdef int32_t[::1] places = result
+    cdef int32_t[::1] indices = result
     cdef int64_t i
     cdef Name name
     with nogil:
         for i in range(view.count):
             name_at(&view, i, &name)
-            places[i] = slots[probe(&known, &slots[0], slots.shape[0], name, view.end)] - 1
+            indices[i] = slots[probe(&known, &slots[0], slots.shape[0], name, view.end)] - 1
     return result
 
 
@@ -88,7 +88,7 @@ cdef int fill_filter(const NameList* names, uint8_t* flags, int shift) except -1
 
 
 def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int64_t longest_name, int64_t long_word):
-    """For each word, with a space put before it, the places of all the names that it contains: ids and starts.
+    """For each word, with a space put before it, the indices of all the names that it contains: ids and starts.
 
     The names are UTF-8. A word of over `long_word` bytes gives each of them only once.
     """
@@ -151,22 +151,22 @@ def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int
         free(seen_in)
 
 
-def take(names, const int64_t[::1] places):
-    """The text and starts of the names at those places."""
+def take(names, const int64_t[::1] indices):
+    """The text and starts of the names at those indices."""
     cdef NameList view = view_names(names)
-    starts_array = np.zeros(places.shape[0] + 1, np.int64)
+    starts_array = np.zeros(indices.shape[0] + 1, np.int64)
     cdef int64_t[::1] starts = starts_array
     cdef int64_t i
     cdef Name name
     with nogil:
-        for i in range(places.shape[0]):
-            name_at(&view, places[i], &name)
+        for i in range(indices.shape[0]):
+            name_at(&view, indices[i], &name)
             starts[i + 1] = starts[i] + name.length + 1
-    text_array = np.empty(starts[places.shape[0]], np.uint8)
+    text_array = np.empty(starts[indices.shape[0]], np.uint8)
     cdef uint8_t[::1] text = text_array
     with nogil:
-        for i in range(places.shape[0]):
-            name_at(&view, places[i], &name)
+        for i in range(indices.shape[0]):
+            name_at(&view, indices[i], &name)
             if memchr(name.text, c'\n', name.length):
                 with gil:
                     raise IndexError("a name runs into the next")

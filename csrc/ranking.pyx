@@ -31,7 +31,7 @@ cdef struct Ranking:
     # By query.
     const uint32_t* hidden  # a row of bits
     int64_t hidden_width
-    int64_t* places  # a heap of k with the worst on top, beside `scores`
+    int64_t* indices  # a heap of k with the worst on top, beside `scores`
     float* scores
     float* floors  # the worst of those scores
     float* targets
@@ -44,13 +44,13 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
     `hidden` is None, or has for each query a bit for each candidate that it must not see.
-    Returns the places and scores of the k best (-1 where there are fewer; of equals, the first); how
+    Returns the indices and scores of the k best (-1 where there are fewer; of equals, the first); how
     many scores reach each query's target; and, if `gain` is not 0, the log of the sum of exp(score * gain).
     """
     cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
     cdef int64_t query, tile, panel, start, first, column
     cdef list owned = []
-    places, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
+    indices, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
     counts, totals = np.zeros(padded, np.int32), np.zeros(count)
     all_targets = np.full(padded, INFINITY, np.float32)
     if targets is not None:
@@ -58,7 +58,7 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
     cdef Ranking r
     r.candidates, r.scales, r.dim = <float*>address(candidates, 4), <float*>address(scales, 4), dim
     r.k, r.gain, r.tile = k, gain, <float*>scratch(owned, 4 * PANEL * TILE)
-    r.places, r.scores = <int64_t*>address(places, 8), <float*>address(scores, 4)
+    r.indices, r.scores = <int64_t*>address(indices, 8), <float*>address(scores, 4)
     r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
     r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
     r.totals = <double*>address(totals, 8)
@@ -75,9 +75,9 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
                 start, first = tile * TILE, panel * PANEL
                 score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
         for query in range(count):
-            sort_heap(r.scores + query * k, r.places + query * k, k)
+            sort_heap(r.scores + query * k, r.indices + query * k, k)
             r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
-    return places, scores, counts[:count], totals
+    return indices, scores, counts[:count], totals
 
 
 def hide(
@@ -97,18 +97,18 @@ def hide(
                         bits[members[member] // 32] |= 1U << (members[member] % 32)
 
 
-def score_pairs(const float[:, ::1] queries, const int64_t[::1] owners, const float[:, ::1] vectors, int64_t dim):
-    """vectors[i] . queries[owners[i]], to the bit as `rank` computes it."""
-    result = np.empty(owners.shape[0], np.float32)
+def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const float[:, ::1] vectors, int64_t dim):
+    """vectors[i] . queries[query_ids[i]], to the bit as `rank` computes it."""
+    result = np.empty(query_ids.shape[0], np.float32)
     cdef float[::1] scores = result
     cdef list owned = []
     cdef float* panel = <float*>scratch(owned, 4 * ROW_ALIGN * dim)
     cdef float[ROW_ALIGN] tile
     cdef int64_t i, column
     with nogil:
-        for i in range(owners.shape[0]):
+        for i in range(query_ids.shape[0]):
             for column in range(dim):
-                panel[column * ROW_ALIGN] = queries[owners[i], column]
+                panel[column * ROW_ALIGN] = queries[query_ids[i], column]
             blocks.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
             scores[i] = tile[0]
     return result
@@ -137,7 +137,7 @@ cdef void score_tile(
         if maxima[lane] > r.floors[query]:
             for row in range(candidates):
                 if r.tile[row * stride + lane] > r.floors[query]:
-                    sink(r.scores + query * r.k, r.places + query * r.k, r.k, r.tile[row * stride + lane], start + row)
+                    sink(r.scores + query * r.k, r.indices + query * r.k, r.k, r.tile[row * stride + lane], start + row)
                     r.floors[query] = r.scores[query * r.k]
 
 
@@ -159,22 +159,22 @@ cdef inline bint worse(float score, int64_t place, float other_score, int64_t ot
     return (score < other_score) | ((score == other_score) & (place > other_place))
 
 
-cdef inline void sink(float* scores, int64_t* places, int64_t size, float score, int64_t place) noexcept nogil:
+cdef inline void sink(float* scores, int64_t* indices, int64_t size, float score, int64_t place) noexcept nogil:
     """Replace the top of the heap."""
     cdef int64_t child = 1, parent = 0
     while child < size:
-        child += child + 1 < size and worse(scores[child + 1], places[child + 1], scores[child], places[child])
-        if not worse(scores[child], places[child], score, place):
+        child += child + 1 < size and worse(scores[child + 1], indices[child + 1], scores[child], indices[child])
+        if not worse(scores[child], indices[child], score, place):
             break
-        scores[parent], places[parent] = scores[child], places[child]
+        scores[parent], indices[parent] = scores[child], indices[child]
         parent, child = child, 2 * child + 1
-    scores[parent], places[parent] = score, place
+    scores[parent], indices[parent] = score, place
 
 
-cdef void sort_heap(float* scores, int64_t* places, int64_t size) noexcept nogil:
+cdef void sort_heap(float* scores, int64_t* indices, int64_t size) noexcept nogil:
     cdef int64_t last, place
     cdef float score
     for last in range(size - 1, 0, -1):
-        score, place = scores[last], places[last]
-        scores[last], places[last] = scores[0], places[0]
-        sink(scores, places, last, score, place)
+        score, place = scores[last], indices[last]
+        scores[last], indices[last] = scores[0], indices[0]
+        sink(scores, indices, last, score, place)

@@ -10,7 +10,7 @@ import numpy as np
 
 from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
 from starspy.errors import InputError, SettingError
-from starspy.evaluation.metrics import Figures, evaluate
+from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.plot import plot
 from starspy.formats import loading, saving
 from starspy.formats.overrides import as_typed, check_overrides
@@ -163,14 +163,14 @@ class Model:
 
     def _search(self, search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
         def answer(block: Block) -> list[list[Match]]:
-            counts, places, scores = search(block)
-            matches = list(zip(search.candidates.names_of(places).as_strings(), scores.tolist(), strict=True))
+            counts, indices, scores = search(block)
+            matches = list(zip(search.candidates.names_of(indices).as_strings(), scores.tolist(), strict=True))
             return [matches[start:end] for start, end in pairwise(starts_of(counts).tolist())]
 
         results = list(chain.from_iterable(_answer(answer, texts, search.lines_per_block, search.options)))
         return results[0] if isinstance(texts, str) else results
 
-    def test(self, source: Source, **keywords: Any) -> Figures:
+    def test(self, source: Source, **keywords: Any) -> Metrics:
         """The figures of `starspy test -json true`, on a file or an iterable of lines. Takes that command's flags."""
         settings, options = split(keywords)
         _refuse_unused(keywords.keys() - TEST_KEYWORDS, "test")

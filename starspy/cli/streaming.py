@@ -47,15 +47,15 @@ def to_json(value: Any, indent: int | None = None) -> bytes:
 
 
 def _as_columns(search: Search, matches: Matches) -> Text:
-    names = search.candidates.names_of(matches.places)
+    names = search.candidates.names_of(matches.indices)
     text = np.frombuffer(names.text.tobytes().translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
     return printing.print_matches(Names(text, names.starts), matches.scores, matches.counts)
 
 
 def _as_json(search: Search, matches: Matches) -> Text:
-    names, scores = search.candidates.names_of(matches.places).as_strings(), printing.as_printed(matches.scores)
+    names, scores = search.candidates.names_of(matches.indices).as_strings(), printing.as_printed(matches.scores)
     found = [{"name": name, "score": score} for name, score in zip(names, scores.tolist(), strict=True)]
     if search.candidates.line_numbers is not None:
-        for match, line in zip(found, search.candidates.line_numbers[matches.places].tolist(), strict=True):
+        for match, line in zip(found, search.candidates.line_numbers[matches.indices].tolist(), strict=True):
             match["line"] = line
     return b"".join([to_json({"matches": found[a:b]}) for a, b in pairwise(starts_of(matches.counts).tolist())])

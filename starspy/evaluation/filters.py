@@ -6,7 +6,7 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
-from starspy.evaluation.ranking import LineTest, Questions
+from starspy.evaluation.ranking import EvalBatch, RankingEvaluator
 from starspy.retrieval.duplicates import Hidden
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
@@ -20,15 +20,15 @@ FIRST_LABEL = 1 << 30
 
 
 class KnownAnswers:
-    def __init__(self, test: LineTest, sources: list[Input], threads: int) -> None:
+    def __init__(self, test: RankingEvaluator, sources: list[Input], threads: int) -> None:
         self._model = model = test.model
         self._duplicates = test.candidates.duplicates
 
         def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
             corpus, verdicts = model.encode(block)
-            questions = test.ask(corpus, block.first_line)
-            found, groups = self._duplicates.find(questions.truth.keys)
-            queries = self._query_keys(block, questions)[questions.truth.owners[found]]
+            batch = test.make_batch(corpus, block.first_line)
+            found, groups = self._duplicates.find(batch.truth.keys)
+            queries = self._query_keys(block, batch)[batch.truth.query_ids[found]]
             return block, verdicts, *_distinct(queries, groups)
 
         queries, answers = [], []
@@ -41,14 +41,14 @@ class KnownAnswers:
             census.require_labels()
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
-    def to(self, block: Block, questions: Questions) -> Hidden:
-        keys = self._query_keys(block, questions)
+    def to(self, block: Block, batch: EvalBatch) -> Hidden:
+        keys = self._query_keys(block, batch)
         starts, ends = np.searchsorted(self._queries, keys), np.searchsorted(self._queries, keys, "right")
         hidden = Hidden(self._duplicates, len(keys))
         hidden.add_groups(np.column_stack([np.arange(len(keys)), starts, ends]), self._answers)
         return hidden
 
-    def _query_keys(self, block: Block, questions: Questions) -> Keys:
+    def _query_keys(self, block: Block, batch: EvalBatch) -> Keys:
         """By hashes in place of rows: queries that differ only in words that the model lacks are still not the same."""
         settings, vocabulary = replace(self._model.settings, ngrams=1), self._model.vocabulary
         scan = Tokeniser(settings).scan(block)
@@ -57,7 +57,7 @@ class KnownAnswers:
         hashes = lookup.ngram_hashes(spellings) & (FIRST_LABEL - 1)
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL
         spelled = assemble(scan, Lexicon(hashes, None, None, None, None), Layout.of(settings, True), FIRST_LABEL)
-        return spelled.corpus.merged(questions.on_left).keys()
+        return spelled.corpus.merged(batch.on_left).keys()
 
 
 def _distinct(queries: Keys, answers: Indices) -> tuple[Keys, Indices]:

@@ -9,7 +9,7 @@ from starspy.errors import ModelError, SettingError, counted
 from starspy.evaluation.filters import KnownAnswers
 from starspy.evaluation.per_label import LabelCounts
 from starspy.evaluation.predictions import describe_examples
-from starspy.evaluation.ranking import LineTest, Result
+from starspy.evaluation.ranking import EvalResult, RankingEvaluator
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import answers_for
 from starspy.retrieval.search import lines_per_block
@@ -21,17 +21,17 @@ from starspy.system.threads import ordered_map
 from starspy.text.line_stats import Census, Tally
 from starspy.text.sources import Block, Input, check_one_reader
 
-Figures = dict[str, Any]
+Metrics = dict[str, Any]
 
 
-class Outcome(NamedTuple):
+class BlockResult(NamedTuple):
     block: Block
     verdicts: Bytes
-    result: Result
+    result: EvalResult
     examples: list[bytes]
 
 
-def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Figures:
+def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Metrics:
     if model.settings.train_mode == 5:
         raise ModelError("mode 5 has no test; to test these vectors in another mode, give its -trainMode")
     if options.hold_out == "last" and model.settings.train_mode in (0, 4):
@@ -44,17 +44,17 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     paths = [path for each in (source, *basedoc, *filters) for path in each.paths]
     check_outputs(targets, [*paths, model.vocabulary.origin])
     candidates = answers_for(model, basedoc[0] if basedoc else None, threads)
-    test = LineTest(model, candidates, options)
+    test = RankingEvaluator(model, candidates, options)
     known = KnownAnswers(test, filters, threads) if filters else None
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
-    def test_block(block: Block) -> Outcome:
+    def test_block(block: Block) -> BlockResult:
         corpus, verdicts = model.encode(block)
-        questions = test.ask(corpus, block.first_line)
-        result = test(corpus, questions, known.to(block, questions) if known else None)
+        batch = test.make_batch(corpus, block.first_line)
+        result = test(corpus, batch, known.to(block, batch) if known else None)
         examples = describe_examples(test, corpus, result, verdicts != BLANK) if targets else []
         model.check_unchanged()
-        return Outcome(block, verdicts, result, examples)
+        return BlockResult(block, verdicts, result, examples)
 
     census, missed, sums = Census(source.name, model.settings), Tally(), Counter[str]()
     labels = LabelCounts(candidates, options.k or 1) if options.per_label else None
@@ -78,7 +78,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
         )
     ranked = max(census.lines - missed.count, 1)
     # Rounded, since the last digits of a sum depend on where the blocks happened to end.
-    figures: Figures = {
+    figures: Metrics = {
         name: round(it / (ranked if name == "mean_rank" else census.lines), 9) for name, it in sums.items()
     }
     if missed.count == census.lines:

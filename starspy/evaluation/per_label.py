@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starspy.evaluation.ranking import Result
+from starspy.evaluation.ranking import EvalResult
 from starspy.retrieval.candidates import Candidates
 from starspy.system.arrays import Indices, Keys
 
@@ -15,26 +15,26 @@ class LabelCounts:
         self._keys = candidates.bags.keys()
         self._support, self._right, self._wrong = np.zeros((3, len(candidates)), np.int64)
 
-    def add(self, result: Result) -> None:
-        answers, keys = result.answers, result.questions.truth.keys
-        hits = answers.places < self._k
-        np.add.at(self._support, self._places(keys[result.distinct]), 1)
-        np.add.at(self._right, self._places(keys[answers.which[hits]]), 1)
-        room = (self._k - np.bincount(answers.owners[hits], minlength=len(result.answered))) * (
-            result.questions.left.sizes > 0
+    def add(self, result: EvalResult) -> None:
+        answers, keys = result.answers, result.batch.truth.keys
+        hits = answers.indices < self._k
+        np.add.at(self._support, self._indices(keys[result.distinct]), 1)
+        np.add.at(self._right, self._indices(keys[answers.which[hits]]), 1)
+        room = (self._k - np.bincount(answers.query_ids[hits], minlength=len(result.answered))) * (
+            result.batch.left.sizes > 0
         )
-        others = result.others.places
+        others = result.others.indices
         wrong = others[(np.arange(others.shape[1]) < room[:, None]) & (others >= 0)]
-        np.add.at(self._wrong, self._places(self._keys[wrong]), 1)
+        np.add.at(self._wrong, self._indices(self._keys[wrong]), 1)
 
-    def _places(self, keys: Keys) -> Indices:
+    def _indices(self, keys: Keys) -> Indices:
         return self._candidates.duplicates.representatives(keys)[1]
 
     def figures(self) -> dict[str, dict[str, float]]:
         """For the labels that occur or are predicted, most frequent first."""
-        places = np.flatnonzero(self._support + self._wrong)
-        places = places[np.argsort(-self._support[places], kind="stable")]
-        counts = np.column_stack([self._support, self._right, self._right + self._wrong])[places].tolist()
+        indices = np.flatnonzero(self._support + self._wrong)
+        indices = indices[np.argsort(-self._support[indices], kind="stable")]
+        counts = np.column_stack([self._support, self._right, self._right + self._wrong])[indices].tolist()
         return {
             name: {
                 "precision": right / max(predicted, 1),
@@ -43,6 +43,6 @@ class LabelCounts:
                 "support": support,
             }
             for name, (support, right, predicted) in zip(
-                self._candidates.names_of(places).as_strings(), counts, strict=True
+                self._candidates.names_of(indices).as_strings(), counts, strict=True
             )
         }

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from starspy.evaluation.ranking import LineTest, Result
+from starspy.evaluation.ranking import EvalResult, RankingEvaluator
 from starspy.system.arrays import Mask
 from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Corpus
 
 
-def describe_examples(test: LineTest, corpus: Corpus, result: Result, shown: Mask) -> list[bytes]:
+def describe_examples(test: RankingEvaluator, corpus: Corpus, result: EvalResult, shown: Mask) -> list[bytes]:
     """Each shown line's example, without its heading."""
-    vocabulary, questions, others = test.model.vocabulary, result.questions, result.others
-    found = (others.places >= 0) & (questions.left.sizes > 0)[:, None]
-    texts = spell_bags(vocabulary, test.candidates.bags, others.places[found])
+    vocabulary, batch, others = test.model.vocabulary, result.batch, result.others
+    found = (others.indices >= 0) & (batch.left.sizes > 0)[:, None]
+    texts = spell_bags(vocabulary, test.candidates.bags, others.indices[found])
     lists: list[list[bytes]] = [[] for _ in range(corpus.lines)]
     for line, score, text in zip(np.nonzero(found)[0].tolist(), others.scores[found].tolist(), texts, strict=True):
         lists[line].append(b"(--) [%g]\t%s\n" % (score, text))
-    texts = spell_bags(vocabulary, questions.right)
+    texts = spell_bags(vocabulary, batch.right)
     for line, answer, score, place in zip(*(column.tolist() for column in result.answers), strict=True):
         lists[line].insert(place, b"(++) [%g]\t%s\n" % (score, texts[answer]))
-    lefts, rights = spell_bags(vocabulary, questions.left), spell_bags(vocabulary, corpus.merged(questions.on_right))
+    lefts, rights = spell_bags(vocabulary, batch.left), spell_bags(vocabulary, corpus.merged(batch.on_right))
     return [
         b"LHS:\n%s\nRHS: \n%s\nPredictions: \n%s\n" % (left, right, b"".join(listed[: test.options.best]))
         for left, right, listed, keep in zip(lefts, rights, lists, shown.tolist(), strict=True)

@@ -10,7 +10,7 @@ from starspy.config import Options
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries
 from starspy.retrieval.duplicates import Hidden
-from starspy.retrieval.query_keys import Tagged, own_parts
+from starspy.retrieval.query_keys import QueryKeys, own_parts
 from starspy.retrieval.search import Ranked, rank
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
 from starspy.text.corpus import Bags, Corpus
@@ -18,94 +18,96 @@ from starspy.text.corpus import Bags, Corpus
 CUTOFFS = (1, 10, 20, 50)
 
 
-class Questions(NamedTuple):
+class EvalBatch(NamedTuple):
     on_left: Mask  # by bag of the corpus
     on_right: Mask
     left: Bags  # by line
     right: Bags  # by answer: each label of a mode 0 line is one, and in the other modes a line has one
-    truth: Tagged
+    truth: QueryKeys
 
 
-class Answers(NamedTuple):
+class RankedAnswers(NamedTuple):
     """Those that could be ranked: line by line, best first."""
 
-    owners: Indices
+    query_ids: Indices
     which: Indices  # among all answers
     scores: Floats
-    places: Indices  # in the line's ranking, from 0; exact below K
+    indices: Indices  # in the line's ranking, from 0; exact below K
 
 
-class Result(NamedTuple):
-    questions: Questions
+class EvalResult(NamedTuple):
+    batch: EvalBatch
     distinct: Mask  # by answer: not a repeat within its line
-    answers: Answers
+    answers: RankedAnswers
     others: Ranked  # the best candidates that are no answer
     answered: Mask  # by line
     sums: Counter[str]
 
 
-class LineTest:
+class RankingEvaluator:
     def __init__(self, model: Embeddings, candidates: Candidates, options: Options) -> None:
         self.model, self.candidates, self.options = model, candidates, options
 
-    def ask(self, corpus: Corpus, first_line: int) -> Questions:
+    def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         mode = self.model.settings.train_mode
         parts = sampling.pick_pairs(corpus, mode, self.options.hold_out == "last", first_line)
         on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
         if mode == 0:
-            owners, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
+            query_ids, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
         else:
-            owners, right = np.arange(corpus.lines), corpus.merged(on_right)
+            query_ids, right = np.arange(corpus.lines), corpus.merged(on_right)
         if right.weights is not None and isinstance(self.candidates, Entries):
             right.weights[right.starts[:-1][right.sizes == 1]] = 1  # a label is itself, whatever its weight
-        return Questions(on_left, on_right, corpus.merged(on_left), right, Tagged(owners, right.keys()))
+        return EvalBatch(on_left, on_right, corpus.merged(on_left), right, QueryKeys(query_ids, right.keys()))
 
-    def __call__(self, corpus: Corpus, questions: Questions, hidden: Hidden | None = None) -> Result:
+    def __call__(self, corpus: Corpus, batch: EvalBatch, hidden: Hidden | None = None) -> EvalResult:
         """Rank each line's answers. `hidden` may already hold candidates that are to be left out."""
-        (_, _, left, right, truth), k = questions, self.options.best
+        (_, _, left, right, truth), k = batch, self.options.best
         queries, hidden = self.model.embed_left(left), hidden or Hidden(self.candidates.duplicates, corpus.lines)
         hidden.add_bags(truth)
         distinct = ~truth.repeats() | (right.sizes == 0)
-        rankable = distinct & (right.sizes > 0) & (left.sizes[truth.owners] > 0)
+        rankable = distinct & (right.sizes > 0) & (left.sizes[truth.query_ids] > 0)
         if self.options.exclude_lhs:
-            excluded = own_parts(corpus, questions.on_left)
+            excluded = own_parts(corpus, batch.on_left)
             rankable &= ~truth.among(excluded)
             hidden.add_bags(excluded)
 
-        owners, which, scores = self._score(queries, questions, np.flatnonzero(rankable))
-        starts = starts_of(np.bincount(owners, minlength=corpus.lines))
+        query_ids, which, scores = self._score(queries, batch, np.flatnonzero(rankable))
+        starts = starts_of(np.bincount(query_ids, minlength=corpus.lines))
         answered = starts[1:] > starts[:-1]
         targets = np.full(corpus.lines, np.inf, np.float32)
         targets[answered] = scores[starts[:-1][answered]]
         others = rank(queries, self.candidates, self.model.settings.dim, k, hidden, targets)
         # An answer follows the better answers, and each other candidate that is as good or better.
-        places = np.arange(len(owners)) - starts[owners] + (others.scores[owners] >= scores[:, None]).sum(axis=1)
-        wanted = np.bincount(truth.owners[distinct], minlength=corpus.lines)
-        sums = _sums(others.rivals[answered].astype(np.int64) + 1, owners, places, wanted, k)
-        return Result(questions, distinct, Answers(owners, which, scores, places), others, answered, sums)
+        indices = (
+            np.arange(len(query_ids)) - starts[query_ids] + (others.scores[query_ids] >= scores[:, None]).sum(axis=1)
+        )
+        wanted = np.bincount(truth.query_ids[distinct], minlength=corpus.lines)
+        sums = _sums(others.rivals[answered].astype(np.int64) + 1, query_ids, indices, wanted, k)
+        return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, indices), others, answered, sums)
 
-    def _score(self, queries: Floats, questions: Questions, which: Indices) -> tuple[Indices, Indices, Floats]:
-        candidates, vectors = self.candidates, self.model.embed_right(questions.right)
+    def _score(self, queries: Floats, batch: EvalBatch, which: Indices) -> tuple[Indices, Indices, Floats]:
+        candidates, vectors = self.candidates, self.model.embed_right(batch.right)
         scales = np.ones(len(vectors), np.float32)
-        listed, places = candidates.duplicates.representatives(questions.truth.keys)
-        vectors[listed] = candidates.vectors[places]  # the same arithmetic as for its rivals, so that ties are exact
+        listed, indices = candidates.duplicates.representatives(batch.truth.keys)
+        vectors[listed] = candidates.vectors[indices]  # the same arithmetic as for its rivals, so that ties are exact
         if candidates.scales is not None:
-            scales[listed] = candidates.scales[places]
-        owners = questions.truth.owners[which]
-        scores = ranking.score_pairs(queries, owners, vectors[which], self.model.settings.dim) * scales[which]
-        order = np.lexsort((-scores, owners))
-        return owners[order], which[order], scores[order]
+            scales[listed] = candidates.scales[indices]
+        query_ids = batch.truth.query_ids[which]
+        scores = ranking.score_pairs(queries, query_ids, vectors[which], self.model.settings.dim) * scales[which]
+        order = np.lexsort((-scores, query_ids))
+        return query_ids[order], which[order], scores[order]
 
 
-def _sums(ranks: Indices, owners: Indices, places: Indices, wanted: Indices, k: int) -> Counter[str]:
-    """`ranks` are those of the lines' best answers; `places`, from 0, those of all, and exact below k."""
-    owners, places = owners[places < k], places[places < k]
+def _sums(ranks: Indices, query_ids: Indices, indices: Indices, wanted: Indices, k: int) -> Counter[str]:
+    """`ranks` are those of the lines' best answers; `indices`, from 0, those of all, and exact below k."""
+    query_ids, indices = query_ids[indices < k], indices[indices < k]
     ideal = np.cumsum(1 / np.log2(np.arange(min(k, wanted.max(initial=0))) + 2))
     sums = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS} | {
         "mean_rank": ranks.sum(),
         "mrr": (1 / ranks).sum(),
-        f"precision@{k}": len(places) / k,
-        f"recall@{k}": (1 / wanted[owners]).sum(),
-        f"ndcg@{k}": (1 / np.log2(places + 2) / ideal[np.minimum(wanted[owners], k) - 1]).sum(),
+        f"precision@{k}": len(indices) / k,
+        f"recall@{k}": (1 / wanted[query_ids]).sum(),
+        f"ndcg@{k}": (1 / np.log2(indices + 2) / ideal[np.minimum(wanted[query_ids], k) - 1]).sum(),
     }
     return Counter({name: float(total) for name, total in sums.items()})

@@ -68,13 +68,13 @@ def _importance(model: Embeddings) -> Floats:
 
 
 def _only(model: Embeddings, kept: Mask) -> Embeddings:
-    old, places = model.vocabulary, np.flatnonzero(kept)
-    entries: Indices = places[places < old.entries]
+    old, indices = model.vocabulary, np.flatnonzero(kept)
+    entries: Indices = indices[indices < old.entries]
     vocabulary = Vocabulary.of(old.names_of(entries), old.counts[entries], len(entries) - old.labels)
     if old.buckets:
         vocabulary = vocabulary.with_buckets(old.buckets.numbers[kept[old.zero_row + 1 :]], model.settings.bucket)
-    left = np.take(model.left, places, 0, new_matrix(len(places), model.settings.dim))
-    right = left if model.right is model.left else model.right[places]
+    left = np.take(model.left, indices, 0, new_matrix(len(indices), model.settings.dim))
+    right = left if model.right is model.left else model.right[indices]
     right_only = None if model.right_only is None else model.right_only[entries]
     vocabulary = replace(vocabulary, pieces=old.pieces)
     return replace(

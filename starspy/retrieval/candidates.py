@@ -44,7 +44,7 @@ class Candidates(ABC):
     def bags(self) -> Bags: ...
 
     @abstractmethod
-    def names_of(self, places: Indices) -> Names: ...
+    def names_of(self, indices: Indices) -> Names: ...
 
     @cached_property
     def duplicates(self) -> Duplicates:
@@ -75,8 +75,8 @@ class Entries(Candidates):
     def bags(self) -> Bags:
         return Bags.singles(np.arange(self._first, self._first + len(self), dtype=np.int32))
 
-    def names_of(self, places: Indices) -> Names:
-        return self._vocabulary.names_of(places + self._first)
+    def names_of(self, indices: Indices) -> Names:
+        return self._vocabulary.names_of(indices + self._first)
 
 
 class Listed(Candidates):
@@ -96,8 +96,8 @@ class Listed(Candidates):
     def bags(self) -> Bags:
         return self._bags
 
-    def names_of(self, places: Indices) -> Names:
-        return Names.of(spell_bags(self.model.vocabulary, self._bags, places))
+    def names_of(self, indices: Indices) -> Names:
+        return Names.of(spell_bags(self.model.vocabulary, self._bags, indices))
 
 
 class Documents(Listed):
@@ -122,8 +122,8 @@ class Documents(Listed):
         super().__init__(model, bags, threads)
         self.line_numbers, self._texts = np.concatenate(line_numbers), Names.from_lines(b"".join(texts))
 
-    def names_of(self, places: Indices) -> Names:
-        return self._texts.take(places)
+    def names_of(self, indices: Indices) -> Names:
+        return self._texts.take(indices)
 
 
 def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candidates:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking
-from starspy.retrieval.query_keys import Tagged
+from starspy.retrieval.query_keys import QueryKeys
 from starspy.system.arrays import Bits, Indices, Keys
 
 
@@ -42,10 +42,10 @@ class Hidden:
         self._duplicates = duplicates
         self.bits: Bits = np.zeros((queries, -(-len(duplicates.members) // 32)), np.uint32)
 
-    def add_bags(self, bags: Tagged) -> None:
+    def add_bags(self, bags: QueryKeys) -> None:
         found, groups = self._duplicates.find(bags.keys)
         firsts = np.arange(len(groups))
-        self.add_groups(np.column_stack([bags.owners[found], firsts, firsts + 1]), groups)
+        self.add_groups(np.column_stack([bags.query_ids[found], firsts, firsts + 1]), groups)
 
     def add_groups(self, spans: Indices, groups: Indices) -> None:
         """Hide groups[start:end] from the query, for each (query, start, end) of the spans."""
@@ -55,5 +55,5 @@ class Hidden:
         counts: Indices = np.bitwise_count(self.bits).sum(axis=1, dtype=np.int64)
         return counts
 
-    def holds(self, queries: Indices, places: Indices) -> np.ndarray:
-        return (self.bits[queries, places // 32] >> places % 32 & 1).astype(bool)
+    def holds(self, queries: Indices, indices: Indices) -> np.ndarray:
+        return (self.bits[queries, indices // 32] >> indices % 32 & 1).astype(bool)

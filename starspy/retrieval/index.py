@@ -17,7 +17,7 @@ from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, Entries
 from starspy.retrieval.duplicates import Hidden
-from starspy.retrieval.near_duplicates import Groups
+from starspy.retrieval.near_duplicates import NearDuplicates
 from starspy.system.arrays import Floats, Indices, rows_per_block, spread
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
@@ -117,7 +117,7 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
 
 def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
     """The arrays of one graph, and of its groups if it has any."""
-    graph, groups = _new_graph(model), Groups.of(vectors, model.settings.dim, model.settings.cosine)
+    graph, groups = _new_graph(model), NearDuplicates.of(vectors, model.settings.dim, model.settings.cosine)
     keys = groups.representatives(len(vectors))
     for part in slices(len(keys), BUILD_STEP):
         some = vectors[keys[part], : model.settings.dim]
@@ -140,9 +140,9 @@ class Graph:
         self._vectors, self._first = candidates.vectors[part], part.start
         self._settings, self._unnormalised = candidates.model.settings, candidates.unnormalised
         none = np.empty(0, np.int64)
-        self._groups = Groups(none, np.zeros(1, np.int64), np.empty(0, np.float32), none)
+        self._groups = NearDuplicates(none, np.zeros(1, np.int64), np.empty(0, np.float32), none)
         if f"{name}.members" in contents.arrays:
-            self._groups = Groups(*(contents.arrays[f"{name}.{field}"] for field in Groups._fields))
+            self._groups = NearDuplicates(*(contents.arrays[f"{name}.{field}"] for field in NearDuplicates._fields))
         self._leaders = self._groups.members[self._groups.starts[:-1]]
 
     @cached_property
@@ -150,24 +150,24 @@ class Graph:
         return self._groups.representatives(len(self._vectors))
 
     def best(self, queries: Floats, wanted: int) -> tuple[Indices, Floats]:
-        """For each query, that many places among all candidates, and their scores; -1 where there are no more."""
-        places = self._propose(queries, wanted)
-        found, scores = places >= 0, np.full(places.shape, -np.inf, np.float32)
-        scores[found] = self._score(queries, np.nonzero(found)[0], places[found])
-        best_places, best_scores = _best(places, scores, wanted)
+        """For each query, that many indices among all candidates, and their scores; -1 where there are no more."""
+        indices = self._propose(queries, wanted)
+        found, scores = indices >= 0, np.full(indices.shape, -np.inf, np.float32)
+        scores[found] = self._score(queries, np.nonzero(found)[0], indices[found])
+        best_indices, best_scores = _best(indices, scores, wanted)
         if len(self._leaders):
-            groups = np.minimum(np.searchsorted(self._leaders, places), len(self._leaders) - 1)
+            groups = np.minimum(np.searchsorted(self._leaders, indices), len(self._leaders) - 1)
             # No member's score passes that of the first by more than the query's length times the group's radius.
             slack = np.linalg.norm(queries, axis=1, keepdims=True) * self._groups.radii[groups]
-            ceilings = np.where(self._leaders[groups] == places, scores + slack, np.nan)
+            ceilings = np.where(self._leaders[groups] == indices, scores + slack, np.nan)
             for at in np.flatnonzero((ceilings >= best_scores[:, -1:]).any(axis=1)):
-                self._expand(queries[at : at + 1], groups[at], ceilings[at], best_places[at], best_scores[at])
+                self._expand(queries[at : at + 1], groups[at], ceilings[at], best_indices[at], best_scores[at])
         tied = ~queries.any(axis=1)  # a query of zeros scores all alike, and ties go to the first
-        best_places[tied], best_scores[tied] = np.arange(best_places.shape[1]), 0
-        return np.where(best_places >= 0, best_places + self._first, -1), best_scores
+        best_indices[tied], best_scores[tied] = np.arange(best_indices.shape[1]), 0
+        return np.where(best_indices >= 0, best_indices + self._first, -1), best_scores
 
-    def _expand(self, query: Floats, groups: Indices, ceilings: Floats, places: Indices, scores: Floats) -> None:
-        """Merge into one query's best places and scores the other members of each group that could reach them."""
+    def _expand(self, query: Floats, groups: Indices, ceilings: Floats, indices: Indices, scores: Floats) -> None:
+        """Merge into one query's best indices and scores the other members of each group that could reach them."""
         members, starts, radii, _ = self._groups
         order = np.argsort(-ceilings)
         # The batches double, so that the scores found in one rule out most groups of the next.
@@ -176,20 +176,20 @@ class Graph:
             if not len(chosen):
                 return
             sizes = starts[chosen + 1] - starts[chosen] - 1
-            sizes = np.where(radii[chosen] == 0, np.minimum(sizes, len(places)), sizes)  # ties go to the first
+            sizes = np.where(radii[chosen] == 0, np.minimum(sizes, len(indices)), sizes)  # ties go to the first
             others = members[spread(starts[chosen] + 1, sizes)]
             for part in slices(len(others), rows_per_block(self._settings.dim)):
                 new = self._score(query, np.zeros_like(others[part]), others[part])
                 good = new >= scores[-1]
-                places[:], scores[:] = _best(
-                    np.append(places, others[part][good]), np.append(scores, new[good]), len(places)
+                indices[:], scores[:] = _best(
+                    np.append(indices, others[part][good]), np.append(scores, new[good]), len(indices)
                 )
 
-    def _score(self, queries: Floats, owners: Indices, places: Indices) -> Floats:
-        scores, dim = np.empty(len(places), np.float32), self._settings.dim
-        for part in slices(len(places), rows_per_block(dim)):
-            vectors = self._vectors[places[part]]
-            scores[part] = ranking.score_pairs(queries, np.ascontiguousarray(owners[part]), vectors, dim)
+    def _score(self, queries: Floats, query_ids: Indices, indices: Indices) -> Floats:
+        scores, dim = np.empty(len(indices), np.float32), self._settings.dim
+        for part in slices(len(indices), rows_per_block(dim)):
+            vectors = self._vectors[indices[part]]
+            scores[part] = ranking.score_pairs(queries, np.ascontiguousarray(query_ids[part]), vectors, dim)
             if self._unnormalised:
                 scores[part] *= rows.inverse_lengths(vectors, dim)
         return scores
@@ -198,23 +198,23 @@ class Graph:
         """More than are wanted, since the graph's own scores are coarse."""
         count = wanted + max(wanted, self._effort // 4)
         if count >= len(self._graph):  # a search could only miss some
-            places = np.full((len(queries), min(count, len(self._vectors))), -1, np.int64)
-            places[:, : len(self._graph)] = self._representatives
-            return places
+            indices = np.full((len(queries), min(count, len(self._vectors))), -1, np.int64)
+            indices[:, : len(self._graph)] = self._representatives
+            return indices
         some = np.ascontiguousarray(queries[:, : self._settings.dim])
         matches = _interruptibly(lambda: self._graph.search(some, count, threads=1))
         keys = np.atleast_2d(matches.keys).astype(np.int64)
         counts = matches.counts if len(queries) > 1 else [keys.shape[1]]
         valid = np.arange(keys.shape[1]) < np.array(counts)[:, None]
-        places, zero = np.full((len(queries), count + len(self._groups.zero)), -1, np.int64), self._groups.zero
-        places[:, : keys.shape[1]] = np.where(valid & (keys[..., None] != zero).all(axis=2), keys, -1)
-        places[:, count:] = zero
-        return places
+        indices, zero = np.full((len(queries), count + len(self._groups.zero)), -1, np.int64), self._groups.zero
+        indices[:, : keys.shape[1]] = np.where(valid & (keys[..., None] != zero).all(axis=2), keys, -1)
+        indices[:, count:] = zero
+        return indices
 
 
-def _best(places: Indices, scores: Floats, k: int) -> tuple[Indices, Floats]:
-    order = np.lexsort((places, -scores))[..., :k]
-    return np.take_along_axis(places, order, -1), np.take_along_axis(scores, order, -1)
+def _best(indices: Indices, scores: Floats, k: int) -> tuple[Indices, Floats]:
+    order = np.lexsort((indices, -scores))[..., :k]
+    return np.take_along_axis(indices, order, -1), np.take_along_axis(scores, order, -1)
 
 
 class Index:
@@ -228,10 +228,10 @@ class Index:
         self._total, self._effort = len(candidates), effort
 
     def search(self, queries: Floats, k: int, hidden: Hidden | None) -> tuple[Indices, Floats]:
-        """The places and scores of the k best, as `rank` has them."""
+        """The indices and scores of the k best, as `rank` has them."""
         self._contents.check_unchanged()
         k = min(k, self._total)
-        best_places, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
+        best_indices, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
         wanted = k + (hidden.counts() if hidden else np.zeros(len(queries), np.int64))
         # Queries with like needs go together, so that one that hides many candidates does not slow the rest.
         order = np.argsort(-wanted, kind="stable")
@@ -239,12 +239,12 @@ class Index:
             most = int(wanted[order[0]])
             some, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
             found = [graph.best(queries[some], most) for graph in self._graphs]
-            places, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
+            indices, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
             if hidden:
-                unwanted = hidden.holds(some[:, None], places)
-                places[unwanted], scores[unwanted] = -1, -np.inf
-            best_places[some], best_scores[some] = _best(places, scores, k)
-        return best_places, best_scores
+                unwanted = hidden.holds(some[:, None], indices)
+                indices[unwanted], scores[unwanted] = -1, -np.inf
+            best_indices[some], best_scores[some] = _best(indices, scores, k)
+        return best_indices, best_scores
 
 
 def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Contents:

@@ -13,7 +13,7 @@ HASH_BITS = (64, 32, 32, 24, 24, 16, 16, 16, 12, 12)  # of each round of groupin
 ROUNDING = 1e-4  # more than the error of a score, relative to the lengths of its vectors
 
 
-class Groups(NamedTuple):
+class NearDuplicates(NamedTuple):
     """Rows so close that they would fill each other's links in a graph, which holds only the first of each group."""
 
     members: Indices  # group after group, each in order
@@ -22,7 +22,7 @@ class Groups(NamedTuple):
     zero: Indices  # the first row of zeros, if any; no link leads to it, so it is always proposed
 
     @classmethod
-    def of(cls, vectors: Floats, dim: int, cosine: bool) -> "Groups":
+    def of(cls, vectors: Floats, dim: int, cosine: bool) -> "NearDuplicates":
         lengths = np.sqrt(rows.squared_lengths(vectors, dim))
         scales = rows.inverse_lengths(vectors, dim) if cosine else np.ones_like(lengths)
 
@@ -36,8 +36,8 @@ class Groups(NamedTuple):
         random, signs = np.random.default_rng(0), _signs(vectors, dim)
         # In fewer dimensions the graph's rounding matters less, and rows that are unrelated lie closer.
         sizes, reach = lengths * scales, NEAR * min(1, dim / 100) ** 0.5
-        places = np.arange(len(vectors))
-        leaders, left = places.copy(), places
+        indices = np.arange(len(vectors))
+        leaders, left = indices.copy(), indices
         # In each round, the rows with the same hash are compared with one of them, and follow it if they are near.
         for bits in HASH_BITS:
             left = random.permutation(left)
@@ -50,7 +50,7 @@ class Groups(NamedTuple):
             near = distances(some, others) <= reach * sizes[others]
             leaders[some[near]] = others[near]
             leaders = leaders[leaders]
-            left = np.flatnonzero(leaders == places)
+            left = np.flatnonzero(leaders == indices)
         _, firsts, groups, counts = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
         members = np.flatnonzero(counts[groups] > 1)
         members = members[np.argsort(firsts[groups[members]], kind="stable")]

@@ -21,7 +21,7 @@ BLOCK_MATCHES = 1 << 18
 
 
 class Ranked(NamedTuple):
-    places: Indices  # query by K, best first; -1 where there are no more
+    indices: Indices  # query by K, best first; -1 where there are no more
     scores: Floats
     rivals: Ids  # how many candidates reach each query's target
     log_totals: Doubles
@@ -31,7 +31,7 @@ class Matches(NamedTuple):
     """The matches of each line of a block, one line after the other."""
 
     counts: Indices
-    places: Indices
+    indices: Indices
     scores: Floats
 
 
@@ -81,10 +81,10 @@ class Search:
             hidden = Hidden(self.candidates.duplicates, corpus.lines)
             hidden.add_bags(own_parts(corpus))
         if self._index:
-            places, scores = self._index.search(vectors, options.best, hidden)
+            indices, scores = self._index.search(vectors, options.best, hidden)
         else:
             gain = 1 / self.encoder.model.settings.temperature if options.prob else 0
-            places, scores, _, totals = rank(
+            indices, scores, _, totals = rank(
                 vectors, self.candidates, model.settings.dim, options.best, hidden, gain=gain
             )
             if options.prob:
@@ -92,7 +92,7 @@ class Search:
                     np.float32
                 )
         model.check_unchanged()
-        found = (places >= 0) & known[:, None]
+        found = (indices >= 0) & known[:, None]
         if options.threshold is not None:
             found[found] = printing.as_printed(scores[found]) >= options.threshold
-        return Matches(found.sum(axis=1), places[found], scores[found])
+        return Matches(found.sum(axis=1), indices[found], scores[found])

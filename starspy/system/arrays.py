@@ -40,7 +40,7 @@ def starts_of(sizes: Indices) -> Indices:
     return starts
 
 
-def owners_of(starts: Indices) -> Indices:
+def group_ids(starts: Indices) -> Indices:
     """For each item of the groups that `starts` marks, the number of its group."""
     return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 

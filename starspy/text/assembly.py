@@ -60,10 +60,10 @@ class Lexicon(NamedTuple):
         pieces, weights, starts = vocabulary.pieces_in(spellings, settings.split_bytes)
         return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
-    def at(self, places: Ids) -> "Lexicon":
-        hashes = None if self.hashes is None else self.hashes[places]
-        spans = None if self.piece_spans is None else self.piece_spans[places]
-        return self._replace(rows=self.rows[places], hashes=hashes, piece_spans=spans)
+    def at(self, indices: Ids) -> "Lexicon":
+        hashes = None if self.hashes is None else self.hashes[indices]
+        spans = None if self.piece_spans is None else self.piece_spans[indices]
+        return self._replace(rows=self.rows[indices], hashes=hashes, piece_spans=spans)
 
 
 def assemble(scan: Scan, lexicon: Lexicon, layout: Layout, words: int) -> Encoded:
@@ -83,19 +83,19 @@ def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_
 
 def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> Bags:
     """For those entries. A label has none."""
-    places = np.arange(*part.indices(vocabulary.entries))
-    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(places[places < vocabulary.words]), split_bytes)
-    return Bags(ids, weights, np.pad(starts, (0, len(places) + 1 - len(starts)), "edge"))
+    indices = np.arange(*part.indices(vocabulary.entries))
+    ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(indices[indices < vocabulary.words]), split_bytes)
+    return Bags(ids, weights, np.pad(starts, (0, len(indices) + 1 - len(starts)), "edge"))
 
 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> int:
     """The row that training uses for a line of one word or one n-gram. A phrase without one gets the zero row."""
     scan = Tokeniser(settings).scan(block)
-    spellings, places = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
-    found = vocabulary.find(spellings, label_prefix(settings))[scan.numbers[places]]
+    spellings, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
+    found = vocabulary.find(spellings, label_prefix(settings))[scan.numbers[indices]]
     if len(found) == 1 and found[0] >= 0:
         return int(found[0])
-    hashes = lookup.ngram_hashes(spellings)[scan.numbers[places]] if scan.hashes is None else scan.hashes[places]
+    hashes = lookup.ngram_hashes(spellings)[scan.numbers[indices]] if scan.hashes is None else scan.hashes[indices]
     hashes = hashes[(found < vocabulary.words) & (found != assembly.UNKNOWN_LABEL)]
     if len(hashes) > settings.ngrams:
         raise InputError(f"{block.where(0)}: {len(hashes)} words, but the model's n-grams have {settings.ngrams}")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from starspy._native import rows
-from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, owners_of, spread, starts_of
+from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, group_ids, spread, starts_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +59,7 @@ class Corpus(NamedTuple):
         return {name: array for name, array in named.items() if array is not None}
 
     def line_of_bag(self) -> Indices:
-        return owners_of(self.line_starts)
+        return group_ids(self.line_starts)
 
     def merged(self, kept: Mask | None = None) -> Bags:
         """One bag for each line: all of its bags, or the kept ones."""

@@ -30,9 +30,9 @@ def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[C
     spellings = Names.from_lines(b"".join(texts))
     firsts = lookup.index(spellings)[1]
     is_first = firsts == np.arange(len(firsts))
-    places = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
-    totals = np.bincount(places, np.concatenate([np.empty(0), *counts])).astype(np.int64)
-    return Counted(spellings.take(np.flatnonzero(is_first)), totals), places
+    indices = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
+    totals = np.bincount(indices, np.concatenate([np.empty(0), *counts])).astype(np.int64)
+    return Counted(spellings.take(np.flatnonzero(is_first)), totals), indices
 
 
 def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | None) -> tuple[Vocabulary, Ids]:
@@ -40,8 +40,8 @@ def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | Non
     old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
     if known:
         texts = [names.text.tobytes() for names in (known.all_names(), counted.spellings)]
-        counted, places = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
-        old, new = places[: known.entries], places[known.entries :]
+        counted, indices = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
+        old, new = indices[: known.entries], indices[known.entries :]
         # A model that only lends its rows has often counted this very text, so only an update adds the counts.
         counted.counts[old] = (np.add if settings.update else np.maximum)(counted.counts[old], known.counts)
     spellings, counts = counted

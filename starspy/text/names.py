@@ -37,8 +37,8 @@ class Names:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def take(self, places: Indices) -> "Names":
-        return Names(*lookup.take(self, places))
+    def take(self, indices: Indices) -> "Names":
+        return Names(*lookup.take(self, indices))
 
     def as_bytes(self) -> list[bytes]:
         return self.text.tobytes().split(b"\n")[:-1]

@@ -71,13 +71,13 @@ class FirstPass:
         )
         for tokeniser, spellings in owned.items():
             counts[spellings] = tokeniser.finish()
-        self.counted, places = count_together(fresh, [counts])
-        self._places = {tokeniser: places[spellings] for tokeniser, spellings in owned.items()}
+        self.counted, indices = count_together(fresh, [counts])
+        self._indices = {tokeniser: indices[spellings] for tokeniser, spellings in owned.items()}
 
     def encode(self, vocabulary: Vocabulary, census: Census, rows: Ids | None = None) -> Corpus:
         """Once only: each scan is let go as it is used. N-grams are left as ~bucket."""
         lexicon = Lexicon.of(self.counted.spellings, vocabulary, self._settings, rows)
-        lexicons = {tokeniser: lexicon.at(places) for tokeniser, places in self._places.items()}
+        lexicons = {tokeniser: lexicon.at(indices) for tokeniser, indices in self._indices.items()}
         layout = Layout.of(self._settings, keep_all=False)
 
         def encode(piece: Shelved) -> tuple[Block, Encoded]:

@@ -58,9 +58,9 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocab
 
 def _parts(vocabulary: Vocabulary, split_bytes: int) -> Iterator[tuple[str, int]]:
     """The texts to learn from, and how often each counts. A space marks the start of a word."""
-    places = np.arange(min(vocabulary.words, MOST_WORDS))
-    words = [word[: split_bytes or None] for word in vocabulary.names_of(places).as_bytes()]
-    repeats = (np.log2(np.maximum(vocabulary.counts[places], 1)).astype(int) + 1).tolist()
+    indices = np.arange(min(vocabulary.words, MOST_WORDS))
+    words = [word[: split_bytes or None] for word in vocabulary.names_of(indices).as_bytes()]
+    repeats = (np.log2(np.maximum(vocabulary.counts[indices], 1)).astype(int) + 1).tolist()
     later = starts_of(np.array([max(len(word) - 1, 0) // PART_BYTES for word in words], np.int64))
     chosen = np.array(random.Random(0).sample(range(later[-1]), min(int(later[-1]), MOST_LATER_PARTS)), np.int64)
     owners = np.searchsorted(later, chosen, "right") - 1

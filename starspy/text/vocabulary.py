@@ -84,12 +84,12 @@ class Vocabulary:
         """
         pieces = self.pieces
         assert pieces
-        places, starts = self._checked(
+        indices, starts = self._checked(
             lookup.find_within, pieces.names, pieces.slots, words, split_bytes, PIECE_BYTES, LONG_WORD
         )
         sizes = np.diff(starts)
         weights = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
-        return places + np.int32(self.entries), weights, starts
+        return indices + np.int32(self.entries), weights, starts
 
     def find(self, names: Names, prefix: bytes) -> Ids:
         """The row of each name, or UNKNOWN_WORD or UNKNOWN_LABEL."""

@@ -5,7 +5,7 @@ from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
 from starspy.config import FLAGS, FOREIGN, TEST
-from starspy.evaluation.metrics import Figures, evaluate
+from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
 from starspy.flags import as_flags
 from starspy.formats.loading import Loaded, open_model
@@ -38,7 +38,7 @@ def open_for_test(call: Invocation, console: Console) -> Loaded:
     return loaded._replace(model=model)
 
 
-def summary(figures: Figures) -> str:
+def summary(figures: Metrics) -> str:
     lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in figures else []
     for name, row in figures.get("per_label", {}).items():
         name = name.replace("\t", " ")

@@ -82,8 +82,8 @@ def _converse(
     search: Search, names_of: Callable[[Indices], list[bytes]], record: Callable[[list[tuple[bytes, float]]], bytes]
 ) -> None:
     def answer(block: Block) -> bytes:
-        counts, places, scores = search(block)
-        matches = list(zip(names_of(places), scores.tolist(), strict=True))
+        counts, indices, scores = search(block)
+        matches = list(zip(names_of(indices), scores.tolist(), strict=True))
         return b"".join([record(matches[start:end]) + PROMPT for start, end in pairwise(starts_of(counts).tolist())])
 
     emit(PROMPT)

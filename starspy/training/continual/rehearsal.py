@@ -100,8 +100,8 @@ def _labels_for(model: Embeddings, bags: Bags, rng: "np.random.Generator") -> In
     labels, settings, found = Entries(model, "right", "labels"), model.settings, []
     for part in slices(len(bags), lines_per_block(settings, len(labels), BEST_LABELS)):
         queries = model.embed_left(Bags(bags.ids, bags.weights, bags.starts[part.start : part.stop + 1]))
-        places, scores, _, _ = rank(queries, labels, settings.dim, BEST_LABELS)
+        indices, scores, _, _ = rank(queries, labels, settings.dim, BEST_LABELS)
         noise = rng.gumbel(size=scores.shape) * settings.temperature if settings.loss == "softmax" else 0
-        found.append(places[np.arange(len(places)), (scores + noise).argmax(axis=1)])
+        found.append(indices[np.arange(len(indices)), (scores + noise).argmax(axis=1)])
     rows: Indices = np.concatenate(found) + model.vocabulary.words
     return rows

@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy.config import Settings
 from starspy.model.embeddings import Embeddings, Experience
-from starspy.system.arrays import Mask, owners_of, spread
+from starspy.system.arrays import Mask, group_ids, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.spill import concatenate
@@ -61,8 +61,8 @@ class ModelRecord(NamedTuple):
     ) -> "ModelRecord":
         right_only = None if survey.on_left is None else ~survey.on_left
         if right_only is not None and start and start.left is not start.right:
-            places = vocabulary.find(start.vocabulary.all_names(), b"")
-            right_only[places] &= False if start.right_only is None else start.right_only
+            indices = vocabulary.find(start.vocabulary.all_names(), b"")
+            right_only[indices] &= False if start.right_only is None else start.right_only
         sample = _joint_sample(survey, update) if update else survey.sample
         if sample and not (settings.convolves or settings.train_word):
             sample = _without_word_order(sample)
@@ -97,7 +97,7 @@ def _joint_sample(survey: CorpusSummary, update: Update) -> Corpus | None:
 def _without_word_order(corpus: Corpus) -> Corpus:
     """A bag does not need the order, so the model need not give the sentences away."""
     bags = corpus.bags
-    keys = owners_of(bags.starts) << 32 | bags.ids
+    keys = group_ids(bags.starts) << 32 | bags.ids
     if bags.weights is None:
         return corpus._replace(bags=Bags(np.sort(keys).astype(np.int32), None, bags.starts))
     order = np.argsort(keys, kind="stable")

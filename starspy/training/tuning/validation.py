@@ -6,7 +6,7 @@ import numpy as np
 
 from starspy._native import sampling
 from starspy.config import Options, Settings
-from starspy.evaluation.ranking import LineTest
+from starspy.evaluation.ranking import RankingEvaluator
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries, Listed
 from starspy.system.arrays import starts_of
@@ -39,18 +39,18 @@ class ValidationScorer:
         else:
             candidates = Entries(model, "right", "all" if self._mode == 5 else "labels")
         model = replace(model, settings=replace(model.settings, train_mode=self._mode % 5))
-        test = LineTest(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
+        test = RankingEvaluator(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
 
         def reciprocal_ranks(number: int) -> float:
             part = self._parts[number]
-            return test(part, test.ask(part, PART_LINES * number)).sums["mrr"]
+            return test(part, test.make_batch(part, PART_LINES * number)).sums["mrr"]
 
         sums = for_each(reciprocal_ranks, list(range(len(self._parts))), threads)
         return sum(sums) / max(sum(part.lines for part in self._parts), 1)
 
 
 def _word_examples(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
-    """Mode 0 lines that ask for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
+    """Mode 0 lines that make_batch for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
     ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MOST_WORDS]
     asked = np.sort(np.unique(ids, return_index=True)[1])
     asked = asked[:: max(1, len(asked) // MOST_WORDS)]
