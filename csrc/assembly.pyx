@@ -14,7 +14,7 @@ cpdef enum:
     UNKNOWN_LABEL = -2
 
 cpdef enum:
-    # The verdict on a line.
+    # The status on a line.
     USABLE = 0
     BLANK = 1
     NO_INPUT = 2
@@ -48,18 +48,18 @@ cdef struct Assembler:
     int64_t* run  # where the words of the bag in hand stand in the stream
 
 
-def assemble(scan, lexicon, layout, int32_t first_label):
-    """Returns ids, weights, bag starts, line starts, line weights, and the verdict on each line.
+def assemble(scan, type_table, layout, int32_t first_label):
+    """Returns ids, weights, bag starts, line starts, line weights, and the status on each line.
 
-    An n-gram stands in `ids` as ~bucket. See `starspy.text.corpus.Layout` for the rules.
+    An n-gram stands in `ids` as ~bucket. See `starspy.text.corpus.LineRules` for the rules.
     """
     cdef Assembler a
     cdef int64_t size = len(scan.numbers), lines = scan.lines, line, at = 0
     a.numbers = <int32_t*>address(scan.numbers, 4)
     a.token_weights, a.token_hashes = <float*>address(scan.weights, 4), <int32_t*>address(scan.hashes, 4)
-    a.rows, a.hashes = <int32_t*>address(lexicon.rows, 4), <int32_t*>address(lexicon.hashes, 4)
-    a.piece_spans, a.pieces = <int64_t*>address(lexicon.piece_spans, 8), <int32_t*>address(lexicon.pieces, 4)
-    a.piece_weights, a.first_label = <float*>address(lexicon.piece_weights, 4), first_label
+    a.rows, a.hashes = <int32_t*>address(type_table.rows, 4), <int32_t*>address(type_table.hashes, 4)
+    a.piece_spans, a.pieces = <int64_t*>address(type_table.piece_spans, 8), <int32_t*>address(type_table.pieces, 4)
+    a.piece_weights, a.first_label = <float*>address(type_table.piece_weights, 4), first_label
     a.ngrams, a.buckets, a.documents, a.first_is_input, a.needs_input, a.min_labels, a.keep_all = layout
 
     ids, run = np.empty(size * a.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
@@ -67,22 +67,22 @@ def assemble(scan, lexicon, layout, int32_t first_label):
     weights = np.empty(len(ids), np.float32) if weighted else None
     line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.documents else None
     bag_starts, line_starts = np.empty(size + lines + 1, np.int64), np.empty(lines + 1, np.int64)
-    verdicts_array = np.empty(lines, np.uint8)
-    cdef uint8_t[::1] verdicts = verdicts_array
+    statuses_array = np.empty(lines, np.uint8)
+    cdef uint8_t[::1] statuses = statuses_array
     a.ids, a.weights, a.run = <int32_t*>address(ids, 4), <float*>address(weights, 4), <int64_t*>address(run, 8)
     a.bag_starts, a.line_starts = <int64_t*>address(bag_starts, 8), <int64_t*>address(line_starts, 8)
     a.line_weights = <float*>address(line_weights, 4)
     a.size = a.bags = a.lines = a.input_tokens = a.bag_starts[0] = a.line_starts[0] = 0
     with nogil:
         for line in range(lines):
-            verdicts[line] = add_line(&a, &at)
+            statuses[line] = add_line(&a, &at)
     return (
         ids[:a.size],
         None if weights is None else weights[:a.size],
         bag_starts[:a.bags + 1],
         line_starts[:a.lines + 1],
         None if line_weights is None else line_weights[:a.lines],
-        verdicts_array,
+        statuses_array,
     )
 
 
@@ -97,22 +97,22 @@ cdef int64_t count_pieces(const Assembler* a, int64_t size) noexcept nogil:
 
 cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
     cdef int64_t start = at[0], first_bag = a.bags
-    cdef uint8_t verdict = USABLE
+    cdef uint8_t status = USABLE
     at[0] = (add_documents(a, start) if a.documents else add_words_and_labels(a, start)) + 1
     while a.numbers[start] == TAB:
         start += 1
     if a.numbers[start] == END_OF_LINE:
-        verdict = BLANK
+        status = BLANK
     elif a.bags - first_bag - 1 < a.min_labels:
-        verdict = FEW_LABELS
+        status = FEW_LABELS
     elif a.needs_input and a.bag_starts[first_bag + 1] == a.bag_starts[first_bag]:
-        verdict = NO_INPUT if a.input_tokens else NO_WORDS
-    if verdict == USABLE or a.keep_all:
+        status = NO_INPUT if a.input_tokens else NO_WORDS
+    if status == USABLE or a.keep_all:
         a.lines += 1
         a.line_starts[a.lines] = a.bags
     else:
         a.bags, a.size = first_bag, a.bag_starts[first_bag]
-    return verdict
+    return status
 
 
 cdef int64_t add_words_and_labels(Assembler* a, int64_t start) noexcept nogil:

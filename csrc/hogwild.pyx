@@ -174,9 +174,9 @@ cdef class HogwildWorker:
 
 cdef Table table_at(parameters, int64_t row, int side, float max_norm) except *:
     cdef float* sums = NULL if parameters.sums is None else <float*>address(parameters.sums[side], 4) + row
-    cdef float* plasticity = NULL if parameters.plasticity is None else <float*>address(parameters.plasticity, 4) + row
+    cdef float* step_scales = NULL if parameters.step_scales is None else <float*>address(parameters.step_scales, 4) + row
     cdef float* rows = <float*>address(parameters.matrix, 4) + row * <int64_t>parameters.matrix.shape[1]
-    return Table(rows, sums, plasticity, max_norm)
+    return Table(rows, sums, step_scales, max_norm)
 
 
 cdef inline bint abandoned(State* s) noexcept nogil:

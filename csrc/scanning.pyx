@@ -129,7 +129,7 @@ cdef int reject(int64_t line, const uint8_t* token, const uint8_t* end) except -
 
 @cython.final
 cdef class Scanner:
-    """Numbers spellings in order of first sight, over any number of blocks. It serves one thread."""
+    """Numbers token_types in order of first sight, over any number of blocks. It serves one thread."""
 
     cdef Slot* slots
     cdef uint8_t* text
@@ -155,7 +155,7 @@ cdef class Scanner:
     def scan(self, const uint8_t[::1] text):
         """Scan whole lines, each with its line end.
 
-        Returns the stream, its weights and hashes (or None), the spellings that are new to this
+        Returns the stream, its weights and hashes (or None), the token_types that are new to this
         scanner, each followed by LF, and the count of `__weight__` tokens.
         """
         cdef int64_t before = self.starts[self.known]
@@ -293,7 +293,7 @@ cdef class Scanner:
         self.slots = <Slot*>resized(self.slots, slot_count * sizeof(Slot))
         self.slot_count = slot_count
         memset(self.slots, 0, slot_count * sizeof(Slot))
-        # Oldest first: the frequent spellings come early, and so keep their first choice of slot.
+        # Oldest first: the frequent token_types come early, and so keep their first choice of slot.
         for number in range(self.known):
             name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
             place = table_hash(name, length, self.text + self.text_room)

@@ -11,7 +11,7 @@ cdef struct Table:
     # The rows of one side.
     float* rows
     float* sums  # AdaGrad's, or NULL
-    const float* plasticity  # by row: a factor for its steps, or NULL
+    const float* step_scales  # by row: a factor for its steps, or NULL
     float max_norm
 
 
@@ -59,6 +59,6 @@ cdef inline void make_steps(
     else:
         for i in range(size):
             rates[i] *= rate
-    for i in range(size if table.plasticity else 0):
-        rates[i] *= table.plasticity[ids[i]]
+    for i in range(size if table.step_scales else 0):
+        rates[i] *= table.step_scales[ids[i]]
     blocks.step_bags(table.rows, dim, ids, rates, steps.starts, steps.count, moves.directions, table.max_norm)

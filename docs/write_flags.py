@@ -22,7 +22,7 @@ Two choices change other defaults. `-loss warp` brings `-negSearchLimit {WARP_DR
 def row(flag: Flag) -> str:
     users = [name for name in COMMANDS if flag.name in find(name).shown]
     default = "" if flag.default in (None, "", ()) else f"`{show(flag.default)}`"
-    cells = [f"`{flag.spelling}`{' †' * (flag.name in SETTINGS)}", f"`{flag.name}`", default]
+    cells = [f"`{flag.cli_name}`{' †' * (flag.name in SETTINGS)}", f"`{flag.name}`", default]
     cells += [flag.metavar.lower() or flag.expectation(), flag.help, "all" if len(users) > 7 else ", ".join(users)]
     return f"| {' | '.join(cells)} |"
 

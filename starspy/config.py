@@ -10,7 +10,7 @@ from starspy.errors import SettingError
 from starspy.flags import INT32_MAX, flag, flags_of, suggestion
 
 Source = str | os.PathLike[str] | Iterable[str]  # a path, "-", or the lines themselves
-Typed = Mapping[str, Any]  # the flags or keywords that were given, by their Python names
+Overrides = Mapping[str, Any]  # the flags or keywords that were given, by their Python names
 
 FILES, INPUT, DICTIONARY, MODEL, EXAMPLES = "Files", "Input", "Dictionary", "Model", "Examples"
 CONVOLUTION, LOSS, SCHEDULE, TUNING, SCALE = "Convolution", "Loss", "Schedule", "Tuning", "Scale"
@@ -230,7 +230,11 @@ class Options:
         return self.num_gz_file if self.compress_file == "gzip" else 0
 
 
-PLAIN: Typed = {"encoder": "bag", "subwords": 0, "share_emb": True}  # what other programs' files hold, unless they say
+PLAIN: Overrides = {
+    "encoder": "bag",
+    "subwords": 0,
+    "share_emb": True,
+}  # what other programs' files hold, unless they say
 SETTINGS = flags_of(Settings)
 OPTIONS = flags_of(Options)
 FLAGS = {name: found for name, found in (SETTINGS | OPTIONS).items() if found.group != INTERNAL}
@@ -248,10 +252,10 @@ def _check_values(values: Settings | Options, flags: Mapping[str, Any]) -> None:
             object.__setattr__(values, name, flags[name].checked(value))
 
 
-def split(typed: Typed) -> tuple[dict[str, Any], Options]:
+def split(overrides: Overrides) -> tuple[dict[str, Any], Options]:
     """The settings that were given, checked, and the options."""
-    for name in typed:
+    for name in overrides:
         if name not in FLAGS:
             raise SettingError(f"there is no setting {name!r}{suggestion(name, FLAGS)}")
-    settings = {name: SETTINGS[name].checked(value) for name, value in typed.items() if name in SETTINGS}
-    return settings, Options(**{name: value for name, value in typed.items() if name in OPTIONS})
+    settings = {name: SETTINGS[name].checked(value) for name, value in overrides.items() if name in SETTINGS}
+    return settings, Options(**{name: value for name, value in overrides.items() if name in OPTIONS})

@@ -30,7 +30,7 @@ class Flag(NamedTuple):
     kind: type = str
 
     @property
-    def spelling(self) -> str:
+    def cli_name(self) -> str:
         return spell(self.name)
 
     def expectation(self) -> str:
@@ -49,7 +49,7 @@ class Flag(NamedTuple):
                 return TRUTH[text.lower()]
             return self.checked(self.kind(text) if self.kind in (int, float) else text)
         except (KeyError, ValueError):
-            raise SettingError(f"{self.spelling} must be {self.expectation()}, not {text!r}") from None
+            raise SettingError(f"{self.cli_name} must be {self.expectation()}, not {text!r}") from None
 
     def checked(self, value: Any) -> Any:
         """The value as a plain Python object."""
@@ -62,7 +62,7 @@ class Flag(NamedTuple):
         if self.metavar and isinstance(value, os.PathLike):
             value = os.fspath(value)
         if not self._accepts(value):
-            raise SettingError(f"{self.spelling} must be {self.expectation()}, not {value!r}")
+            raise SettingError(f"{self.cli_name} must be {self.expectation()}, not {value!r}")
         return self.kind(value)
 
     def _accepts(self, value: Any) -> bool:

@@ -50,21 +50,21 @@ def whole_models(folder):
 
 def forged(data, rng):
     """Damage that the header's checksum does not give away."""
-    facts, arrays, *_ = container.parse(data, "")
+    metadata, arrays, *_ = container.parse(data, "")
     arrays, name = dict(arrays), rng.choice(sorted(arrays))
     number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
     if rng.random() < 0.3:
-        facts["settings"][rng.choice(sorted(facts["settings"]))] = rng.choice([number, number, "7", None, True])
+        metadata["settings"][rng.choice(sorted(metadata["settings"]))] = rng.choice([number, number, "7", None, True])
     elif rng.random() < 0.3:
         arrays[name] = arrays[name][: rng.randrange(len(arrays[name]) + 1)]
     elif rng.random() < 0.1:
-        facts["words"] = number
+        metadata["words"] = number
     else:
         arrays[name] = arrays[name].copy()
         arrays[name][rng.choice([slice(None), rng.randrange(len(arrays[name]))])] = np.int64(number).astype(
             arrays[name].dtype
         )
-    return b"".join(container.serialise(facts, arrays))
+    return b"".join(container.serialise(metadata, arrays))
 
 
 def fuzz_models(folder, seed, models):

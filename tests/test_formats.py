@@ -170,10 +170,10 @@ def test_damaged_models_never_crash(tmp_path, format):
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_stored_indices_are_checked(tmp_path, array, value):
     starspy.train(LINES, ngrams=2, model=tmp_path / "m")
-    facts, arrays = model_file.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
+    metadata, arrays = model_file.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
     arrays[array] = np.full_like(arrays[array], value)
     with pytest.raises(ModelError, match="damaged"):
-        starspy.load(write(tmp_path / "bad", b"".join(container.serialise(facts, arrays)))).embed("w1_1 w1_2")
+        starspy.load(write(tmp_path / "bad", b"".join(container.serialise(metadata, arrays)))).embed("w1_1 w1_2")
 
 
 def test_a_newer_model_is_refused(model, tmp_path):

@@ -62,7 +62,7 @@ def test_distinct_vectors_make_an_index_without_groups(tmp_path):
     model_of(tmp_path, np.eye(20)).index(tmp_path / "index")
     contents = open_tensors(str(tmp_path / "index"), "index_of")
     assert list(contents.arrays) == ["words"]
-    assert len(contents.facts["index_of"]) == 3
+    assert len(contents.metadata["index_of"]) == 3
 
 
 @pytest.fixture(scope="module")

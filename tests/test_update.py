@@ -29,7 +29,7 @@ def hits(model, lines, **keywords):
 
 def sample_of(path):
     model = load_model(str(path), {}, Reporter())
-    names, sample = model.vocabulary.all_names().as_strings(), model.experience.sample
+    names, sample = model.vocabulary.all_names().as_strings(), model.summary.sample
     bags = sample.merged()
     return [[names[row] for row in bags.ids[slice(*bags.starts[line : line + 2])]] for line in range(sample.lines)]
 
@@ -116,11 +116,11 @@ def test_the_sample_gives_no_word_order_or_baskets_away(tmp_path):
 @pytest.mark.parametrize("array", ["sample_ids", "sample_starts", "sample_line_starts"])
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_a_damaged_sample_is_refused(model, tmp_path, array, value):
-    facts, arrays = model_file.contents_of(load_model(str(model), {}, Reporter()))
+    metadata, arrays = model_file.contents_of(load_model(str(model), {}, Reporter()))
     arrays[array] = arrays[array].copy()
     arrays[array][3] = value
     with pytest.raises(ModelError, match="damaged"):
-        starspy.train(OLD, init_model=write(tmp_path / "bad", b"".join(container.serialise(facts, arrays))))
+        starspy.train(OLD, init_model=write(tmp_path / "bad", b"".join(container.serialise(metadata, arrays))))
 
 
 def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):

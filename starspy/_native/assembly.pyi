@@ -1,5 +1,5 @@
 from starspy.system.arrays import Bytes, Floats, Ids, Indices
-from starspy.text.assembly import Layout, Lexicon
+from starspy.text.assembly import LineRules, TypeTable
 from starspy.text.tokeniser import Scan
 
 UNKNOWN_WORD: int
@@ -11,6 +11,6 @@ FEW_LABELS: int
 NO_WORDS: int
 
 def assemble(
-    scan: Scan, lexicon: Lexicon, layout: Layout, first_label: int
+    scan: Scan, type_table: TypeTable, layout: LineRules, first_label: int
 ) -> tuple[Ids, Floats | None, Indices, Indices, Floats | None, Bytes]: ...
 def bucket_of(word_hashes: Ids, buckets: int) -> int: ...

@@ -13,7 +13,7 @@ from starspy.errors import InputError, SettingError
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.plot import plot
 from starspy.formats import loading, saving
-from starspy.formats.overrides import as_typed, check_overrides
+from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
@@ -137,7 +137,7 @@ class Model:
         options = _options({"k": k, **keywords}, "prob", "temperature", *SEARCH_KEYWORDS)
         if "temperature" in keywords and not options.prob:
             raise SettingError("temperature only changes probabilities, so it needs prob=True")
-        encoder = QueryEncoder(as_typed(self._model, keywords), "input")
+        encoder = QueryEncoder(with_overrides(self._model, keywords), "input")
         if basedoc is None:
             candidates = self._keep("answers", lambda: answers_for(self._model, None, 1))
         else:
@@ -175,7 +175,7 @@ class Model:
         settings, options = split(keywords)
         _refuse_unused(keywords.keys() - TEST_KEYWORDS, "test")
         check_overrides(self._model, SETTINGS, settings, SETTINGS)
-        model = as_typed(self._model, settings)
+        model = with_overrides(self._model, settings)
         return evaluate(model, Input(source, options.parts), options, _reporter(options))
 
     def save(self, path: Path, tsv: bool = False) -> None:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from starspy.config import FLAGS, Options, Typed, split
+from starspy.config import FLAGS, Options, Overrides, split
 from starspy.errors import SettingError
 from starspy.flags import Flag, suggestion
 
 HELP_FLAGS = ("-h", "-help", "--help", "--h")
-SPELLINGS = {flag.spelling: flag for flag in FLAGS.values()}
+CLI_NAMES = {flag.cli_name: flag for flag in FLAGS.values()}
 
 
 class Argument(NamedTuple):
@@ -19,7 +19,7 @@ class Argument(NamedTuple):
 
 class Invocation(NamedTuple):
     arguments: list[str]
-    settings: Typed
+    settings: Overrides
     options: Options
 
 
@@ -36,36 +36,36 @@ class Command(NamedTuple):
 
     def parse(self, words: list[str]) -> Invocation:
         arguments: list[str] = []
-        typed: dict[str, Any] = {}
+        overrides: dict[str, Any] = {}
         for spelling, value in _pairs(words):
             if spelling is None:
                 arguments.append(value or "")
                 continue
             flag = self._flag(spelling)
-            if value is None or (value.startswith("-") and "-" + value.lstrip("-") in SPELLINGS):
+            if value is None or (value.startswith("-") and "-" + value.lstrip("-") in CLI_NAMES):
                 hint = ": true or false" if flag.kind is bool else "; a '#' needs quotes" * (flag.name == "label")
-                raise SettingError(f"{flag.spelling} needs a value{hint}")
+                raise SettingError(f"{flag.cli_name} needs a value{hint}")
             if value == "" and flag.metavar and flag.name not in self.required:
-                typed.pop(flag.name, None)  # a script's empty variable, as StarSpace reads it
+                overrides.pop(flag.name, None)  # a script's empty variable, as StarSpace reads it
             else:
-                typed[flag.name] = [*typed.get(flag.name, []), value] if flag.repeats else flag.parse(value)
+                overrides[flag.name] = [*overrides.get(flag.name, []), value] if flag.repeats else flag.parse(value)
         if len(arguments) > len(self.arguments):
             hint = "; each flag takes one value, and '#' needs quotes" if not self.arguments else ""
             raise SettingError(f"unexpected argument {arguments[len(self.arguments)]!r}{hint}")
         missing = [argument.name for argument in self.arguments[len(arguments) :] if argument.default is None]
-        missing += [FLAGS[name].spelling for name in self.required if not typed.get(name)]
+        missing += [FLAGS[name].cli_name for name in self.required if not overrides.get(name)]
         if missing:
             raise SettingError(f"{' and '.join(missing)} must be given, as in: {self.example}")
         arguments += [argument.default or "" for argument in self.arguments[len(arguments) :]]
-        return Invocation(arguments, *split(typed))
+        return Invocation(arguments, *split(overrides))
 
     def _flag(self, spelling: str) -> Flag:
-        flag = SPELLINGS.get("-" + spelling.removeprefix("-").removeprefix("-"))
+        flag = CLI_NAMES.get("-" + spelling.removeprefix("-").removeprefix("-"))
         if flag and flag.name in (*self.shown, *self.ignored):
             return flag
         if flag:
-            raise SettingError(f"this command has no use for {flag.spelling}; see its --help")
-        known = [FLAGS[name].spelling for name in (*self.shown, *self.ignored)]
+            raise SettingError(f"this command has no use for {flag.cli_name}; see its --help")
+        known = [FLAGS[name].cli_name for name in (*self.shown, *self.ignored)]
         raise SettingError(f"there is no flag {spelling}{suggestion(spelling, known) or '; see --help'}")
 
 

@@ -61,7 +61,7 @@ def _option(flag: Flag, required: bool) -> Any:
     choices = f" One of: {', '.join(flag.choices)}." if flag.choices else ""
     return typer.Option(
         ... if required else None if flag.default in (None, "", ()) else show(flag.default),
-        flag.spelling,
+        flag.cli_name,
         help=flag.help + choices,
         metavar=flag.metavar or METAVARS.get(flag.kind, "TEXT"),
         rich_help_panel=flag.group,

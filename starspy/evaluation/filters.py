@@ -10,8 +10,8 @@ from starspy.evaluation.ranking import EvalBatch, RankingEvaluator
 from starspy.retrieval.duplicates import Hidden
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
-from starspy.text.assembly import Layout, Lexicon, assemble
-from starspy.text.line_stats import Census
+from starspy.text.assembly import LineRules, TypeTable, assemble
+from starspy.text.line_stats import LineStats
 from starspy.text.names import Names
 from starspy.text.sources import Block, Input
 from starspy.text.tokeniser import Tokeniser, label_prefix
@@ -25,20 +25,20 @@ class KnownAnswers:
         self._duplicates = test.candidates.duplicates
 
         def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
-            corpus, verdicts = model.encode(block)
+            corpus, statuses = model.encode(block)
             batch = test.make_batch(corpus, block.first_line)
             found, groups = self._duplicates.find(batch.truth.keys)
             queries = self._query_keys(block, batch)[batch.truth.query_ids[found]]
-            return block, verdicts, *_distinct(queries, groups)
+            return block, statuses, *_distinct(queries, groups)
 
         queries, answers = [], []
         for source in sources:
-            census = Census(source.name, model.settings)
-            for block, verdicts, some_queries, some_answers in ordered_map(pairs_in, source.blocks(), threads):
-                census.add(block, verdicts)
+            line_stats = LineStats(source.name, model.settings)
+            for block, statuses, some_queries, some_answers in ordered_map(pairs_in, source.blocks(), threads):
+                line_stats.add(block, statuses)
                 queries.append(some_queries)
                 answers.append(some_answers)
-            census.require_labels()
+            line_stats.require_labels()
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
     def to(self, block: Block, batch: EvalBatch) -> Hidden:
@@ -52,11 +52,11 @@ class KnownAnswers:
         """By hashes in place of rows: queries that differ only in words that the model lacks are still not the same."""
         settings, vocabulary = replace(self._model.settings, ngrams=1), self._model.vocabulary
         scan = Tokeniser(settings).scan(block)
-        spellings = Names.from_lines(scan.fresh)
-        rows = vocabulary.find(spellings, label_prefix(settings))
-        hashes = lookup.ngram_hashes(spellings) & (FIRST_LABEL - 1)
+        token_types = Names.from_lines(scan.fresh)
+        rows = vocabulary.find(token_types, label_prefix(settings))
+        hashes = lookup.ngram_hashes(token_types) & (FIRST_LABEL - 1)
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL
-        spelled = assemble(scan, Lexicon(hashes, None, None, None, None), Layout.of(settings, True), FIRST_LABEL)
+        spelled = assemble(scan, TypeTable(hashes, None, None, None, None), LineRules.of(settings, True), FIRST_LABEL)
         return spelled.corpus.merged(batch.on_left).keys()
 
 

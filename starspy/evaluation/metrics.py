@@ -18,7 +18,7 @@ from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import ordered_map
-from starspy.text.line_stats import Census, Tally
+from starspy.text.line_stats import LineCount, LineStats
 from starspy.text.sources import Block, Input, check_one_reader
 
 Metrics = dict[str, Any]
@@ -26,7 +26,7 @@ Metrics = dict[str, Any]
 
 class BlockResult(NamedTuple):
     block: Block
-    verdicts: Bytes
+    statuses: Bytes
     result: EvalResult
     examples: list[bytes]
 
@@ -49,39 +49,41 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
     def test_block(block: Block) -> BlockResult:
-        corpus, verdicts = model.encode(block)
+        corpus, statuses = model.encode(block)
         batch = test.make_batch(corpus, block.first_line)
         result = test(corpus, batch, known.to(block, batch) if known else None)
-        examples = describe_examples(test, corpus, result, verdicts != BLANK) if targets else []
+        examples = describe_examples(test, corpus, result, statuses != BLANK) if targets else []
         model.check_unchanged()
-        return BlockResult(block, verdicts, result, examples)
+        return BlockResult(block, statuses, result, examples)
 
-    census, missed, sums = Census(source.name, model.settings), Tally(), Counter[str]()
+    line_stats, missed, sums = LineStats(source.name, model.settings), LineCount(), Counter[str]()
     labels = LabelCounts(candidates, options.k or 1) if options.per_label else None
     blocks = source.blocks(lines_per_block(model.settings, len(candidates), options.best))
     with replacing(*targets) as outputs:
-        for block, verdicts, result, examples in ordered_map(test_block, blocks, threads):
+        for block, statuses, result, examples in ordered_map(test_block, blocks, threads):
             for output in outputs:
-                output.write(b"".join([b"Example %d:\n%s" % example for example in enumerate(examples, census.lines)]))
-            census.add(block, verdicts)
-            missed.add(block, ~result.answered & (verdicts != BLANK))
+                output.write(
+                    b"".join([b"Example %d:\n%s" % example for example in enumerate(examples, line_stats.lines)])
+                )
+            line_stats.add(block, statuses)
+            missed.add(block, ~result.answered & (statuses != BLANK))
             sums.update(result.sums)
             if labels:
                 labels.add(result)
-        census.require_labels(answered=missed.count < census.lines)
-    for warning in census.warnings():
+        line_stats.require_labels(answered=missed.count < line_stats.lines)
+    for warning in line_stats.warnings():
         report.warn(warning)
     if missed.count:
         report.note(
-            f"counted as misses: {missed.count:,} of {counted(census.lines, 'line')}, with no known input or "
+            f"counted as misses: {missed.count:,} of {counted(line_stats.lines, 'line')}, with no known input or "
             f"no {'answer left to rank' if options.exclude_lhs else 'known answer'} (first: {missed.first})"
         )
-    ranked = max(census.lines - missed.count, 1)
+    ranked = max(line_stats.lines - missed.count, 1)
     # Rounded, since the last digits of a sum depend on where the blocks happened to end.
     figures: Metrics = {
-        name: round(it / (ranked if name == "mean_rank" else census.lines), 9) for name, it in sums.items()
+        name: round(it / (ranked if name == "mean_rank" else line_stats.lines), 9) for name, it in sums.items()
     }
-    if missed.count == census.lines:
+    if missed.count == line_stats.lines:
         figures["mean_rank"] = None  # Any number would be misread, and 0 as perfect.
-    figures |= {"examples": census.lines, "unranked": missed.count, "candidates": len(candidates)}
+    figures |= {"examples": line_stats.lines, "unranked": missed.count, "candidates": len(candidates)}
     return figures | {"per_label": labels.figures()} if labels else figures

@@ -22,7 +22,7 @@ WRITE_SIZE = 1 << 24  # Ctrl-C is noticed between writes
 
 
 class Contents(NamedTuple):
-    facts: dict[str, Any]
+    metadata: dict[str, Any]
     arrays: Arrays
     body: memoryview
     checksum: str
@@ -53,15 +53,15 @@ def _laid_out(arrays: Arrays) -> dict[str, memoryview]:
     return {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in ordered}
 
 
-def serialise(facts: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
+def serialise(metadata: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
     table, offset, laid_out = {}, 0, _laid_out(arrays)
     codes, pieces = {dtype: code for code, dtype in DTYPES.items()}, list(laid_out.values())
     for name, piece in laid_out.items():
         span = [offset, offset := offset + len(piece)]
         table[name] = {"dtype": codes[arrays[name].dtype.str], "shape": arrays[name].shape, "data_offsets": span}
-    metadata = {"format": "starspy", "version": str(VERSION), "facts": json.dumps(facts), "crc32": _checksum(pieces)}
-    header = {"__metadata__": metadata, **table}
-    metadata["header_crc32"] = _header_checksum(header)
+    fields = {"format": "starspy", "version": str(VERSION), "facts": json.dumps(metadata), "crc32": _checksum(pieces)}
+    header = {"__metadata__": fields, **table}
+    fields["header_crc32"] = _header_checksum(header)
     text = json.dumps(header).encode()
     text += b" " * (-(8 + len(text)) % 64)
     yield len(text).to_bytes(8, "little") + text
@@ -74,12 +74,12 @@ def parse(data: Data, path: str) -> Contents:
         raise ModelError(f"{path} is cut off or damaged: its header runs past its end")
     try:
         header = json.loads(data[8:start])
-        metadata = header.get("__metadata__", {})
-        if metadata.get("format") != "starspy":
+        fields = header.get("__metadata__", {})
+        if fields.get("format") != "starspy":
             raise ModelError(f"{path} is a safetensors file, but not a starspy model")
-        if int(metadata["version"]) > VERSION:
-            raise ModelError(f"{path} has format version {metadata['version']}, newer than this starspy's; upgrade")
-        if metadata.pop("header_crc32") != _header_checksum(header):
+        if int(fields["version"]) > VERSION:
+            raise ModelError(f"{path} has format version {fields['version']}, newer than this starspy's; upgrade")
+        if fields.pop("header_crc32") != _header_checksum(header):
             raise ValueError("its header does not match its checksum")
         del header["__metadata__"]
         body = memoryview(data)[start:]
@@ -90,7 +90,7 @@ def parse(data: Data, path: str) -> Contents:
         arrays = {name: _array(body, **entry) for name, entry in header.items()}
         mark = max(data.rfind(b'"crc32"', 0, start), 0)
         check = partial(_check_unchanged, data, path, mark, data[mark : mark + 64])
-        return Contents(dict(json.loads(metadata["facts"])), arrays, body, metadata["crc32"], check)
+        return Contents(dict(json.loads(fields["facts"])), arrays, body, fields["crc32"], check)
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         reason = str(error) if type(error) is ValueError else "its header cannot be read"
         raise ModelError(f"{path} is damaged: {reason}") from error

@@ -3,37 +3,37 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from starspy.config import SETTINGS, Typed
+from starspy.config import SETTINGS, Overrides
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import map_file
-from starspy.formats.overrides import as_typed, check_overrides
+from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
 from starspy.system.signatures import foreign_model
 
 
-class Loaded(NamedTuple):
+class LoadedModel(NamedTuple):
     model: Embeddings
     format: str
     stored: Collection[str]  # the settings that the file holds
     contents: container.Contents | None = None
 
 
-def open_model(path: str, typed: Typed, report: Reporter) -> Loaded:
-    """`typed` supplies the settings that a foreign file lacks."""
+def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel:
+    """`overrides` supplies the settings that a foreign file lacks."""
     data = map_file(path)
     if not len(data):
         raise ModelError(f"{path} is empty, not a model")
     if container.looks_like(data):
         contents = container.parse(data, path)
-        return Loaded(model_file.read(contents, path), "starspy", SETTINGS, contents)
+        return LoadedModel(model_file.read(contents, path), "starspy", SETTINGS, contents)
     from starspy.formats import starspace, text_limits, vectors
 
     if starspace.looks_like(data):
-        return Loaded(starspace.read(data, path, typed), "starspace", starspace.STORED)
+        return LoadedModel(starspace.read(data, path, overrides), "starspace", starspace.STORED)
     try:
-        model = vectors.read(data, path, typed)
+        model = vectors.read(data, path, overrides)
     except ModelError as error:
         if kind := foreign_model(data[:4096]):
             raise ModelError(f"{path} is {kind}") from error
@@ -45,11 +45,11 @@ def open_model(path: str, typed: Typed, report: Reporter) -> Loaded:
         ) from error
     if warning := text_limits.opening_warning(model, path):
         report.warn(warning)
-    return Loaded(model, "vectors", vectors.STORED)
+    return LoadedModel(model, "vectors", vectors.STORED)
 
 
-def load_model(path: str, typed: Typed, report: Reporter, useful: Collection[str] = SETTINGS) -> Embeddings:
+def load_model(path: str, overrides: Overrides, report: Reporter, useful: Collection[str] = SETTINGS) -> Embeddings:
     """Open a model for queries. Each typed setting is obeyed, or refused if it is not `useful` or cannot be obeyed."""
-    loaded = open_model(path, typed, report)
-    check_overrides(loaded.model, loaded.stored, typed, useful)
-    return as_typed(loaded.model, typed)
+    loaded = open_model(path, overrides, report)
+    check_overrides(loaded.model, loaded.stored, overrides, useful)
+    return with_overrides(loaded.model, overrides)

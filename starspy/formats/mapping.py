@@ -27,4 +27,4 @@ def open_tensors(path: str, fact: str) -> container.Contents | None:
     """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
     data = map_file(path)
     contents = container.parse(data, path) if container.looks_like(data) else None
-    return contents if contents and fact in contents.facts else None
+    return contents if contents and fact in contents.metadata else None

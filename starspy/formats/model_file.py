@@ -11,7 +11,7 @@ from starspy.config import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import container
 from starspy.formats.migration import upgrade_settings
-from starspy.model.embeddings import Embeddings, Experience, network_rows
+from starspy.model.embeddings import Embeddings, TrainingSummary, network_rows
 from starspy.system.arrays import Floats, new_matrix, row_width
 from starspy.system.reporting import EpochRecord
 from starspy.text.corpus import Bags, Corpus
@@ -22,7 +22,7 @@ Parts = dict[str, NDArray[Any]]
 
 
 def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
-    facts: dict[str, Any] = {
+    metadata: dict[str, Any] = {
         "settings": vars(model.settings),
         "words": model.vocabulary.words,
         "history": model.history,
@@ -34,13 +34,13 @@ def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
         arrays["network"] = model.network
     if model.right_only is not None and model.right is not model.left:
         arrays["right_only"] = model.right_only.view(np.uint8)
-    if experience := model.experience:
-        facts["experience"] = {"lines": experience.lines, "epochs": experience.epochs}
-        sample = experience.sample.arrays() if experience.sample else {}
+    if summary := model.summary:
+        metadata["summary"] = {"lines": summary.lines, "epochs": summary.epochs}
+        sample = summary.sample.arrays() if summary.sample else {}
         arrays |= {f"sample_{name}": array for name, array in sample.items()}
     if model.run:
-        facts["saved_by"] = model.run
-    return facts, arrays | vocabulary_arrays(model.vocabulary)
+        metadata["saved_by"] = model.run
+    return metadata, arrays | vocabulary_arrays(model.vocabulary)
 
 
 def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
@@ -65,16 +65,16 @@ def checksum(model: Embeddings) -> str:
 def read(contents: container.Contents, path: str) -> Embeddings:
     """Checks every size. The stored indices are checked as they are used."""
     try:
-        if "settings" not in contents.facts:
+        if "settings" not in contents.metadata:
             raise ModelError(f"{path} is an index or a cache, not a model")
-        if unknown := contents.facts["settings"].keys() - SETTINGS.keys():
+        if unknown := contents.metadata["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
-        settings = Settings(**upgrade_settings(contents.facts["settings"]))
+        settings = Settings(**upgrade_settings(contents.metadata["settings"]))
         vocabulary = read_vocabulary(contents, settings, path)
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
         network = _matrix(contents, "network", network_rows(settings), settings.dim) if settings.convolves else None
-        history = [cast(EpochRecord, dict(record)) for record in contents.facts["history"]]
+        history = [cast(EpochRecord, dict(record)) for record in contents.metadata["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
         sides = contents.array("right_only", np.uint8, vocabulary.entries) if "right_only" in contents.arrays else None
@@ -87,8 +87,8 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             network,
             checksum=contents.checksum,
             right_only=None if sides is None else sides != 0,
-            experience=_experience(contents) if "experience" in contents.facts else None,
-            run=dict(contents.facts.get("saved_by", {})) or None,
+            summary=_summary(contents) if "summary" in contents.metadata else None,
+            run=dict(contents.metadata.get("saved_by", {})) or None,
             check_file=contents.check_unchanged,
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -96,12 +96,12 @@ def read(contents: container.Contents, path: str) -> Embeddings:
         raise ModelError(f"{path} is damaged: {reason}") from error
 
 
-def _experience(contents: container.Contents) -> Experience:
-    lines, epochs = contents.facts["experience"]["lines"], contents.facts["experience"]["epochs"]
+def _summary(contents: container.Contents) -> TrainingSummary:
+    lines, epochs = contents.metadata["summary"]["lines"], contents.metadata["summary"]["epochs"]
     if not (0 < lines < 2**62 and 0 <= epochs < 2**32):
         raise ValueError("its count of lines or epochs is wrong")
     sample = read_corpus(contents, "sample_") if "sample_ids" in contents.arrays else None
-    return Experience(int(lines), float(epochs), sample)
+    return TrainingSummary(int(lines), float(epochs), sample)
 
 
 def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
@@ -126,7 +126,7 @@ def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Flo
 
 
 def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:
-    vocabulary = _names(contents, "", contents.facts["words"], path)
+    vocabulary = _names(contents, "", contents.metadata["words"], path)
     if settings.ngrams > 1:
         numbers = contents.array("buckets", np.int32)
         groups = (settings.bucket >> Buckets.shift(len(numbers), settings.bucket)) + 1

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from starspy.config import Typed
+from starspy.config import Overrides
 from starspy.errors import SettingError
 from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
@@ -12,15 +12,15 @@ from starspy.model.embeddings import Embeddings
 OVERRIDING = ("train_mode", "file_format", "temperature")
 
 
-def as_typed(model: Embeddings, typed: Typed) -> Embeddings:
-    wins = {name: typed[name] for name in OVERRIDING if name in typed}
+def with_overrides(model: Embeddings, overrides: Overrides) -> Embeddings:
+    wins = {name: overrides[name] for name in OVERRIDING if name in overrides}
     return replace(model, settings=replace(model.settings, **wins)) if wins else model
 
 
-def check_overrides(model: Embeddings, stored: Collection[str], typed: Typed, useful: Collection[str]) -> None:
+def check_overrides(model: Embeddings, stored: Collection[str], overrides: Overrides, useful: Collection[str]) -> None:
     """Refuse each typed setting that would be ignored. One that repeats what the file has `stored` is no such."""
     own, path = vars(model.settings), model.vocabulary.origin
-    for name, value in typed.items():
+    for name, value in overrides.items():
         same = own[name] == (value or 1 if name == "ngrams" else value)
         if same and name in stored:
             continue

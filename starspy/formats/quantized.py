@@ -15,15 +15,15 @@ from starspy.text.vocabulary import Vocabulary
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    facts, arrays = model_file.contents_of(_without_sample(model))
+    metadata, arrays = model_file.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
-    return container.serialise(facts, kept)
+    return container.serialise(metadata, kept)
 
 
 def _without_sample(model: Embeddings) -> Embeddings:
-    return replace(model, experience=model.experience._replace(sample=None)) if model.experience else model
+    return replace(model, summary=model.summary._replace(sample=None)) if model.summary else model
 
 
 def _levels(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from starspy._native import parsing, printing
-from starspy.config import PLAIN, Settings, Typed
+from starspy.config import PLAIN, Overrides, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats.container import Data
 from starspy.formats.migration import KEPT_SPACES
@@ -33,11 +33,11 @@ def looks_like(data: Data) -> bool:
     return data[:10] == MAGIC[:10]
 
 
-def read(data: Data, path: str, typed: Typed) -> Embeddings:
-    """What the file lacks comes from `typed`."""
+def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
+    """What the file lacks comes from `overrides`."""
     if len(data) >= len(MAGIC) and data[: len(MAGIC)] != MAGIC:
         raise ModelError(f"{path} is from another version of StarSpace than {decode(MAGIC[:-1])}; use its .tsv")
-    settings = Settings(**{**typed, **PLAIN})
+    settings = Settings(**{**overrides, **PLAIN})
     try:
         stored, offset = _read_settings(data)
         stored["batch_size"], entries, words, labels, _ = TAIL.unpack_from(data, offset)
@@ -64,10 +64,10 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
     return Embeddings(settings, vocabulary, left, right)
 
 
-def read_settings(data: Data, path: str, typed: Typed) -> Settings:
+def read_settings(data: Data, path: str, overrides: Overrides) -> Settings:
     """Read the header alone."""
     try:
-        return Settings(**{**typed, **_read_settings(data)[0]})
+        return Settings(**{**overrides, **_read_settings(data)[0]})
     except struct.error as error:
         raise ModelError(f"{path} is cut off") from error
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
-from starspy.config import PLAIN, SETTINGS, Settings, Typed
+from starspy.config import PLAIN, SETTINGS, Overrides, Settings
 from starspy.errors import ModelError, counted
 from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
@@ -27,8 +27,8 @@ _HEADER = rb"(?:\xef\xbb\xbf)?(?:%s|\s)*(\d{1,18})%s+(\d{1,9})%s*[\r\n]" % (_SPA
 _UNCLEAR_LINES = re.compile(rb"(?:(?:\xef\xbb\xbf|\xc2\xa0|\r)*+(?: [^\n]*+)?\n){0,16}")
 
 
-def read(data: Data, path: str, typed: Typed) -> Embeddings:
-    """The file gives the dimension; all other settings come from `typed`."""
+def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
+    """The file gives the dimension; all other settings come from `overrides`."""
     if (zero := data.find(b"\0", 0)) >= 0:
         raise ModelError(f"{_where(data, path, zero)}: {ZERO_BYTES}")
     header = None if ".tsv" in path.lower()[-8:] else re.match(_HEADER, data)
@@ -57,7 +57,7 @@ def read(data: Data, path: str, typed: Typed) -> Embeddings:
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
     if len(matrix) > 2 and all(re.fullmatch(rb"|-?\d\.\d{3,}(e-\d+)?", name) for name in text.split(b"\n", 9)[:-1]):
         raise ModelError(f"{path} has numbers but no names; each line should start with one")
-    return _model_of(_without_marks(text), matrix, Settings(**{**typed, **PLAIN, "dim": dim}), path)
+    return _model_of(_without_marks(text), matrix, Settings(**{**overrides, **PLAIN, "dim": dim}), path)
 
 
 def _where(data: Data, path: str, offset: int) -> str:

@@ -16,7 +16,7 @@ from starspy.text.sources import Block
 from starspy.text.vocabulary import Vocabulary
 
 
-class Experience(NamedTuple):
+class TrainingSummary(NamedTuple):
     """What a model was trained on, as far as an update needs to know it."""
 
     lines: int
@@ -34,7 +34,7 @@ class Embeddings:
     network: Floats | None = None  # the convolutional encoder's rows; see csrc/convolution.pxd
     checksum: str | None = None  # as stored in its file
     right_only: Mask | None = None  # by entry: only its right row has been trained
-    experience: Experience | None = None
+    summary: TrainingSummary | None = None
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
     check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
 

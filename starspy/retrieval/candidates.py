@@ -18,7 +18,7 @@ from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Bags
 from starspy.text.names import Names
 from starspy.text.sources import Block, Input
-from starspy.text.spill import BagSpool
+from starspy.text.spill import SpillBags
 
 
 class Candidates(ABC):
@@ -105,19 +105,19 @@ class Documents(Listed):
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
         def read(block: Block) -> tuple[Bags, bytes, Indices]:
-            corpus, verdicts = model.encode(block)
-            kept = verdicts != BLANK
+            corpus, statuses = model.encode(block)
+            kept = statuses != BLANK
             text = b"\n".join([*compress(block.split(), kept.tolist()), b""])
             return corpus.merged().only(kept), text, block.first_line + np.flatnonzero(kept)
 
-        spool, texts, line_numbers = BagSpool(), [], []
+        spill, texts, line_numbers = SpillBags(), [], []
         for bags, text, numbers in ordered_map(read, source.blocks(), threads):
-            spool.append(bags)
+            spill.append(bags)
             texts.append(text)
             line_numbers.append(numbers)
-        if not len(spool):
+        if not len(spill):
             raise InputError(f"{source.name} is empty; it should hold the documents to rank, one a line")
-        if not len((bags := spool.bags()).ids):
+        if not len((bags := spill.bags()).ids):
             raise InputError(f"{source.name} has no token that the model knows; is it the right file?")
         super().__init__(model, bags, threads)
         self.line_numbers, self._texts = np.concatenate(line_numbers), Names.from_lines(b"".join(texts))

@@ -110,9 +110,9 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
         arrays |= _build(model, name, vectors, threads)
     # A starspy that knows no groups would miss their members; the longer identity makes it refuse the file.
     mark = ["grouped"] if any(name.endswith(".members") for name in arrays) else []
-    facts = {"index_of": _identity(model) + mark, "documents": _documents_checksum(documents)}
+    metadata = {"index_of": _identity(model) + mark, "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
-        output.write_all(container.serialise(facts, arrays))
+        output.write_all(container.serialise(metadata, arrays))
 
 
 def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
@@ -251,12 +251,12 @@ def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Con
     contents = open_tensors(path, "index_of")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
-    if contents.facts["index_of"] not in (identity := _identity(model), [*identity, "grouped"]):
+    if contents.metadata["index_of"] not in (identity := _identity(model), [*identity, "grouped"]):
         raise ModelError(f"{path} was built for another model; build it again with starspy index")
-    if contents.facts["documents"] != _documents_checksum(candidates):
+    if contents.metadata["documents"] != _documents_checksum(candidates):
         what = (
             "other documents; predict with the same -basedoc"
-            if contents.facts["documents"]
+            if contents.metadata["documents"]
             else "the model's own entries"
         )
         raise ModelError(f"{path} was built for {what}, or build it again")

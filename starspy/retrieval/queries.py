@@ -11,7 +11,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, Mask, starts_of
 from starspy.text.assembly import Encoded
 from starspy.text.corpus import Bags, Corpus
-from starspy.text.line_stats import Tally
+from starspy.text.line_stats import LineCount
 from starspy.text.sources import Block
 
 # "input" is what `predict` asks with. "lhs" is the same, but that a line of labels alone counts too.
@@ -30,7 +30,7 @@ class QueryEncoder:
 
     def __init__(self, model: Embeddings, role: Role) -> None:
         self.model, self._role = model, role
-        self._unknown, self._counting = Tally(), threading.Lock()
+        self._unknown, self._counting = LineCount(), threading.Lock()
 
     def __call__(self, block: Block) -> Queries:
         model, encoded = self.model, self.model.encode(block)
@@ -39,8 +39,8 @@ class QueryEncoder:
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
         if not known.all():
-            tally = Tally()
-            tally.add(block, ~known & (encoded.verdicts != BLANK))
+            tally = LineCount()
+            tally.add(block, ~known & (encoded.statuses != BLANK))
             with self._counting:
                 self._unknown.absorb(tally)
         return Queries(encoded.corpus, vectors, known)
@@ -64,7 +64,7 @@ class QueryEncoder:
         corpus, settings = encoded.corpus, self.model.settings
         if settings.train_mode or self._role == "rhs" or (self._role == "line" and not settings.convolves):
             return corpus.merged()
-        if self._role != "lhs" or not (labels_alone := encoded.verdicts == NO_WORDS).any():
+        if self._role != "lhs" or not (labels_alone := encoded.statuses == NO_WORDS).any():
             return corpus.inputs()
         kept = labels_alone[corpus.line_of_bag()]
         kept[corpus.line_starts[:-1]] = True

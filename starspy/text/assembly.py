@@ -16,7 +16,7 @@ from starspy.text.tokeniser import Scan, Tokeniser, label_prefix
 from starspy.text.vocabulary import Vocabulary
 
 
-class Layout(NamedTuple):
+class LineRules(NamedTuple):
     """How lines become bags."""
 
     ngrams: int
@@ -28,21 +28,21 @@ class Layout(NamedTuple):
     keep_all: bool  # keep unusable lines, and unknown labels as empty bags
 
     @staticmethod
-    def of(settings: Settings, keep_all: bool) -> "Layout":
+    def of(settings: Settings, keep_all: bool) -> "LineRules":
         mode, documents = settings.train_mode, settings.documents
         needs_input = mode == 0 or (mode == 5 and not documents)
         min_labels = {0: 1, 5: int(documents)}.get(mode, 2)
-        return Layout(settings.ngrams, settings.bucket, documents, mode == 0, needs_input, min_labels, keep_all)
+        return LineRules(settings.ngrams, settings.bucket, documents, mode == 0, needs_input, min_labels, keep_all)
 
 
 class Encoded(NamedTuple):
     """The corpus of one block."""
 
     corpus: Corpus
-    verdicts: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS
+    statuses: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS
 
 
-class Lexicon(NamedTuple):
+class TypeTable(NamedTuple):
     """What each distinct spelling stands for."""
 
     rows: Ids  # or UNKNOWN_WORD or UNKNOWN_LABEL
@@ -52,31 +52,31 @@ class Lexicon(NamedTuple):
     piece_weights: Floats | None
 
     @staticmethod
-    def of(spellings: Names, vocabulary: Vocabulary, settings: Settings, found: Ids | None = None) -> "Lexicon":
-        found = vocabulary.find(spellings, label_prefix(settings)) if found is None else found
-        hashes = lookup.ngram_hashes(spellings) if settings.ngrams > 1 else None
+    def of(token_types: Names, vocabulary: Vocabulary, settings: Settings, found: Ids | None = None) -> "TypeTable":
+        found = vocabulary.find(token_types, label_prefix(settings)) if found is None else found
+        hashes = lookup.ngram_hashes(token_types) if settings.ngrams > 1 else None
         if not vocabulary.pieces:
-            return Lexicon(found, hashes, None, None, None)
-        pieces, weights, starts = vocabulary.pieces_in(spellings, settings.split_bytes)
-        return Lexicon(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
+            return TypeTable(found, hashes, None, None, None)
+        pieces, weights, starts = vocabulary.pieces_in(token_types, settings.split_bytes)
+        return TypeTable(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
-    def at(self, indices: Ids) -> "Lexicon":
+    def at(self, indices: Ids) -> "TypeTable":
         hashes = None if self.hashes is None else self.hashes[indices]
         spans = None if self.piece_spans is None else self.piece_spans[indices]
         return self._replace(rows=self.rows[indices], hashes=hashes, piece_spans=spans)
 
 
-def assemble(scan: Scan, lexicon: Lexicon, layout: Layout, words: int) -> Encoded:
+def assemble(scan: Scan, type_table: TypeTable, layout: LineRules, words: int) -> Encoded:
     """N-grams are left as ~bucket."""
-    ids, weights, starts, line_starts, line_weights, verdicts = assembly.assemble(scan, lexicon, layout, words)
-    return Encoded(Corpus(Bags(ids, weights, starts), line_starts, line_weights), verdicts)
+    ids, weights, starts, line_starts, line_weights, statuses = assembly.assemble(scan, type_table, layout, words)
+    return Encoded(Corpus(Bags(ids, weights, starts), line_starts, line_weights), statuses)
 
 
 def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_all: bool = True) -> Encoded:
     """Read a block by a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
-    lexicon = Lexicon.of(Names.from_lines(scan.fresh), vocabulary, settings)
-    encoded = assemble(scan, lexicon, Layout.of(settings, keep_all), vocabulary.words)
+    type_table = TypeTable.of(Names.from_lines(scan.fresh), vocabulary, settings)
+    encoded = assemble(scan, type_table, LineRules.of(settings, keep_all), vocabulary.words)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
     return encoded
 
@@ -91,11 +91,11 @@ def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> int:
     """The row that training uses for a line of one word or one n-gram. A phrase without one gets the zero row."""
     scan = Tokeniser(settings).scan(block)
-    spellings, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
-    found = vocabulary.find(spellings, label_prefix(settings))[scan.numbers[indices]]
+    token_types, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
+    found = vocabulary.find(token_types, label_prefix(settings))[scan.numbers[indices]]
     if len(found) == 1 and found[0] >= 0:
         return int(found[0])
-    hashes = lookup.ngram_hashes(spellings)[scan.numbers[indices]] if scan.hashes is None else scan.hashes[indices]
+    hashes = lookup.ngram_hashes(token_types)[scan.numbers[indices]] if scan.hashes is None else scan.hashes[indices]
     hashes = hashes[(found < vocabulary.words) & (found != assembly.UNKNOWN_LABEL)]
     if len(hashes) > settings.ngrams:
         raise InputError(f"{block.where(0)}: {len(hashes)} words, but the model's n-grams have {settings.ngrams}")

@@ -1,4 +1,4 @@
-"""From counted spellings to a vocabulary."""
+"""From counted token_types to a vocabulary."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,34 +18,34 @@ from starspy.text.tokeniser import label_prefix
 from starspy.text.vocabulary import Vocabulary
 
 
-class Counted(NamedTuple):
-    """Distinct spellings, in order of first sight."""
+class TypeCounts(NamedTuple):
+    """Distinct token_types, in order of first sight."""
 
-    spellings: Names
+    token_types: Names
     counts: Indices
 
 
-def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[Counted, Ids]:
-    """Merge lists of spellings, a line each. Also returns the new place of each."""
-    spellings = Names.from_lines(b"".join(texts))
-    firsts = lookup.index(spellings)[1]
+def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[TypeCounts, Ids]:
+    """Merge lists of token_types, a line each. Also returns the new place of each."""
+    token_types = Names.from_lines(b"".join(texts))
+    firsts = lookup.index(token_types)[1]
     is_first = firsts == np.arange(len(firsts))
     indices = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
     totals = np.bincount(indices, np.concatenate([np.empty(0), *counts])).astype(np.int64)
-    return Counted(spellings.take(np.flatnonzero(is_first)), totals), indices
+    return TypeCounts(token_types.take(np.flatnonzero(is_first)), totals), indices
 
 
-def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | None) -> tuple[Vocabulary, Ids]:
+def choose_entries(counted: TypeCounts, settings: Settings, known: Vocabulary | None) -> tuple[Vocabulary, Ids]:
     """The vocabulary, and the row of each spelling. The entries of `known` stay, however rare."""
     old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
     if known:
-        texts = [names.text.tobytes() for names in (known.all_names(), counted.spellings)]
+        texts = [names.text.tobytes() for names in (known.all_names(), counted.token_types)]
         counted, indices = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
         old, new = indices[: known.entries], indices[known.entries :]
         # A model that only lends its rows has often counted this very text, so only an update adds the counts.
         counted.counts[old] = (np.add if settings.update else np.maximum)(counted.counts[old], known.counts)
-    spellings, counts = counted
-    is_label = lookup.start_with(spellings, label_prefix(settings))
+    token_types, counts = counted
+    is_label = lookup.start_with(token_types, label_prefix(settings))
     kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)
     is_label[old], kept[old] = np.arange(len(old)) >= (known.words if known else 0), True
     # Words, then labels, by falling count, then by first sight. One packed key sorts far faster than lexsort.
@@ -53,7 +53,7 @@ def choose_entries(counted: Counted, settings: Settings, known: Vocabulary | Non
     order = np.sort(keys[kept]) & INT32_MAX
     rows = np.where(is_label, np.int32(UNKNOWN_LABEL), np.int32(UNKNOWN_WORD))
     rows[order] = np.arange(len(order))
-    vocabulary = Vocabulary.of(spellings.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
+    vocabulary = Vocabulary.of(token_types.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
     if settings.subwords:
         pieces = (known and known.pieces) or learn_pieces(vocabulary, settings.subwords, settings.split_bytes)
         vocabulary = replace(vocabulary, pieces=pieces)

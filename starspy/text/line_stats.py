@@ -15,7 +15,7 @@ from starspy.text.sources import Block
 SAMPLE_SIZE = 1 << 16
 
 
-class Tally:
+class LineCount:
     """A count of lines, and where the first of them is."""
 
     def __init__(self) -> None:
@@ -31,38 +31,38 @@ class Tally:
             self._first = self._first or (block._replace(text=b""), int(lines.argmax()))
             self.count += count
 
-    def absorb(self, other: "Tally") -> None:
+    def absorb(self, other: "LineCount") -> None:
         self.count += other.count
         firsts = [first for first in (self._first, other._first) if first]
         self._first = min(firsts, key=lambda it: (it[0].origin, it[0].offset, it[0].first_line), default=None)
 
 
-class Census:
-    """The verdicts on all lines of one input."""
+class LineStats:
+    """The statuses on all lines of one input."""
 
     def __init__(self, name: str, settings: Settings) -> None:
         self.name, self._settings = name, settings
         self.usable = self.lines = 0
-        self._faults = {FEW_LABELS: Tally(), NO_INPUT: Tally()}
+        self._faults = {FEW_LABELS: LineCount(), NO_INPUT: LineCount()}
         self._sample = ""
 
-    def add(self, block: Block, verdicts: Bytes) -> None:
-        self.usable += int(np.count_nonzero(verdicts == USABLE))
-        self.lines += int(np.count_nonzero(verdicts != BLANK))
-        self._faults[FEW_LABELS].add(block, verdicts == FEW_LABELS)
-        self._faults[NO_INPUT].add(block, (verdicts == NO_INPUT) | (verdicts == NO_WORDS))
+    def add(self, block: Block, statuses: Bytes) -> None:
+        self.usable += int(np.count_nonzero(statuses == USABLE))
+        self.lines += int(np.count_nonzero(statuses != BLANK))
+        self._faults[FEW_LABELS].add(block, statuses == FEW_LABELS)
+        self._faults[NO_INPUT].add(block, (statuses == NO_INPUT) | (statuses == NO_WORDS))
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 
-    def absorb(self, other: "Census") -> None:
+    def absorb(self, other: "LineStats") -> None:
         """That of another share of the same input."""
         self.usable, self.lines, self._sample = (
             self.usable + other.usable,
             self.lines + other.lines,
             self._sample + other._sample,
         )
-        for verdict, tally in self._faults.items():
-            tally.absorb(other._faults[verdict])
+        for status, tally in self._faults.items():
+            tally.absorb(other._faults[status])
 
     def require_lines(self) -> None:
         if not self.lines:
@@ -82,17 +82,17 @@ class Census:
             self._refuse()
 
     def _refuse(self) -> None:
-        verdict = max(self._faults, key=lambda verdict: self._faults[verdict].count)
-        first, reason = self._faults[verdict].first, self._reason(verdict)
-        cure = self._stuck_labels() or self._cure(verdict)
+        status = max(self._faults, key=lambda status: self._faults[status].count)
+        first, reason = self._faults[status].first, self._reason(status)
+        cure = self._stuck_labels() or self._cure(status)
         raise InputError(f"{first}: {reason}, and no other line is usable; {cure}")
 
     def notes(self) -> list[str]:
         """On the lines that were skipped."""
         return [
-            f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(verdict)} (first: {tally.first})"
-            + (f"; {self._cure(verdict)}" if 2 * tally.count > self.lines and not self._stuck_labels() else "")
-            for verdict, tally in self._faults.items()
+            f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {tally.first})"
+            + (f"; {self._cure(status)}" if 2 * tally.count > self.lines and not self._stuck_labels() else "")
+            for status, tally in self._faults.items()
             if tally.count
         ]
 
@@ -104,18 +104,18 @@ class Census:
     def _stuck_labels(self) -> str | None:
         return misreading.stuck_labels(self._sample, self.name, self._settings)
 
-    def _reason(self, verdict: int) -> str:
+    def _reason(self, status: int) -> str:
         settings = self._settings
-        if verdict == NO_INPUT or settings.train_mode == 5:
+        if status == NO_INPUT or settings.train_mode == 5:
             return (
-                "no known word in the first document" if settings.documents and verdict == NO_INPUT else "no known word"
+                "no known word in the first document" if settings.documents and status == NO_INPUT else "no known word"
             )
         if settings.train_mode == 0:
             return "no document after the input" if settings.documents else "no label"
         kind = "documents" if settings.documents else "labels"
         return f"fewer than the two {kind} that mode {settings.train_mode} needs"
 
-    def _cure(self, verdict: int) -> str:
+    def _cure(self, status: int) -> str:
         settings, sample = self._settings, self._sample
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
@@ -126,7 +126,7 @@ class Census:
                 return "try a lower -minCountLabel"
             if not settings.documents:
                 return "put spaces between a line's labels"
-        if verdict == NO_INPUT or settings.train_mode == 5:
+        if status == NO_INPUT or settings.train_mode == 5:
             if unsplit := misreading.unsplit_text(sample, self.name, settings):
                 return unsplit
             if settings.min_count > 1:

@@ -12,10 +12,10 @@ from starspy.errors import OutputError, explained
 from starspy.system.arrays import Floats
 from starspy.text.corpus import Bags, Corpus
 
-MEMORY_BYTES = 1 << 26  # what one spool or shelf keeps in memory
+MEMORY_BYTES = 1 << 26  # what one spill or store keeps in memory
 
 
-class Overflow:
+class TempFile:
     """A temporary file in `folder`, or in the system's."""
 
     def __init__(self, folder: str | None) -> None:
@@ -43,39 +43,39 @@ class Overflow:
         return np.frombuffer(mmap.mmap(self._file.fileno(), self.size), dtype)
 
 
-class Shelf:
+class SpillStore:
     """Holds arrays that are each fetched once."""
 
     def __init__(self, folder: str | None) -> None:
         self._folder, self._held = folder, 0
-        self._overflow: Overflow | None = None
+        self._file: TempFile | None = None
 
     def put(self, values: NDArray[Any] | None) -> Callable[[], NDArray[Any] | None]:
         self._held += 0 if values is None else values.nbytes
         if values is None or self._held <= MEMORY_BYTES:
             return lambda: values
-        overflow = self._overflow = self._overflow or Overflow(self._folder)
-        place = overflow.size, values.nbytes, values.dtype
-        overflow.write(values)
-        return lambda: overflow.read(*place)
+        file = self._file = self._file or TempFile(self._folder)
+        place = file.size, values.nbytes, values.dtype
+        file.write(values)
+        return lambda: file.read(*place)
 
 
-class Spool:
+class SpillArray:
     """One array that grows at its end."""
 
     def __init__(self, dtype: DTypeLike, folder: str | None) -> None:
         self._array: NDArray[Any] = np.empty(0, dtype)
         self._folder, self.size = folder, 0
-        self._overflow: Overflow | None = None
+        self._file: TempFile | None = None
 
     def append(self, values: NDArray[Any]) -> None:
         end, room = self.size + len(values), MEMORY_BYTES // self._array.itemsize
-        if end > room and not self._overflow:
-            self._overflow = Overflow(self._folder)
-            self._overflow.write(self._array[: self.size])
+        if end > room and not self._file:
+            self._file = TempFile(self._folder)
+            self._file.write(self._array[: self.size])
             self._array = self._array[:0].copy()
-        if self._overflow:
-            self._overflow.write(values)
+        if self._file:
+            self._file.write(values)
         else:
             if end > len(self._array):
                 grown = np.empty(room if self.size else end, self._array.dtype)  # untouched pages cost nothing
@@ -85,10 +85,10 @@ class Spool:
         self.size = end
 
     def array(self) -> NDArray[Any]:
-        return self._overflow.mapped(self._array.dtype) if self._overflow else self._array[: self.size]
+        return self._file.mapped(self._array.dtype) if self._file else self._array[: self.size]
 
 
-class WeightSpool(Spool):
+class SpillWeights(SpillArray):
     """Weights, which cost nothing as long as no block has any."""
 
     def __init__(self, folder: str | None) -> None:
@@ -108,9 +108,13 @@ class WeightSpool(Spool):
         return self.array() if self.size else None
 
 
-class BagSpool:
+class SpillBags:
     def __init__(self, folder: str | None = None) -> None:
-        self._ids, self._weights, self._starts = Spool(np.int32, folder), WeightSpool(folder), Spool(np.int64, folder)
+        self._ids, self._weights, self._starts = (
+            SpillArray(np.int32, folder),
+            SpillWeights(folder),
+            SpillArray(np.int64, folder),
+        )
 
     def __len__(self) -> int:
         return max(self._starts.size - 1, 0)
@@ -124,9 +128,9 @@ class BagSpool:
         return Bags(self._ids.array(), self._weights.weights(), self._starts.array())
 
 
-class CorpusSpool:
+class SpillCorpus:
     def __init__(self, folder: str | None) -> None:
-        self._bags, self._starts, self._weights = BagSpool(folder), Spool(np.int64, folder), WeightSpool(folder)
+        self._bags, self._starts, self._weights = SpillBags(folder), SpillArray(np.int64, folder), SpillWeights(folder)
 
     def append(self, corpus: Corpus) -> None:
         self._starts.append(corpus.line_starts[bool(self._starts.size) :] + len(self._bags))
@@ -138,7 +142,7 @@ class CorpusSpool:
 
 
 def concatenate(corpora: Iterable[Corpus], folder: str | None = None) -> Corpus:
-    spool = CorpusSpool(folder)
+    spill = SpillCorpus(folder)
     for corpus in corpora:
-        spool.append(corpus)
-    return spool.corpus()
+        spill.append(corpus)
+    return spill.corpus()

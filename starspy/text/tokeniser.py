@@ -20,7 +20,7 @@ class Scan(NamedTuple):
     numbers: Ids  # the tokens, numbered by spelling, and marks between them
     weights: Floats | None
     hashes: Ids | None
-    fresh: bytes  # the cleaned spellings that this block was the first to show the tokeniser, a line each
+    fresh: bytes  # the cleaned token_types that this block was the first to show the tokeniser, a line each
     weight_marks: int
     lines: int
 
@@ -54,14 +54,14 @@ class Tokeniser:
         return counts
 
 
-def clean(spellings: bytes, settings: Settings) -> bytes:
-    """Clean many spellings at once. Each is followed by a line feed, before and after."""
+def clean(token_types: bytes, settings: Settings) -> bytes:
+    """Clean many token_types at once. Each is followed by a line feed, before and after."""
     if settings.text_rules == "starspace":
-        return _zero_numbers(spellings.lower()) if settings.normalize_text else spellings
-    spellings = compose(spellings)
+        return _zero_numbers(token_types.lower()) if settings.normalize_text else token_types
+    token_types = compose(token_types)
     if not settings.normalize_text:
-        return spellings
-    parts = re.split(rb"(\n%s[^\n]*)" % re.escape(label_prefix(settings)), b"\n" + spellings)
+        return token_types
+    parts = re.split(rb"(\n%s[^\n]*)" % re.escape(label_prefix(settings)), b"\n" + token_types)
     parts[::2] = [part and _zero_numbers(compose(encode(decode(part).lower()))) for part in parts[::2]]
     return b"".join(parts)[1:]
 

@@ -37,15 +37,15 @@ def read_cached(
     stamp = [__version__, model_file.checksum(start) if start else None, *map(_stamp, source.paths)]
     with suppress(ModelError, KeyError, ValueError):
         contents = open_tensors(path, "stamp")
-        if contents and contents.facts["stamp"] == stamp and contents.intact():
+        if contents and contents.metadata["stamp"] == stamp and contents.intact():
             report.note(f"reusing the encoded text in {path}")
             return _unpack(contents, source, settings, path)
     dataset, vocabulary = read_training(source, settings, threads, known, folder)
     arrays = model_file.vocabulary_arrays(vocabulary) | dataset.corpus.arrays()
-    facts = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes, "warnings": dataset.warnings}
+    metadata = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes, "warnings": dataset.warnings}
     try:
         with replacing(path) as [output]:
-            output.write_all(container.serialise(facts, arrays))
+            output.write_all(container.serialise(metadata, arrays))
     except OutputError as error:
         report.note(f"going on without a cache: {error}")
     return dataset, vocabulary
@@ -59,6 +59,6 @@ def _stamp(path: str) -> list[int]:
 
 def _unpack(contents: container.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
     dataset = Dataset(
-        model_file.read_corpus(contents), source.name, contents.facts["notes"], contents.facts["warnings"]
+        model_file.read_corpus(contents), source.name, contents.metadata["notes"], contents.metadata["warnings"]
     )
     return dataset, model_file.read_vocabulary(contents, settings, path)

@@ -62,7 +62,7 @@ class Checkpoint:
         """Return the model that the run began from, which `given` is unless the run has saved over it since."""
         if not self.resumed:
             return given
-        run, checksum = self._contents.facts["run"], model_file.checksum(given) if given else None
+        run, checksum = self._contents.metadata["run"], model_file.checksum(given) if given else None
         if run.get("start", checksum) == checksum:
             return given
         saved_by = (given and given.run) or {}
@@ -77,7 +77,7 @@ class Checkpoint:
         contents, saved, shared = self._contents, self.resumed, parameters.shared
         assert saved
         try:
-            if contents.facts["run"]["data"] != identity["data"] or saved.left.shape != parameters.left.shape:
+            if contents.metadata["run"]["data"] != identity["data"] or saved.left.shape != parameters.left.shape:
                 raise self._refusal("from other data", "give the same text (and any -ray, -workers and -rounds)")
             parameters.left[:], parameters.right[:] = saved.left, saved.right
             if saved.network is not None:
@@ -85,15 +85,15 @@ class Checkpoint:
             if parameters.sums is not None:
                 parameters.sums[:, : len(shared)] = contents.array("sums", np.float32, 2, len(shared))
             best = contents.array("best", np.float32, *shared.shape) if "best" in contents.arrays else None
-            loss, pairs, chunks = map(float, contents.facts["run"]["tally"])
+            loss, pairs, chunks = map(float, contents.metadata["run"]["tally"])
             return TrainingState(saved.history, [loss, pairs, max(chunks, 0)], best)
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{self.path} is damaged; remove it to start again") from error
 
     def save(self, model: Embeddings, parameters: Parameters, state: TrainingState, start: Embeddings | None) -> None:
         """`start` is a model to keep inside, because the run saves over its file."""
-        facts, arrays = model_file.contents_of(model)
-        facts["run"] = {**(model.run or {}), "tally": state.tally}
+        metadata, arrays = model_file.contents_of(model)
+        metadata["run"] = {**(model.run or {}), "tally": state.tally}
         if parameters.sums is not None:
             arrays["sums"] = parameters.sums[:, : len(parameters.shared)]
         if state.best_rows is not None:
@@ -102,7 +102,7 @@ class Checkpoint:
             arrays["start"] = np.frombuffer(b"".join(model_file.serialise(start)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.
             with replacing(self.path) as [output]:
-                output.write_durably(container.serialise(facts, arrays))
+                output.write_durably(container.serialise(metadata, arrays))
                 self._set_aside()
                 written = os.fstat(output.descriptor)
             self._own = written.st_ino, written.st_mtime_ns

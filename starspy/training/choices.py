@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Settings, Typed
+from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Overrides, Settings
 from starspy.errors import SettingError
 from starspy.flags import show, spell
 from starspy.formats.loading import open_model
@@ -13,7 +13,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
 from starspy.text.tokeniser import label_prefix
 
-CONV_DEFAULTS: Typed = {
+CONV_DEFAULTS: Overrides = {
     "similarity": "dot",
     "loss": "softmax",
     "batch_size": 32,
@@ -31,35 +31,35 @@ TASK = ("train_mode", "encoder")
 CONV_SHAPE = ("encoder", "conv_width", "conv_filters", "activation")
 
 
-def choose_settings(typed: Typed, start: Embeddings | None, preset: bool = False) -> Settings:
-    values = _inherited(start.settings, typed, preset) if start else {}
+def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool = False) -> Settings:
+    values = _inherited(start.settings, overrides, preset) if start else {}
     if start:
-        same_task = _same_task(start, typed)
-        if typed.get("update") and not same_task:
+        same_task = _same_task(start, overrides)
+        if overrides.get("update") and not same_task:
             raise SettingError("-update true needs the model's own mode, format and encoder, and its labels")
         values["update"] = same_task
-    elif typed.get("update"):
+    elif overrides.get("update"):
         raise SettingError("-update true needs -initModel, the model to update")
-    if typed.get("encoder") == "conv" != values.get("encoder"):
+    if overrides.get("encoder") == "conv" != values.get("encoder"):
         values |= CONV_DEFAULTS
-    if typed.get("loss") == "warp" != values.get("loss"):
+    if overrides.get("loss") == "warp" != values.get("loss"):
         values["neg_search_limit"] = WARP_DRAWS
-    settings = Settings(**values | dict(typed))
-    _check_meaning(settings, typed, preset)
+    settings = Settings(**values | dict(overrides))
+    _check_meaning(settings, overrides, preset)
     return settings
 
 
-def _same_task(start: Embeddings, typed: Typed) -> bool:
+def _same_task(start: Embeddings, overrides: Overrides) -> bool:
     """Otherwise the model only lends its rows, as word vectors do to a classifier."""
     old = start.settings
-    if any(typed.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
+    if any(overrides.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
         return False
     return old.documents or old.train_mode == 5 or start.vocabulary.labels > 0
 
 
-def _inherited(old: Settings, typed: Typed, preset: bool) -> dict[str, Any]:
+def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
     """A way of training that suited another mode or encoder is left behind, as is that run's time limit."""
-    afresh = preset or any(typed.get(name, value) != value for name, value in vars(old).items() if name in TASK)
+    afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
     recipe = [name for name, flag in SETTINGS.items() if flag.group in (EXAMPLES, LOSS, SCHEDULE) and name not in TASK]
     values = {
         name: value for name, value in vars(old).items() if name not in (recipe if afresh else ["max_train_time"])
@@ -67,32 +67,32 @@ def _inherited(old: Settings, typed: Typed, preset: bool) -> dict[str, Any]:
     return {**CONV_DEFAULTS, **values} if old.convolves else values
 
 
-def _check_meaning(settings: Settings, typed: Typed, preset: bool) -> None:
-    mode, loss = settings.train_mode, typed.get("loss", "softmax" if preset else settings.loss)
-    if typed.get("step_rule") == "projected" and (loss != "softmax" or settings.convolves):
+def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> None:
+    mode, loss = settings.train_mode, overrides.get("loss", "softmax" if preset else settings.loss)
+    if overrides.get("step_rule") == "projected" and (loss != "softmax" or settings.convolves):
         raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
     if not settings.convolves:
-        for name in typed:
-            if SETTINGS[name].group == CONVOLUTION and typed[name] != SETTINGS[name].default:
+        for name in overrides:
+            if SETTINGS[name].group == CONVOLUTION and overrides[name] != SETTINGS[name].default:
                 raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
     elif mode == 5 or settings.train_word:
         raise SettingError("-encoder conv embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
     elif mode == 1 or (mode and not settings.documents):
         raise SettingError(f"-encoder conv reads one text in order, but mode {mode}'s left side is a set of labels")
-    if typed.get("subsample") and not (mode == 5 or settings.train_word):
+    if overrides.get("subsample") and not (mode == 5 or settings.train_word):
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
 
 
-def open_start(path: str, typed: Typed, report: Reporter) -> Embeddings:
+def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
     """The model of -initModel, unless a typed flag would take the meaning from its rows."""
-    model, _, stored, _ = open_model(path, typed, report)
+    model, _, stored, _ = open_model(path, overrides, report)
     own = vars(model.settings)
     free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
-    free["ngrams"] = own["ngrams"] == 1 and typed.get("ngrams") == 0  # Both mean none.
+    free["ngrams"] = own["ngrams"] == 1 and overrides.get("ngrams") == 0  # Both mean none.
     for name in (*SHAPE, *(CONV_SHAPE if model.settings.convolves else ())):
-        if name in stored and typed.get(name, own[name]) != own[name] and not free.get(name):
+        if name in stored and overrides.get(name, own[name]) != own[name] and not free.get(name):
             raise SettingError(
-                f"{spell(name)} {show(typed[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "
+                f"{spell(name)} {show(overrides[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "
                 "leave the flag out"
             )
     vocabulary = model.vocabulary

@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from starspy._native import kernels
-from starspy.config import Options, Source, Typed
+from starspy.config import Options, Overrides, Source
 from starspy.errors import counted
 from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
@@ -26,7 +26,7 @@ from starspy.training.choices import choose_settings, open_start
 from starspy.training.continual.summary import CorpusSummary, ModelRecord
 from starspy.training.continual.update import Update, plan_update, with_counts
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.preflight import check_run, overflow_folder
+from starspy.training.preflight import check_run, spill_folder
 from starspy.training.trainer import Trainer
 from starspy.training.tuning.preset import strong
 from starspy.training.unused import unused_flags
@@ -34,23 +34,23 @@ from starspy.training.weights import Scales, is_free, ruinous
 from starspy.training.worker_config import WorkerConfig, make_worker_config, obstacle
 
 
-def train(source: Source, typed: Typed, options: Options, report: Reporter) -> Embeddings:
-    job = TrainingJob(source, typed, options, report)
+def train(source: Source, overrides: Overrides, options: Options, report: Reporter) -> Embeddings:
+    job = TrainingJob(source, overrides, options, report)
     return job.train_here() if options.ray is None else job.train_on_cluster()
 
 
 class TrainingJob:
-    def __init__(self, source: Source, typed: Typed, options: Options, report: Reporter) -> None:
+    def __init__(self, source: Source, overrides: Overrides, options: Options, report: Reporter) -> None:
         """Checks all that can be checked before any work."""
         self._began, self._seconds = time.monotonic(), math.inf
-        self._typed, self._options, self._report = typed, options, report
+        self._overrides, self._options, self._report = overrides, options, report
         self._threads = thread_count(options.thread)
         self._text, self._held_out = Input(source, options.parts), None
         if options.validation_file is not None:
             self._held_out = Input(options.validation_file, options.parts, "the given validation text")
         check_one_reader(self._text, self._held_out)
         check_run(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
-        self._folder = overflow_folder(options)
+        self._folder = spill_folder(options)
         self._update: Update | None = None
         self._checkpoint = self._open_checkpoint()
         self._choose_start_and_settings()
@@ -74,12 +74,12 @@ class TrainingJob:
         return checkpoint
 
     def _choose_start_and_settings(self) -> None:
-        path, typed, checkpoint = self._options.init_model, self._typed, self._checkpoint
-        start = None if path is None else open_start(path, typed, self._report)
+        path, overrides, checkpoint = self._options.init_model, self._overrides, self._checkpoint
+        start = None if path is None else open_start(path, overrides, self._report)
         start = checkpoint.original_start(start) if checkpoint else start
-        self._settings = choose_settings(typed, start, self._wants_preset)
+        self._settings = choose_settings(overrides, start, self._wants_preset)
         if checkpoint and checkpoint.resumed:
-            untyped = {name: value for name, value in checkpoint.derived_settings().items() if name not in typed}
+            untyped = {name: value for name, value in checkpoint.derived_settings().items() if name not in overrides}
             self._settings = replace(self._settings, **untyped)
             if not self._wants_preset:  # The preset's choice has to wait for the data.
                 checkpoint.check_settings(self._settings)
@@ -113,13 +113,13 @@ class TrainingJob:
 
         with connected(self._options):
             cluster = RayBackend(self._text, self._settings, self._options, self._report)
-            vocabulary, shape, census = cluster.read(self._start.vocabulary if self._start else None)
+            vocabulary, shape, line_stats = cluster.read(self._start.vocabulary if self._start else None)
             validation, survey = self._read_validation(vocabulary), cluster.survey()
             self._suit_data(vocabulary, survey, lambda: shape)
             if not self._wants_preset:
                 self._suit_weights(shape.scales)
             cluster.prepare(self._settings, self._update)
-            return self._run(cluster, survey, census.notes(), census.warnings(), validation)
+            return self._run(cluster, survey, line_stats.notes(), line_stats.warnings(), validation)
 
     def _read(self) -> tuple[Dataset, Vocabulary]:
         text, settings, start = self._text, self._settings, self._start
@@ -144,15 +144,15 @@ class TrainingJob:
         if self._wants_preset:
             # An update gets the flags that suit all the lines, as the model that it continues did.
             whole = shape().scaled(1 + self._update.old_lines / survey.lines) if self._update else shape()
-            chosen = strong(whole, vocabulary, self._settings, self._typed, self._start)
+            chosen = strong(whole, vocabulary, self._settings, self._overrides, self._start)
             self._settings = replace(self._settings, **chosen)
             self._report.note(f"-preset strong chose: {as_flags(chosen)}")
-        for warning in unused_flags(self._typed, self._settings, self._options, shape):
+        for warning in unused_flags(self._overrides, self._settings, self._options, shape):
             self._report.warn(warning)
         return chosen
 
     def _suit_weights(self, scales: Scales) -> None:
-        if is_free(self._settings, self._typed, self._start) and (reason := ruinous(scales, self._settings)):
+        if is_free(self._settings, self._overrides, self._start) and (reason := ruinous(scales, self._settings)):
             self._settings = replace(self._settings, normalize_weights=True)
             self._report.note(f"{reason}, so -normalizeWeights is on")
 
@@ -191,7 +191,7 @@ class TrainingJob:
     def _wants_preset(self) -> bool:
         return self._options.preset == "strong" or bool(self._options.autotune)
 
-    def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Typed) -> None:
+    def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Overrides) -> None:
         """Sets the best settings, and the time that is left to train with them."""
         from starspy.training.tuning.autotune import HyperparameterSearch, deadline_for
 
@@ -199,8 +199,8 @@ class TrainingJob:
         deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
         held_out = validation.corpus if validation else None
         search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
-        found = search.best(self._typed, self._start, deadline, self._report)
+        found = search.best(self._overrides, self._start, deadline, self._report)
         self._settings = replace(self._settings, **found)
         # Should the last run be slower than its trial, it may overstay a little rather than stop short.
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
-        self._report.tuned(as_flags({**self._typed, **preset, **found}))
+        self._report.tuned(as_flags({**self._overrides, **preset, **found}))

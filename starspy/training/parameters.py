@@ -22,7 +22,7 @@ class Parameters(NamedTuple):
     sums: Floats | None  # AdaGrad's, by side and row
     vocabulary: Vocabulary
     settings: Settings
-    plasticity: Floats | None = None  # by row: a factor for its steps
+    step_scales: Floats | None = None  # by row: a factor for its steps
 
     @property
     def left(self) -> Floats:

@@ -36,7 +36,7 @@ def _check_outputs(options: Options, inputs: list[str]) -> None:
         check_outputs([path for path in inputs if os.path.realpath(path).startswith(prefix)], inputs)
 
 
-def overflow_folder(options: Options) -> str | None:
+def spill_folder(options: Options) -> str | None:
     """Beside the model rather than in /tmp, which is often memory."""
     if options.cache_dir is not None:
         with explained(OutputError, f"cannot use the folder {options.cache_dir}"):

@@ -1,17 +1,19 @@
-"""Typed flags that a run's other settings leave without effect."""
+"""Overrides flags that a run's other settings leave without effect."""
 
 from collections.abc import Callable
 
-from starspy.config import SETTINGS, Options, Settings, Typed
+from starspy.config import SETTINGS, Options, Overrides, Settings
 from starspy.errors import SettingError
 from starspy.flags import spell
 from starspy.training.corpus_stats import CorpusStats
 
 
-def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Callable[[], CorpusStats]) -> list[str]:
+def unused_flags(
+    overrides: Overrides, settings: Settings, options: Options, shape: Callable[[], CorpusStats]
+) -> list[str]:
     """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
     word_pairs = settings.train_mode == 5 or settings.train_word
-    for_labels = typed.get("neg_power") is not None and not word_pairs
+    for_labels = overrides.get("neg_power") is not None and not word_pairs
     if for_labels and (settings.train_mode == 2 or shape().label_tokens > shape().labels):
         raise SettingError("-negPower cannot apply: documents and mode 2's sets are drawn as they occur; leave it out")
     needs = {
@@ -26,7 +28,7 @@ def unused_flags(typed: Typed, settings: Settings, options: Options, shape: Call
     unused = {
         name: need
         for name, (met, need) in needs.items()
-        if not met and typed.get(name, SETTINGS[name].default) != SETTINGS[name].default
+        if not met and overrides.get(name, SETTINGS[name].default) != SETTINGS[name].default
     }
     if options.save_temp_model and not options.save_every_epoch:
         unused["save_temp_model"] = "-saveEveryEpoch true"

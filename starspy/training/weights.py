@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from starspy.config import Settings, Typed
+from starspy.config import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Doubles, Floats, Indices
 from starspy.system.threads import slices
@@ -74,7 +74,7 @@ def _bag_weights(corpus: Corpus, first: int, end: int, entries: int) -> Doubles:
     return result
 
 
-def is_free(settings: Settings, typed: Typed, start: Embeddings | None) -> bool:
+def is_free(settings: Settings, typed: Overrides, start: Embeddings | None) -> bool:
     """Whether -normalizeWeights is off, untyped, and would leave the vectors of -initModel's model as they are."""
     if settings.normalize_weights or "normalize_weights" in typed:
         return False

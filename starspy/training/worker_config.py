@@ -38,7 +38,7 @@ class WorkerConfig(NamedTuple):
     left_dropout: float
     right_dropout: float
     hidden_dropout: float
-    plasticity: Floats | None  # by shared row: a factor for its steps
+    step_scales: Floats | None  # by shared row: a factor for its steps
 
     def without_learning(self) -> "WorkerConfig":
         return self._replace(first_rate=0, last_rate=0, left_dropout=0, right_dropout=0, hidden_dropout=0)
@@ -85,7 +85,7 @@ def make_worker_config(
         left_dropout=settings.dropout_lhs,
         right_dropout=settings.dropout_rhs,
         hidden_dropout=settings.dropout_hidden,
-        plasticity=update.plasticity(vocabulary, settings) if update else None,
+        step_scales=update.step_scales(vocabulary, settings) if update else None,
     )
 
 

@@ -7,7 +7,7 @@ from starspy.cli.streaming import to_json
 from starspy.config import FLAGS, FOREIGN, SETTINGS
 from starspy.errors import ModelError
 from starspy.flags import show, spell
-from starspy.formats.loading import Loaded, open_model
+from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import check_overrides
 from starspy.system.reporting import Console
 
@@ -17,15 +17,15 @@ def run(call: Invocation) -> None:
     [path] = call.arguments
     loaded = open_model(path, call.settings, Console())
     check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
-    facts = _facts(loaded)
+    metadata = _facts(loaded)
     if call.options.verify:
         if loaded.contents and not loaded.contents.intact():
             raise ModelError(f"{path} is damaged: its contents do not match their checksum")
-        facts["checksum"] = "ok" if loaded.contents else "this format has none"
-    emit(to_json(facts, indent=2) if call.options.json else _as_text(facts))
+        metadata["checksum"] = "ok" if loaded.contents else "this format has none"
+    emit(to_json(metadata, indent=2) if call.options.json else _as_text(metadata))
 
 
-def _facts(loaded: Loaded) -> dict[str, Any]:
+def _facts(loaded: LoadedModel) -> dict[str, Any]:
     model, vocabulary = loaded.model, loaded.model.vocabulary
     return {
         "format": loaded.format,
@@ -34,22 +34,22 @@ def _facts(loaded: Loaded) -> dict[str, Any]:
         "ngram_rows": len(vocabulary.buckets.numbers) if vocabulary.buckets else 0,
         "pieces": vocabulary.pieces.entries if vocabulary.pieces else 0,
         "tokens": int(vocabulary.counts.sum()),
-        "sample_lines": model.experience.sample.lines if model.experience and model.experience.sample else 0,
+        "sample_lines": model.summary.sample.lines if model.summary and model.summary.sample else 0,
         "settings": vars(model.settings),
         "history": model.history,
     }
 
 
-def _as_text(facts: dict[str, Any]) -> str:
-    lines = [f"{name}: {value}" for name, value in facts.items() if not isinstance(value, dict | list)]
+def _as_text(metadata: dict[str, Any]) -> str:
+    lines = [f"{name}: {value}" for name, value in metadata.items() if not isinstance(value, dict | list)]
     lines.append("settings:")
     lines += [
         f"  {spell(name)} {show(value)}"
-        for name, value in facts["settings"].items()
+        for name, value in metadata["settings"].items()
         if name in FLAGS and value is not None
     ]
-    lines.append("history:" if facts["history"] else "history: none")
-    for record in facts["history"]:
+    lines.append("history:" if metadata["history"] else "history: none")
+    for record in metadata["history"]:
         shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in record.items()}
         lines.append("  " + ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in shown.items()))
     return "\n".join([*lines, ""])

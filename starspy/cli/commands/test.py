@@ -8,8 +8,8 @@ from starspy.config import FLAGS, FOREIGN, TEST
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
 from starspy.flags import as_flags
-from starspy.formats.loading import Loaded, open_model
-from starspy.formats.overrides import as_typed
+from starspy.formats.loading import LoadedModel, open_model
+from starspy.formats.overrides import with_overrides
 from starspy.system.reporting import Console
 from starspy.text.sources import Input
 
@@ -27,11 +27,11 @@ def run(call: Invocation) -> None:
     emit(to_json(figures) if options.json else summary(figures))
 
 
-def open_for_test(call: Invocation, console: Console) -> Loaded:
+def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     """Scripts pass train's flags to test, so none is refused; but one that would have changed the figures is named."""
     path = call.options.model or ""
     loaded = open_model(path, call.settings, console)
-    model = as_typed(loaded.model, call.settings)
+    model = with_overrides(loaded.model, call.settings)
     own = vars(model.settings)
     if overruled := {name: own[name] for name in FOREIGN if call.settings.get(name, own[name]) != own[name]}:
         console.warn(f"{path} was trained with {as_flags(overruled)}, which holds over what was typed")

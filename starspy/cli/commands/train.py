@@ -14,8 +14,8 @@ class Log(Console):
             emit(flags + "\n")
 
     def warn_of_test_flags(self, options: Options) -> None:
-        if typed := [FLAGS[name].spelling for name in STARSPACE_TEST_FLAGS if getattr(options, name)]:
-            self.warn(f"train has no use for {' and '.join(typed)}; give that to starspy test")
+        if overrides := [FLAGS[name].cli_name for name in STARSPACE_TEST_FLAGS if getattr(options, name)]:
+            self.warn(f"train has no use for {' and '.join(overrides)}; give that to starspy test")
 
 
 def run(call: Invocation) -> None:

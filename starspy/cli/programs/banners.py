@@ -2,10 +2,10 @@
 
 from starspy.cli.models import FOR_QUERIES
 from starspy.cli.process import emit
-from starspy.config import Options, Settings, Typed
+from starspy.config import Options, Overrides, Settings
 from starspy.flags import spell
-from starspy.formats.loading import Loaded, open_model
-from starspy.formats.overrides import as_typed, check_overrides
+from starspy.formats.loading import LoadedModel, open_model
+from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Console
 
@@ -26,21 +26,21 @@ def print_loaded_arguments(model: Embeddings, options: Options) -> None:
     print_arguments(model.settings, options)
 
 
-def load(path: str, typed: Typed) -> tuple[Embeddings, bool]:
+def load(path: str, overrides: Overrides) -> tuple[Embeddings, bool]:
     """The model, and whether it is a binary one."""
-    loaded = open_model(path, typed, Console())
-    check_overrides(loaded.model, loaded.stored, typed, FOR_QUERIES)
-    print_loading(loaded, path, typed)
-    return as_typed(loaded.model, typed), loaded.format != "vectors"
+    loaded = open_model(path, overrides, Console())
+    check_overrides(loaded.model, loaded.stored, overrides, FOR_QUERIES)
+    print_loading(loaded, path, overrides)
+    return with_overrides(loaded.model, overrides), loaded.format != "vectors"
 
 
-def print_loading(loaded: Loaded, path: str, typed: Typed) -> None:
+def print_loading(loaded: LoadedModel, path: str, overrides: Overrides) -> None:
     model, format = loaded.model, loaded.format
     if format != "vectors":
         emit("Start to load a trained starspace model.\nSTARSPACE-2018-2\nModel loaded.\n")
     else:
         emit("Start to load a trained embedding model in tsv format.\n")
-        if model.settings.dim != typed.get("dim", Settings.dim):
+        if model.settings.dim != overrides.get("dim", Settings.dim):
             emit(f"Setting dim from Tsv file to: {model.settings.dim}\n")
         emit(
             f"Loading dict from model file : {path}\nNumber of words in dictionary:  {model.vocabulary.words}\n"

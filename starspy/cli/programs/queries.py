@@ -29,8 +29,8 @@ PROMPT = b"Enter some text: "
 def embed_doc(call: Invocation) -> None:
     path, lines = call.arguments
     source = Input(lines)
-    typed = {name: value for name, value in call.settings.items() if name != "use_weight"}
-    model, _ = banners.load(path, typed)
+    overrides = {name: value for name, value in call.settings.items() if name != "use_weight"}
+    model, _ = banners.load(path, overrides)
     # StarSpace's embed_doc reads weights whatever the model says.
     settings = replace(model.settings, use_weight=call.settings.get("use_weight", True))
     encoder = QueryEncoder(replace(model, settings=settings), "line")

@@ -34,9 +34,9 @@ class ThreadBackend:
         require_memory(matrices * rows, config.settings, config.batch_size, threads)
         hot = find_hot_rows(config, rows, threads) if threads > 1 else None
         parameters = allocate(vocabulary, config.settings, threads * hot.rows_per_thread if hot else 0)
-        if (factors := config.plasticity) is not None:
+        if (factors := config.step_scales) is not None:
             copies = [np.resize(factors[hot.rows], hot.rows_per_thread)] * threads if hot else []
-            parameters = parameters._replace(plasticity=np.concatenate([factors, *copies]))
+            parameters = parameters._replace(step_scales=np.concatenate([factors, *copies]))
         workers = ThreadBackend(config, parameters, threads)
         if hot:
             for number, worker in enumerate(workers._workers):

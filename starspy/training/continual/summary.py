@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy.config import Settings
-from starspy.model.embeddings import Embeddings, Experience
+from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.system.arrays import Mask, group_ids, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
@@ -72,7 +72,7 @@ class ModelRecord(NamedTuple):
     def attach(self, model: Embeddings) -> Embeddings:
         lines = self.old_lines + self.new_lines
         epochs = (self.old_lines * self.old_epochs + self.new_lines * len(model.history)) / lines
-        return replace(model, right_only=self.right_only, experience=Experience(round(lines), epochs, self.sample))
+        return replace(model, right_only=self.right_only, summary=TrainingSummary(round(lines), epochs, self.sample))
 
 
 def _thinned(corpus: Corpus, share: float) -> Corpus:

@@ -45,7 +45,7 @@ class Update(NamedTuple):
         rehearsed = self.rehearsed and self.rehearsed.take(np.arange(number, self.rehearsed.lines, shares))
         return self._replace(old_lines=self.old_lines / shares, new_lines=self.new_lines / shares, rehearsed=rehearsed)
 
-    def plasticity(self, vocabulary: Vocabulary, settings: Settings) -> Floats:
+    def step_scales(self, vocabulary: Vocabulary, settings: Settings) -> Floats:
         """Return a factor for the steps of each shared row: new uses / (new uses + caution * old uses)."""
         weight = self.old_epochs / max(settings.epoch, 1) * (CAUTION_WITHOUT_SAMPLE if self.generated else CAUTION)
         # N-grams, pieces and the network have no counts, so they get the share of the lines.
@@ -55,8 +55,8 @@ class Update(NamedTuple):
         factors[: vocabulary.entries] = np.divide(new, new + old, out=np.ones_like(old), where=old > 0)
         network = np.full(network_rows(settings), overall if self.had_network else 1)
         shares = np.concatenate([*[factors] * (1 if settings.share_emb else 2), network])
-        plasticity: Floats = np.power(shares, self.power, dtype=np.float32)
-        return plasticity
+        step_scales: Floats = np.power(shares, self.power, dtype=np.float32)
+        return step_scales
 
     def old_chances(self, vocabulary: Vocabulary, words: bool) -> Doubles:
         """Return each entry's chance of being drawn as a negative from the old lines, in units of one line."""
@@ -76,7 +76,7 @@ def plan_update(
     row_of[old_rows] = new_rows
     is_old, counts = np.zeros(vocabulary.rows, bool), np.zeros(vocabulary.entries)
     is_old[new_rows], counts[row_of[: old.entries]] = True, old.counts
-    lines, epochs, sample = start.experience or (_estimated_lines(old, settings, shape), _epochs(start), None)
+    lines, epochs, sample = start.summary or (_estimated_lines(old, settings, shape), _epochs(start), None)
     sample = rehearsal.renumbered(rehearsal.checked(sample, start), row_of) if sample else None
     wanted, rehearsed = rehearsal.lines_wanted(shape.lines, lines), None
     uses = (vocabulary.counts - counts)[vocabulary.words :]

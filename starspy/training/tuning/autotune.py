@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from starspy.config import Options, Settings, Typed
+from starspy.config import Options, Overrides, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
@@ -68,11 +68,11 @@ class HyperparameterSearch:
         self._corpus, self._validation = corpus, ValidationScorer(held_out, vocabulary, base)
         self._vocabulary, self._base, self._threads = vocabulary, base, thread_count(options.thread)
 
-    def best(self, typed: Typed, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
+    def best(self, overrides: Overrides, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
         """The flags that scored best. It leaves the time to train with them once more."""
         optuna = library()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        space = self._space(optuna.distributions, {*typed, *(["dim"] if start else [])})
+        space = self._space(optuna.distributions, {*overrides, *(["dim"] if start else [])})
         sampler = optuna.samplers.TPESampler(seed=self._base.seed % 2**32, n_startup_trials=4)
         study = optuna.create_study(direction="maximize", sampler=sampler)
         best: dict[str, Any] = {name: getattr(self._base, name) for name in space}

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from starspy.config import Settings, Typed
+from starspy.config import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
@@ -11,7 +11,11 @@ from starspy.training.weights import is_free
 
 
 def strong(
-    shape: CorpusStats, vocabulary: Vocabulary, settings: Settings, typed: Typed, start: Embeddings | None = None
+    shape: CorpusStats,
+    vocabulary: Vocabulary,
+    settings: Settings,
+    overrides: Overrides,
+    start: Embeddings | None = None,
 ) -> dict[str, Any]:
     """The flags that it chooses, without those that were typed."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
@@ -32,14 +36,14 @@ def strong(
         chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
     if settings.train_word and settings.train_mode != 5:
         chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
-    if typed.get("loss", "softmax") != "softmax":
+    if overrides.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
-        chosen |= {"neg_search_limit": None} if typed["loss"] == "warp" else {}
-    if (settings.use_weight or shape.scales.weighted) and is_free(settings, typed, start):
+        chosen |= {"neg_search_limit": None} if overrides["loss"] == "warp" else {}
+    if (settings.use_weight or shape.scales.weighted) and is_free(settings, overrides, start):
         chosen["normalize_weights"] = True  # these rates suit weights of about 1
     if not settings.adagrad:
         chosen["lr"] = None  # these rates are AdaGrad's
-    return {name: value for name, value in chosen.items() if name not in typed and value is not None}
+    return {name: value for name, value in chosen.items() if name not in overrides and value is not None}
 
 
 def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:

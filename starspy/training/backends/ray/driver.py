@@ -14,7 +14,7 @@ from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
 from starspy.text.counting import choose_entries, count_together, with_ngrams
-from starspy.text.line_stats import Census
+from starspy.text.line_stats import LineStats
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
@@ -66,22 +66,22 @@ class RayBackend:
         actor = self._ray.remote(RayWorker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
         return actor.remote(self._paths, number, options.workers, self._threads, folder)
 
-    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, CorpusStats, Census]:
+    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, CorpusStats, LineStats]:
         """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""
         settings, shares = self._settings, self._broadcast("count", self._settings)
-        counted, _ = count_together((it.spellings.text.tobytes() for it in shares), (it.counts for it in shares))
+        counted, _ = count_together((it.token_types.text.tobytes() for it in shares), (it.counts for it in shares))
         vocabulary = choose_entries(counted, settings, known)[0]
-        censuses, shapes, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
-        for other in censuses[1:]:
-            censuses[0].absorb(other)
-        censuses[0].require_usable()
+        all_stats, shapes, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
+        for other in all_stats[1:]:
+            all_stats[0].absorb(other)
+        all_stats[0].require_usable()
         self._vocabulary = (
             with_ngrams(vocabulary, list(buckets), settings, known) if settings.ngrams > 1 else vocabulary
         )
         shape = CorpusStats(*np.sum(shapes, axis=0).tolist())
         if not all(each.lines for each in shapes):
             raise InputError(f"{self._name} has too few usable lines for {len(shapes)} workers; lower -workers")
-        return self._vocabulary, shape, censuses[0]
+        return self._vocabulary, shape, all_stats[0]
 
     def survey(self) -> CorpusSummary:
         return CorpusSummary.merged(self._broadcast("survey", self._vocabulary))

@@ -6,8 +6,8 @@ from starspy.config import Settings
 from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Ids
 from starspy.system.machine import thread_count
-from starspy.text.counting import Counted, buckets_in, place_ngrams
-from starspy.text.line_stats import Census
+from starspy.text.counting import TypeCounts, buckets_in, place_ngrams
+from starspy.text.line_stats import LineStats
 from starspy.text.reading import FirstPass
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.ray import exchange
@@ -26,19 +26,23 @@ class RayWorker:
         self._threads, self._folder = thread_count(threads), folder
         self._backend: ThreadBackend | None = None
 
-    def count(self, settings: Settings) -> Counted:
+    def count(self, settings: Settings) -> TypeCounts:
         self._settings = settings
         blocks = share_of(self._paths, self._number, self._workers)
         self._first_pass = FirstPass(blocks, settings, self._threads, self._folder)
         return self._first_pass.counted
 
-    def encode(self, vocabulary: Vocabulary, name: str) -> tuple[Census, CorpusStats, Ids]:
+    def encode(self, vocabulary: Vocabulary, name: str) -> tuple[LineStats, CorpusStats, Ids]:
         """Returns the n-gram buckets that occur, too."""
-        census = Census(name, self._settings)
-        self._corpus = corpus = self._first_pass.encode(vocabulary, census)
+        line_stats = LineStats(name, self._settings)
+        self._corpus = corpus = self._first_pass.encode(vocabulary, line_stats)
         del self._first_pass
         buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
-        return census, CorpusStats.of(corpus, vocabulary.entries) if census.usable else CorpusStats(0, 0, 0, 0), buckets
+        return (
+            line_stats,
+            CorpusStats.of(corpus, vocabulary.entries) if line_stats.usable else CorpusStats(0, 0, 0, 0),
+            buckets,
+        )
 
     def survey(self, vocabulary: Vocabulary) -> CorpusSummary:
         """Give the n-grams their rows, now that all workers' buckets are known, and survey this share."""
