@@ -11,7 +11,7 @@ import pytest
 from helpers import COMMAND, Topics, run, write
 
 import starspy
-from starspy.config import Options, Settings
+from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.system.reporting import Reporter
 from starspy.text.sources import Input

@@ -5,7 +5,7 @@ import pytest
 from helpers import Topics
 
 from starspy._native import hogwild
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.backends.hot_rows import find_hot_rows

@@ -4,7 +4,7 @@ from helpers import Topics
 
 import starspy
 from starspy._native import kernels, sampling
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.negatives import negatives_for

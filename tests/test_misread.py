@@ -13,7 +13,7 @@ import pytest
 from helpers import ROOT, Topics, write
 
 import starspy
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.errors import InputError, ModelError
 from starspy.system.reporting import Reporter
 from starspy.text.reading import read_training

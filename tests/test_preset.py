@@ -7,7 +7,7 @@ import pytest
 from helpers import run, write
 
 import starspy
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint

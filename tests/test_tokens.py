@@ -15,7 +15,7 @@ import reference
 from helpers import FIXTURES, write
 
 import starspy
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.errors import InputError
 from starspy.text.reading import read_training
 from starspy.text.sources import Input

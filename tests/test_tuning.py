@@ -8,7 +8,7 @@ import pytest
 from helpers import Topics, figures, refusal, run, vectors_file, write
 
 import starspy
-from starspy.config import Settings
+from starspy.config.schema import Settings
 
 
 def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):

@@ -1,4 +1,4 @@
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.system.arrays import Floats, Ids, Indices, Keys
 from starspy.text.corpus import Bags
 

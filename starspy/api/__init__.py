@@ -8,7 +8,9 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from starspy.config import FOR_TEST, FOREIGN, OPTIONS, QUERY, SETTINGS, Options, Settings, Source, split
+from starspy.config.flags import Section
+from starspy.config.run import Source
+from starspy.config.schema import FOR_TEST, FOREIGN, OPTIONS, SETTINGS, Options, Settings, split
 from starspy.errors import InputError, SettingError
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.plot import plot
@@ -31,7 +33,7 @@ from starspy.training import job
 Path = str | os.PathLike[str]
 Match = tuple[str, float]
 SEARCH_KEYWORDS = ("k", "exclude_lhs", "threshold", "index", "effort", "thread")
-FOR_QUERIES = {name for name, flag in OPTIONS.items() if flag.group == QUERY}
+FOR_QUERIES = {name for name, flag in OPTIONS.items() if flag.section == Section.QUERY}
 TEST_KEYWORDS = {*FOR_TEST, *FOREIGN, "compress_file", "num_gz_file", "thread", "verbose", "debug"} - {
     "test_file",
     "json",

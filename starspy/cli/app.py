@@ -8,8 +8,8 @@ from starspy import __version__
 from starspy.cli.arguments import HELP_FLAGS, Command
 from starspy.cli.command import invoke, register
 from starspy.cli.process import emit
+from starspy.config.flags import suggestion
 from starspy.errors import SettingError
-from starspy.flags import suggestion
 
 COMMANDS = ("train", "test", "embed", "nearest", "predict", "info", "export", "quantize", "index", "plot", "shims")
 ABOUT = """Embed words, tags, documents, items and graph entities in one space, by learning to rank.

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from starspy.config import FLAGS, Options, Overrides, split
+from starspy.config.flags import Flag, suggestion
+from starspy.config.schema import FLAGS, Options, Overrides, split
 from starspy.errors import SettingError
-from starspy.flags import Flag, suggestion
 
 HELP_FLAGS = ("-h", "-help", "--help", "--h")
 CLI_NAMES = {flag.cli_name: flag for flag in FLAGS.values()}

@@ -12,8 +12,8 @@ import typer
 from typer.core import TyperCommand
 
 from starspy.cli.arguments import Command
-from starspy.config import FLAGS
-from starspy.flags import Flag, show
+from starspy.config.flags import Flag, show
+from starspy.config.schema import FLAGS
 
 METAVARS = {bool: "BOOL", int: "N", float: "X"}
 
@@ -64,5 +64,5 @@ def _option(flag: Flag, required: bool) -> Any:
         flag.cli_name,
         help=flag.help + choices,
         metavar=flag.metavar or METAVARS.get(flag.kind, "TEXT"),
-        rich_help_panel=flag.group,
+        rich_help_panel=flag.section,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from starspy.cli.arguments import Invocation
-from starspy.config import FOREIGN, SETTINGS
+from starspy.config.schema import FOREIGN, SETTINGS
 from starspy.errors import counted
 from starspy.formats.loading import load_model
 from starspy.model.embeddings import Embeddings

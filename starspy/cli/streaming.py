@@ -9,7 +9,7 @@ import numpy as np
 
 from starspy._native import printing
 from starspy.cli.process import emit
-from starspy.config import Options
+from starspy.config.schema import Options
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import Matches, Search
 from starspy.system.arrays import starts_of

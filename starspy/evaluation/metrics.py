@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from starspy._native.assembly import BLANK
-from starspy.config import Options
+from starspy.config.modes import Mode
+from starspy.config.schema import Options
 from starspy.errors import ModelError, SettingError, counted
 from starspy.evaluation.filters import KnownAnswers
 from starspy.evaluation.per_label import LabelCounts
@@ -32,9 +33,9 @@ class BlockResult(NamedTuple):
 
 
 def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Metrics:
-    if model.settings.train_mode == 5:
+    if model.settings.train_mode == Mode.CONTEXT_TO_WORD:
         raise ModelError("mode 5 has no test; to test these vectors in another mode, give its -trainMode")
-    if options.hold_out == "last" and model.settings.train_mode in (0, 4):
+    if options.hold_out == "last" and model.settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.FIRST_TO_SECOND):
         raise SettingError(f"-holdOut picks among a line's labels, which mode {model.settings.train_mode} does not do")
     threads = thread_count(options.thread)
     basedoc = [] if options.basedoc is None else [Input(options.basedoc, name="the given basedoc")]

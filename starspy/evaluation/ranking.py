@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import ranking, sampling
-from starspy.config import Options
+from starspy.config.modes import Mode
+from starspy.config.schema import Options
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries
 from starspy.retrieval.duplicates import Hidden
@@ -52,7 +53,7 @@ class RankingEvaluator:
         mode = self.model.settings.train_mode
         parts = sampling.pick_pairs(corpus, mode, self.options.hold_out == "last", first_line)
         on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
-        if mode == 0:
+        if mode == Mode.INPUT_TO_LABEL:
             query_ids, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
         else:
             query_ids, right = np.arange(corpus.lines), corpus.merged(on_right)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from starspy.config import SETTINGS, Overrides
+from starspy.config.schema import SETTINGS, Overrides
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import map_file

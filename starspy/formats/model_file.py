@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy.config import SETTINGS, Settings
+from starspy.config.schema import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import container
 from starspy.formats.migration import upgrade_settings

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from starspy.config import Overrides
+from starspy.config.flags import as_flags
+from starspy.config.schema import Overrides
 from starspy.errors import SettingError
-from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
 
 # These say how to ask, and change no row's meaning, so they win over the model's own.

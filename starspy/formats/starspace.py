@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from starspy._native import parsing, printing
-from starspy.config import PLAIN, Overrides, Settings
+from starspy.config.schema import PLAIN, Overrides, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats.container import Data
 from starspy.formats.migration import KEPT_SPACES

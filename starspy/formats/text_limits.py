@@ -5,9 +5,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from starspy.config import Settings
+from starspy.config.flags import as_flags
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.errors import StarspyError
-from starspy.flags import as_flags
 from starspy.formats import container, model_file, starspace
 from starspy.formats.mapping import map_file
 from starspy.model.embeddings import Embeddings
@@ -18,7 +19,7 @@ from starspy.system.threads import slices
 def missing_parts(settings: Settings, both_sides: bool = False) -> str:
     """Name the parts of such a model that are no entry's row. With `both_sides`, the file has both matrices."""
     one_row_each = settings.share_emb or (
-        settings.train_mode == 0 and not settings.documents and not settings.train_word
+        settings.train_mode == Mode.INPUT_TO_LABEL and not settings.documents and not settings.train_word
     )
     parts = {
         "the n-gram rows": settings.ngrams > 1,

@@ -8,7 +8,7 @@ import numpy as np
 
 from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
-from starspy.config import PLAIN, SETTINGS, Overrides, Settings
+from starspy.config.schema import PLAIN, SETTINGS, Overrides, Settings
 from starspy.errors import ModelError, counted
 from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy._native import rows
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.system.arrays import Floats, Mask, new_matrix
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
@@ -41,7 +42,12 @@ class Embeddings:
     def __post_init__(self) -> None:
         settings, vocabulary = self.settings, self.vocabulary
         sides_differ = self.left is not self.right or settings.convolves
-        if self.right_only is None and sides_differ and settings.train_mode == 0 and not settings.documents:
+        if (
+            self.right_only is None
+            and sides_differ
+            and settings.train_mode == Mode.INPUT_TO_LABEL
+            and not settings.documents
+        ):
             object.__setattr__(self, "right_only", np.arange(vocabulary.entries) >= vocabulary.words)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from starspy._native import ranking, rows
-from starspy.config import Options
+from starspy.config.schema import Options
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from starspy._native.assembly import BLANK, NO_WORDS
+from starspy.config.modes import Mode
 from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, Mask, starts_of
@@ -62,7 +63,11 @@ class QueryEncoder:
     def _bags(self, encoded: Encoded) -> Bags:
         """A mode 0 line's labels are its answer, so they must not leak into its vector."""
         corpus, settings = encoded.corpus, self.model.settings
-        if settings.train_mode or self._role == "rhs" or (self._role == "line" and not settings.convolves):
+        if (
+            settings.train_mode != Mode.INPUT_TO_LABEL
+            or self._role == "rhs"
+            or (self._role == "line" and not settings.convolves)
+        ):
             return corpus.merged()
         if self._role != "lhs" or not (labels_alone := encoded.statuses == NO_WORDS).any():
             return corpus.inputs()

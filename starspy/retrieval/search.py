@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import printing, ranking
-from starspy.config import Options, Settings
+from starspy.config.schema import Options, Settings
 from starspy.errors import SettingError
 from starspy.model.embeddings import network_rows
 from starspy.retrieval.candidates import Candidates

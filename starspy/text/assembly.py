@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import assembly, lookup
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.system.arrays import Bytes, Floats, Ids, Indices, spread, starts_of
 from starspy.text.corpus import Bags, Corpus
@@ -28,11 +29,13 @@ class LineRules(NamedTuple):
     keep_all: bool  # keep unusable lines, and unknown labels as empty bags
 
     @staticmethod
-    def of(settings: Settings, keep_all: bool) -> "LineRules":
+    def of(settings: TextSettings, keep_all: bool) -> "LineRules":
         mode, documents = settings.train_mode, settings.documents
-        needs_input = mode == 0 or (mode == 5 and not documents)
-        min_labels = {0: 1, 5: int(documents)}.get(mode, 2)
-        return LineRules(settings.ngrams, settings.bucket, documents, mode == 0, needs_input, min_labels, keep_all)
+        needs_input = mode == Mode.INPUT_TO_LABEL or (mode == Mode.CONTEXT_TO_WORD and not documents)
+        min_labels = {Mode.INPUT_TO_LABEL: 1, Mode.CONTEXT_TO_WORD: int(documents)}.get(mode, 2)
+        return LineRules(
+            settings.ngrams, settings.bucket, documents, mode == Mode.INPUT_TO_LABEL, needs_input, min_labels, keep_all
+        )
 
 
 class Encoded(NamedTuple):
@@ -52,7 +55,7 @@ class TypeTable(NamedTuple):
     piece_weights: Floats | None
 
     @staticmethod
-    def of(token_types: Names, vocabulary: Vocabulary, settings: Settings, found: Ids | None = None) -> "TypeTable":
+    def of(token_types: Names, vocabulary: Vocabulary, settings: TextSettings, found: Ids | None = None) -> "TypeTable":
         found = vocabulary.find(token_types, label_prefix(settings)) if found is None else found
         hashes = lookup.ngram_hashes(token_types) if settings.ngrams > 1 else None
         if not vocabulary.pieces:
@@ -72,7 +75,7 @@ def assemble(scan: Scan, type_table: TypeTable, layout: LineRules, words: int) -
     return Encoded(Corpus(Bags(ids, weights, starts), line_starts, line_weights), statuses)
 
 
-def encode_block(block: Block, vocabulary: Vocabulary, settings: Settings, keep_all: bool = True) -> Encoded:
+def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True) -> Encoded:
     """Read a block by a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
     type_table = TypeTable.of(Names.from_lines(scan.fresh), vocabulary, settings)
@@ -88,7 +91,7 @@ def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> 
     return Bags(ids, weights, np.pad(starts, (0, len(indices) + 1 - len(starts)), "edge"))
 
 
-def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: Settings) -> int:
+def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) -> int:
     """The row that training uses for a line of one word or one n-gram. A phrase without one gets the zero row."""
     scan = Tokeniser(settings).scan(block)
     token_types, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)

@@ -8,8 +8,8 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
-from starspy.config import Settings
-from starspy.flags import INT32_MAX
+from starspy.config.flags import INT32_MAX
+from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices, distinct
 from starspy.system.threads import for_each, slices
 from starspy.text.names import Names
@@ -25,6 +25,13 @@ class TypeCounts(NamedTuple):
     counts: Indices
 
 
+class KnownEntries(NamedTuple):
+    """The vocabulary of a model that training starts from."""
+
+    vocabulary: Vocabulary
+    other_text: bool  # Its counts are of other lines, and so add to the new ones. Otherwise the larger count holds.
+
+
 def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[TypeCounts, Ids]:
     """Merge lists of token_types, a line each. Also returns the new place of each."""
     token_types = Names.from_lines(b"".join(texts))
@@ -35,15 +42,14 @@ def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[T
     return TypeCounts(token_types.take(np.flatnonzero(is_first)), totals), indices
 
 
-def choose_entries(counted: TypeCounts, settings: Settings, known: Vocabulary | None) -> tuple[Vocabulary, Ids]:
-    """The vocabulary, and the row of each spelling. The entries of `known` stay, however rare."""
-    old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
-    if known:
+def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntries | None) -> tuple[Vocabulary, Ids]:
+    """Return the vocabulary, and the row of each token type. The entries of `start` stay, however rare they are."""
+    old, new, known = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32), start and start.vocabulary
+    if start and known:
         texts = [names.text.tobytes() for names in (known.all_names(), counted.token_types)]
         counted, indices = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
         old, new = indices[: known.entries], indices[known.entries :]
-        # A model that only lends its rows has often counted this very text, so only an update adds the counts.
-        counted.counts[old] = (np.add if settings.update else np.maximum)(counted.counts[old], known.counts)
+        counted.counts[old] = (np.add if start.other_text else np.maximum)(counted.counts[old], known.counts)
     token_types, counts = counted
     is_label = lookup.start_with(token_types, label_prefix(settings))
     kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)
@@ -73,11 +79,13 @@ def buckets_in(ids: Ids, threads: int) -> Ids:
     return numbers
 
 
-def with_ngrams(vocabulary: Vocabulary, seen: list[Ids], settings: Settings, known: Vocabulary | None) -> Vocabulary:
+def with_ngrams(
+    vocabulary: Vocabulary, seen: list[Ids], settings: TextSettings, start: KnownEntries | None
+) -> Vocabulary:
     """Give a row to each of those buckets."""
-    seen = [*seen, known.buckets.numbers] if known and known.buckets else seen
+    seen = [*seen, start.vocabulary.buckets.numbers] if start and start.vocabulary.buckets else seen
     return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
 
 
-def place_ngrams(vocabulary: Vocabulary, ids: Ids, settings: Settings, threads: int) -> None:
+def place_ngrams(vocabulary: Vocabulary, ids: Ids, settings: TextSettings, threads: int) -> None:
     for_each(lambda part: vocabulary.place_ngrams(ids[part], settings.bucket), slices(len(ids), 1 << 18), threads)

@@ -5,7 +5,8 @@ import re
 import numpy as np
 
 from starspy._native.assembly import BLANK, FEW_LABELS, NO_INPUT, NO_WORDS, USABLE
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.text import TextSettings
 from starspy.errors import InputError, counted
 from starspy.system.arrays import Bytes, Mask
 from starspy.text import misreading
@@ -40,7 +41,7 @@ class LineCount:
 class LineStats:
     """The statuses on all lines of one input."""
 
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, settings: TextSettings) -> None:
         self.name, self._settings = name, settings
         self.usable = self.lines = 0
         self._faults = {FEW_LABELS: LineCount(), NO_INPUT: LineCount()}
@@ -106,11 +107,11 @@ class LineStats:
 
     def _reason(self, status: int) -> str:
         settings = self._settings
-        if status == NO_INPUT or settings.train_mode == 5:
+        if status == NO_INPUT or settings.train_mode == Mode.CONTEXT_TO_WORD:
             return (
                 "no known word in the first document" if settings.documents and status == NO_INPUT else "no known word"
             )
-        if settings.train_mode == 0:
+        if settings.train_mode == Mode.INPUT_TO_LABEL:
             return "no document after the input" if settings.documents else "no label"
         kind = "documents" if settings.documents else "labels"
         return f"fewer than the two {kind} that mode {settings.train_mode} needs"
@@ -120,13 +121,13 @@ class LineStats:
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
         if not settings.label:
-            if settings.train_mode in (0, 5) and not settings.documents:
+            if settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.CONTEXT_TO_WORD) and not settings.documents:
                 return "-label '' makes every token a label, so use -trainMode 1, or give the labels' prefix"
             if settings.min_count_label > 1:
                 return "try a lower -minCountLabel"
             if not settings.documents:
                 return "put spaces between a line's labels"
-        if status == NO_INPUT or settings.train_mode == 5:
+        if status == NO_INPUT or settings.train_mode == Mode.CONTEXT_TO_WORD:
             if unsplit := misreading.unsplit_text(sample, self.name, settings):
                 return unsplit
             if settings.min_count > 1:
@@ -139,7 +140,7 @@ class LineStats:
         if labelled:
             if settings.min_count_label > 1:
                 return "try a lower -minCountLabel"
-            if settings.train_mode:
+            if settings.train_mode != Mode.INPUT_TO_LABEL:
                 return "for words with one label a line, use -trainMode 0"
             return "its labels must be ones that training saw"
         cures = [f"no token starts with {settings.label}"]

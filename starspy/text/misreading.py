@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.text import TextSettings
 from starspy.text.names import encode
 
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
@@ -12,7 +13,7 @@ FEWEST_TEXTS = 10  # Fewer say nothing about how often tokens recur.
 LONG_BYTES, LONG_BYTES_BEYOND_ASCII = 16, 9  # A shorter token is more likely an identifier or a word.
 
 
-def weights(sample: str, name: str, settings: Settings) -> str | None:
+def weights(sample: str, name: str, settings: TextSettings) -> str | None:
     tokens = sample.split()[:1000]
     weighted = [token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)]
     if settings.use_weight or 2 * len(weighted) <= len(tokens):
@@ -20,9 +21,9 @@ def weights(sample: str, name: str, settings: Settings) -> str | None:
     return f"most tokens of {name} look like {weighted[0]}; if those are weights, use -useWeight true"
 
 
-def stuck_labels(sample: str, name: str, settings: Settings) -> str | None:
+def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
     prefix = settings.label
-    if settings.train_mode == 5 or (settings.documents and not prefix):
+    if settings.train_mode == Mode.CONTEXT_TO_WORD or (settings.documents and not prefix):
         return None
     before = rf"[{COMMAS}{QUOTES}]{re.escape(prefix)}" if prefix else '^"'
     labels = [token for token in sample.split() if token.startswith(prefix) or re.search(before, token)]
@@ -38,7 +39,7 @@ def stuck_labels(sample: str, name: str, settings: Settings) -> str | None:
     )
 
 
-def unsplit_text(sample: str, name: str, settings: Settings) -> str | None:
+def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
     parts = re.split(r"[\r\n\t]" if settings.documents else r"[\r\n]", sample)
     texts = [[token for token in part.split() if not token.startswith(settings.label)] for part in parts]
     texts = [words for words in texts if words]

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from starspy._native.scanning import count_lines
-from starspy.config import Settings
+from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import Encoded, LineRules, TypeTable, assemble, encode_block
 from starspy.text.corpus import Corpus
-from starspy.text.counting import buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
+from starspy.text.counting import KnownEntries, buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
 from starspy.text.line_stats import SAMPLE_SIZE, LineStats
 from starspy.text.sources import Block, Input
 from starspy.text.spill import SpillCorpus, SpillStore
@@ -39,7 +39,7 @@ class StoredScan(NamedTuple):
 class FirstPass:
     """A text that has been scanned and counted, and waits for its vocabulary."""
 
-    def __init__(self, blocks: Iterable[Block], settings: Settings, threads: int, folder: str | None) -> None:
+    def __init__(self, blocks: Iterable[Block], settings: TextSettings, threads: int, folder: str | None) -> None:
         self._settings, self._threads, self._folder = settings, threads, folder
         local, store = threading.local(), SpillStore(folder)
 
@@ -94,7 +94,7 @@ class FirstPass:
 
 
 def read_training(
-    source: Input, settings: Settings, threads: int, known: Vocabulary | None = None, folder: str | None = None
+    source: Input, settings: TextSettings, threads: int, known: KnownEntries | None = None, folder: str | None = None
 ) -> tuple[Dataset, Vocabulary]:
     """With `known`, its entries stay and new ones join them. A large text overflows into `folder`."""
     first_pass, line_stats = FirstPass(source.blocks(), settings, threads, folder), LineStats(source.name, settings)
@@ -108,7 +108,7 @@ def read_training(
 
 
 def read_validation(
-    source: Input, vocabulary: Vocabulary, settings: Settings, threads: int, folder: str | None
+    source: Input, vocabulary: Vocabulary, settings: TextSettings, threads: int, folder: str | None
 ) -> Dataset:
     def encode(block: Block) -> tuple[Block, Encoded]:
         return block, encode_block(block, vocabulary, settings, keep_all=False)

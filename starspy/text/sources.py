@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from starspy._native.scanning import count_lines
-from starspy.config import Source
+from starspy.config.run import Source
 from starspy.errors import InputError
 from starspy.system.streams import check_readable, name_of, open_input
 from starspy.text.names import encode

@@ -5,7 +5,7 @@ import unicodedata
 from typing import NamedTuple
 
 from starspy._native import scanning
-from starspy.config import Settings
+from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.system.arrays import Floats, Ids, Indices
 from starspy.text.names import decode, encode
@@ -28,7 +28,7 @@ class Scan(NamedTuple):
 class Tokeniser:
     """Its numbering runs on from block to block. It serves one thread."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: TextSettings) -> None:
         self._settings = settings
         hash_as_typed = settings.text_rules == "starspace" and settings.ngrams > 1
         spaces = separator_table(settings.kept_spaces)
@@ -54,7 +54,7 @@ class Tokeniser:
         return counts
 
 
-def clean(token_types: bytes, settings: Settings) -> bytes:
+def clean(token_types: bytes, settings: TextSettings) -> bytes:
     """Clean many token_types at once. Each is followed by a line feed, before and after."""
     if settings.text_rules == "starspace":
         return _zero_numbers(token_types.lower()) if settings.normalize_text else token_types
@@ -70,7 +70,7 @@ def compose(text: bytes) -> bytes:
     return text if text.isascii() else encode(unicodedata.normalize("NFC", decode(text)))
 
 
-def label_prefix(settings: Settings) -> bytes:
+def label_prefix(settings: TextSettings) -> bytes:
     prefix = encode(settings.label)
     return prefix if settings.text_rules == "starspace" else compose(prefix)
 

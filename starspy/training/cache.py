@@ -6,29 +6,28 @@ import os
 from contextlib import suppress
 
 from starspy import __version__
-from starspy.config import DICTIONARY, INPUT, INTERNAL, SETTINGS, Settings
+from starspy.config.flags import flags_of
+from starspy.config.schema import Settings
+from starspy.config.text import TextSettings
 from starspy.errors import ModelError, OutputError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
+from starspy.text.counting import KnownEntries
 from starspy.text.reading import Dataset, read_training
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 
-DECISIVE = [
-    "train_mode",
-    "update",
-    *(name for name, flag in SETTINGS.items() if flag.group in (INPUT, DICTIONARY, INTERNAL)),
-]
+DECISIVE = ["update", *flags_of(TextSettings)]
 
 
 def read_cached(
     source: Input, settings: Settings, threads: int, start: Embeddings | None, folder: str, report: Reporter
 ) -> tuple[Dataset, Vocabulary]:
     """As `read_training`. A pipe cannot be recognised again, so only files are kept."""
-    known = start.vocabulary if start else None
+    known = KnownEntries(start.vocabulary, bool(settings.update)) if start else None
     if not source.paths or source.may_wait:
         return read_training(source, settings, threads, known, folder)
     # The same files under the same flags have one name, so a newer cache replaces the stale one.

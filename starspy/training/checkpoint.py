@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from starspy.config import FLAGS, Settings
+from starspy.config.flags import show, spell
+from starspy.config.schema import FLAGS, Settings
 from starspy.errors import ModelError, OutputError, TrainingError, explained
-from starspy.flags import show, spell
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors
 from starspy.model.embeddings import Embeddings

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from starspy.config import CONVOLUTION, EXAMPLES, LOSS, SCHEDULE, SETTINGS, Overrides, Settings
+from starspy.config.flags import Section, show, spell
+from starspy.config.modes import Mode
+from starspy.config.schema import SETTINGS, Overrides, Settings
 from starspy.errors import SettingError
-from starspy.flags import show, spell
 from starspy.formats.loading import open_model
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
@@ -54,13 +55,17 @@ def _same_task(start: Embeddings, overrides: Overrides) -> bool:
     old = start.settings
     if any(overrides.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
         return False
-    return old.documents or old.train_mode == 5 or start.vocabulary.labels > 0
+    return old.documents or old.train_mode == Mode.CONTEXT_TO_WORD or start.vocabulary.labels > 0
 
 
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
     """A way of training that suited another mode or encoder is left behind, as is that run's time limit."""
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
-    recipe = [name for name, flag in SETTINGS.items() if flag.group in (EXAMPLES, LOSS, SCHEDULE) and name not in TASK]
+    recipe = [
+        name
+        for name, flag in SETTINGS.items()
+        if flag.section in (Section.EXAMPLES, Section.LOSS, Section.SCHEDULE) and name not in TASK
+    ]
     values = {
         name: value for name, value in vars(old).items() if name not in (recipe if afresh else ["max_train_time"])
     }
@@ -73,13 +78,13 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
         raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
     if not settings.convolves:
         for name in overrides:
-            if SETTINGS[name].group == CONVOLUTION and overrides[name] != SETTINGS[name].default:
+            if SETTINGS[name].section == Section.CONVOLUTION and overrides[name] != SETTINGS[name].default:
                 raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
-    elif mode == 5 or settings.train_word:
+    elif settings.word_pairs:
         raise SettingError("-encoder conv embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
-    elif mode == 1 or (mode and not settings.documents):
+    elif mode == Mode.OTHERS_TO_LABEL or (mode != Mode.INPUT_TO_LABEL and not settings.documents):
         raise SettingError(f"-encoder conv reads one text in order, but mode {mode}'s left side is a set of labels")
-    if overrides.get("subsample") and not (mode == 5 or settings.train_word):
+    if overrides.get("subsample") and not settings.word_pairs:
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
 
 

@@ -9,13 +9,15 @@ from functools import cache, partial
 from typing import Any
 
 from starspy._native import kernels
-from starspy.config import Options, Overrides, Source
+from starspy.config.flags import as_flags
+from starspy.config.run import Source
+from starspy.config.schema import Options, Overrides
 from starspy.errors import counted
-from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text import subwords
+from starspy.text.counting import KnownEntries
 from starspy.text.reading import Dataset, read_training, read_validation
 from starspy.text.sources import Input, check_one_reader
 from starspy.text.vocabulary import Vocabulary
@@ -84,6 +86,7 @@ class TrainingJob:
             if not self._wants_preset:  # The preset's choice has to wait for the data.
                 checkpoint.check_settings(self._settings)
         self._start = with_counts(start) if start and self._settings.update else start
+        self._known = KnownEntries(self._start.vocabulary, bool(self._settings.update)) if self._start else None
 
     def train_here(self) -> Embeddings:
         options = self._options
@@ -113,7 +116,7 @@ class TrainingJob:
 
         with connected(self._options):
             cluster = RayBackend(self._text, self._settings, self._options, self._report)
-            vocabulary, shape, line_stats = cluster.read(self._start.vocabulary if self._start else None)
+            vocabulary, shape, line_stats = cluster.read(self._known)
             validation, survey = self._read_validation(vocabulary), cluster.survey()
             self._suit_data(vocabulary, survey, lambda: shape)
             if not self._wants_preset:
@@ -124,7 +127,7 @@ class TrainingJob:
     def _read(self) -> tuple[Dataset, Vocabulary]:
         text, settings, start = self._text, self._settings, self._start
         if self._options.cache_dir is None:
-            return read_training(text, settings, self._threads, start.vocabulary if start else None, self._folder)
+            return read_training(text, settings, self._threads, self._known, self._folder)
         from starspy.training.cache import read_cached
 
         return read_cached(text, settings, self._threads, start, self._options.cache_dir, self._report)

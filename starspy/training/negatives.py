@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import sampling
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.system.arrays import Doubles, Floats, Ids, Indices
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus
@@ -66,7 +67,7 @@ def the_only_answer(negatives: NegativeTable, corpus: Corpus, settings: Settings
     """Its rows, if just one right side is possible: then every negative would be skipped."""
     if negatives.alias is not None:
         return negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None
-    return _only_label(corpus, settings.documents) if settings.train_mode != 5 else None
+    return _only_label(corpus, settings.documents) if settings.train_mode != Mode.CONTEXT_TO_WORD else None
 
 
 def _only_label(corpus: Corpus, documents: bool) -> Indices | None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import rows as native_rows
-from starspy.config import Settings
+from starspy.config.flags import INT32_MAX
+from starspy.config.schema import Settings
 from starspy.errors import TrainingError
-from starspy.flags import INT32_MAX
 from starspy.model.embeddings import Embeddings, network_rows
 from starspy.system.arrays import Floats, Ids, Indices, new_matrix, row_width, rows_per_block
 from starspy.system.machine import usable_memory

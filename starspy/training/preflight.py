@@ -2,7 +2,7 @@
 
 import os
 
-from starspy.config import Options
+from starspy.config.schema import Options
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats.saving import model_paths
 from starspy.system.outputs import check_outputs

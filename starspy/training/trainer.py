@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from starspy.config import Options, Settings
+from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, StarspyError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_tensors

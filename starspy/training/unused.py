@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from starspy.config import SETTINGS, Options, Overrides, Settings
+from starspy.config.flags import spell
+from starspy.config.modes import Mode
+from starspy.config.schema import SETTINGS, Options, Overrides, Settings
 from starspy.errors import SettingError
-from starspy.flags import spell
 from starspy.training.corpus_stats import CorpusStats
 
 
@@ -12,9 +13,9 @@ def unused_flags(
     overrides: Overrides, settings: Settings, options: Options, shape: Callable[[], CorpusStats]
 ) -> list[str]:
     """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
-    word_pairs = settings.train_mode == 5 or settings.train_word
+    word_pairs = settings.word_pairs
     for_labels = overrides.get("neg_power") is not None and not word_pairs
-    if for_labels and (settings.train_mode == 2 or shape().label_tokens > shape().labels):
+    if for_labels and (settings.train_mode == Mode.LABEL_TO_OTHERS or shape().label_tokens > shape().labels):
         raise SettingError("-negPower cannot apply: documents and mode 2's sets are drawn as they occur; leave it out")
     needs = {
         "margin": (settings.loss != "softmax", "-loss hinge or warp"),
@@ -22,7 +23,10 @@ def unused_flags(
         "p": (not settings.cosine, "-similarity dot"),
         "bucket": (settings.ngrams > 1, "-ngrams 2 or more"),
         "ws": (word_pairs, "-trainMode 5 or -trainWord true"),
-        "word_weight": (settings.train_word and settings.train_mode != 5, "-trainWord true beside another mode"),
+        "word_weight": (
+            settings.train_word and settings.train_mode != Mode.CONTEXT_TO_WORD,
+            "-trainWord true beside another mode",
+        ),
         "validation_patience": (options.validation_file is not None, "-validationFile"),
     }
     unused = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from starspy.config import Overrides, Settings
+from starspy.config.schema import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Doubles, Floats, Indices
 from starspy.system.threads import slices

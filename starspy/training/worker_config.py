@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.errors import InputError
 from starspy.system.arrays import Floats
 from starspy.text.assembly import pieces_of_entries
@@ -55,13 +56,13 @@ def make_worker_config(
         return negatives_for(corpus, vocabulary, settings, words, threads, old)
 
     mode, tokens = settings.train_mode, len(corpus.bags.ids)
-    visits = shuffle_order_for(corpus, vocabulary.entries, settings.documents, mode == 5 or settings.train_word)
+    visits = shuffle_order_for(corpus, vocabulary.entries, settings.documents, settings.word_pairs)
     word_pairs, places = visits.word_pairs, visits.places
-    labels = NegativeTable() if mode in (2, 5) else negatives(words=False)
+    labels = NegativeTable() if mode in (Mode.LABEL_TO_OTHERS, Mode.CONTEXT_TO_WORD) else negatives(words=False)
     words = negatives(words=True) if word_pairs else NegativeTable()
     batch_size = min(settings.batch_size, tokens if word_pairs else corpus.lines)
     wanted = min(CHUNK_TOKENS * places // tokens, places // LEAST_CHUNKS, MOST_CHUNK_LINES)
-    unit = batch_size if mode != 5 else -(-8 * batch_size * places // tokens)  # keeps batches full
+    unit = batch_size if mode != Mode.CONTEXT_TO_WORD else -(-8 * batch_size * places // tokens)  # keeps batches full
     chunk_size = min(max(1, 1 if settings.convolves else wanted // unit) * unit, places)
     return WorkerConfig(
         settings=settings,
@@ -91,7 +92,7 @@ def make_worker_config(
 
 def obstacle(config: WorkerConfig, vocabulary: Vocabulary, name: str) -> InputError | None:
     """Why nothing could be learnt."""
-    words = config.settings.train_mode == 5
+    words = config.settings.train_mode == Mode.CONTEXT_TO_WORD
     if words and not config.word_pairs:
         return InputError(f"no line of {name} has two known words, so no word has a context")
     only = the_only_answer(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)

@@ -7,7 +7,7 @@ from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream, warn_of_unknown_lines
-from starspy.config import FOREIGN, Options
+from starspy.config.schema import FOREIGN, Options
 from starspy.errors import SettingError
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import lines_per_block

@@ -1,8 +1,8 @@
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import load
-from starspy.config import FOREIGN, Settings
-from starspy.flags import as_flags
+from starspy.config.flags import as_flags
+from starspy.config.schema import FOREIGN, Settings
 from starspy.formats.saving import export
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console

@@ -4,9 +4,9 @@ from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
-from starspy.config import FLAGS, FOREIGN, SETTINGS
+from starspy.config.flags import show, spell
+from starspy.config.schema import FLAGS, FOREIGN, SETTINGS
 from starspy.errors import ModelError
-from starspy.flags import show, spell
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import check_overrides
 from starspy.system.reporting import Console

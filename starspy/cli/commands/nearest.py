@@ -2,7 +2,7 @@ from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
-from starspy.config import FOREIGN
+from starspy.config.schema import FOREIGN
 from starspy.retrieval.candidates import neighbours_for
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import Search

@@ -1,7 +1,7 @@
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import FOR_QUERIES, load
-from starspy.config import FOREIGN
+from starspy.config.schema import FOREIGN
 from starspy.evaluation.plot import plot
 from starspy.system.reporting import Console
 

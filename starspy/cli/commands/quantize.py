@@ -3,7 +3,7 @@ import os
 from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.models import load
-from starspy.config import FOREIGN
+from starspy.config.schema import FOREIGN
 from starspy.formats.saving import save_quantized
 from starspy.system.reporting import Console
 

@@ -4,10 +4,10 @@ from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
-from starspy.config import FLAGS, FOREIGN, TEST
+from starspy.config.flags import Section, as_flags
+from starspy.config.schema import FLAGS, FOREIGN
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
-from starspy.flags import as_flags
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import with_overrides
 from starspy.system.reporting import Console
@@ -53,7 +53,7 @@ COMMAND = Command(
     example="starspy test -testFile held_out.txt -model tags -json true",
     shown=(
         *("test_file", "model", "basedoc", "prediction_file"),
-        *(name for name, flag in FLAGS.items() if flag.group == TEST),
+        *(name for name, flag in FLAGS.items() if flag.section == Section.TEST),
         *(*FOREIGN, "compress_file", "num_gz_file", *OTHER),
     ),
     ignored=TRAIN_AND_TEST,

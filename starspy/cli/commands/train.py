@@ -3,7 +3,8 @@ from contextlib import suppress
 from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import TRAIN_AND_TEST
 from starspy.cli.process import emit
-from starspy.config import FLAGS, FOR_TEST, GROUPS, Options
+from starspy.config.flags import Section
+from starspy.config.schema import FLAGS, FOR_TEST, Options
 from starspy.system.reporting import Console
 from starspy.training.job import train
 
@@ -30,7 +31,7 @@ SHOWN = [name for name in TRAIN_AND_TEST if name not in FOR_TEST]
 COMMAND = Command(
     run,
     example="starspy train -trainFile posts.txt -model tags -label '#' -preset strong",
-    shown=tuple(sorted(SHOWN, key=lambda name: GROUPS.index(FLAGS[name].group))),
+    shown=tuple(sorted(SHOWN, key=lambda name: list(Section).index(FLAGS[name].section))),
     ignored=STARSPACE_TEST_FLAGS,
     required=("train_file", "model"),
 )

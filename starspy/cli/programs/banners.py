@@ -2,8 +2,8 @@
 
 from starspy.cli.models import FOR_QUERIES
 from starspy.cli.process import emit
-from starspy.config import Options, Overrides, Settings
-from starspy.flags import spell
+from starspy.config.flags import spell
+from starspy.config.schema import Options, Overrides, Settings
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.model.embeddings import Embeddings

@@ -12,7 +12,7 @@ from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.cli.streaming import stream, warn_of_unknown_lines
-from starspy.config import OPTIONS
+from starspy.config.schema import OPTIONS
 from starspy.errors import ModelError
 from starspy.retrieval.candidates import Entries, answers_for, neighbours_for
 from starspy.retrieval.queries import QueryEncoder

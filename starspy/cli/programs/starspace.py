@@ -7,7 +7,7 @@ from starspy.cli.arguments import Invocation
 from starspy.cli.commands import test, train
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
-from starspy.config import Options, Settings
+from starspy.config.schema import Options, Settings
 from starspy.evaluation.metrics import evaluate
 from starspy.system.reporting import Console, EpochRecord
 from starspy.text.sources import Input

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.errors import ModelError
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Entries
@@ -31,7 +32,7 @@ def checked(sample: Corpus, model: Embeddings) -> Corpus:
         and len(bags) > 0
         and (sample.line_starts[0], sample.line_starts[-1]) == (0, len(bags))
         and (bags.starts[0], bags.starts[-1]) == (0, len(bags.ids))
-        and (np.diff(sample.line_starts) >= (3 if settings.train_mode else 2)).all()
+        and (np.diff(sample.line_starts) >= (3 if settings.train_mode != Mode.INPUT_TO_LABEL else 2)).all()
         and (bags.sizes >= 0).all()
         and (np.delete(bags.sizes, sample.line_starts[:-1]) > 0).all()
         and ((bags.ids >= 0) & (bags.ids < model.vocabulary.rows)).all()
@@ -60,7 +61,11 @@ def from_sample(sample: Corpus, count: int, dropout: float, seed: int) -> Corpus
 
 
 def can_generate(model: Embeddings, settings: Settings) -> bool:
-    return settings.train_mode == 0 and not settings.documents and 0 < model.vocabulary.words < model.vocabulary.entries
+    return (
+        settings.train_mode == Mode.INPUT_TO_LABEL
+        and not settings.documents
+        and 0 < model.vocabulary.words < model.vocabulary.entries
+    )
 
 
 def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:

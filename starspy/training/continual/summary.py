@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.system.arrays import Mask, group_ids, spread
 from starspy.system.threads import slices
@@ -30,7 +31,7 @@ class CorpusSummary(NamedTuple):
         """CorpusSummary a corpus that is one of so many equal shares of the text."""
         sample = on_left = None
         # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
-        if settings.train_mode in (0, 4):
+        if settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.FIRST_TO_SECOND):
             sample = _thinned(corpus, SAMPLE_TOKENS / shares / len(corpus.bags.ids))
             if not settings.share_emb and not (settings.documents and settings.train_word):
                 on_left = _on_left(corpus, entries, settings.train_mode)
@@ -104,12 +105,15 @@ def _without_word_order(corpus: Corpus) -> Corpus:
     return corpus._replace(bags=Bags(bags.ids[order], bags.weights[order], bags.starts))
 
 
-def _on_left(corpus: Corpus, entries: int, mode: int) -> Mask:
+def _on_left(corpus: Corpus, entries: int, mode: Mode) -> Mask:
     """The left side is a line's input bag and, in mode 4, its first label."""
     found = np.zeros(entries, bool)
     for part in slices(corpus.lines, 1 << 14):
         firsts = corpus.line_starts[part]
-        starts, ends = corpus.bags.starts[firsts], corpus.bags.starts[firsts + (2 if mode == 4 else 1)]
+        starts, ends = (
+            corpus.bags.starts[firsts],
+            corpus.bags.starts[firsts + (2 if mode == Mode.FIRST_TO_SECOND else 1)],
+        )
         ids = corpus.bags.ids[spread(starts, ends - starts)]
         found[ids[(ids >= 0) & (ids < entries)]] = True
     return found

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.config import Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
 from starspy.formats import model_file
 from starspy.model.embeddings import Embeddings, network_rows
 from starspy.system.arrays import Doubles, Floats, Mask
@@ -100,7 +101,7 @@ def _epochs(start: Embeddings) -> float:
 
 def _estimated_lines(old: Vocabulary, settings: Settings, shape: CorpusStats) -> float:
     """Suppose that the old lines were as long as the new ones."""
-    if settings.documents or settings.train_mode == 5:
+    if settings.documents or settings.train_mode == Mode.CONTEXT_TO_WORD:
         return max(1, old.counts.sum() * shape.lines / (shape.input_tokens + shape.label_tokens))
     return max(1, old.counts[old.words :].sum() * shape.lines / shape.labels)
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from starspy.config import Options, Overrides, Settings
+from starspy.config.flags import as_flags
+from starspy.config.modes import Mode
+from starspy.config.schema import Options, Overrides, Settings
 from starspy.errors import InputError, TrainingError
-from starspy.flags import as_flags
 from starspy.model.embeddings import Embeddings
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
@@ -105,8 +106,8 @@ class HyperparameterSearch:
             "temperature": base.loss == "softmax" and not base.convolves,
             "margin": base.loss != "softmax" and base.margin > 0,
             "lr": base.lr > 0,
-            "ws": base.train_mode == 5,
-            "dropout_rhs": base.documents and base.train_mode != 5,
+            "ws": base.train_mode == Mode.CONTEXT_TO_WORD,
+            "dropout_rhs": base.documents and base.train_mode != Mode.CONTEXT_TO_WORD,
             "neg_power": base.neg_power is not None,
             "dropout_hidden": base.convolves,
         }

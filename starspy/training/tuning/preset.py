@@ -3,7 +3,8 @@
 import math
 from typing import Any
 
-from starspy.config import Overrides, Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
@@ -22,19 +23,21 @@ def strong(
     chosen |= {"neg_power": 0.5, "batch_size": 64}
     if settings.convolves:
         chosen = _for_convolution(shape)
-    elif settings.train_mode == 5:
+    elif settings.train_mode == Mode.CONTEXT_TO_WORD:
         chosen |= _for_words(shape, settings)
-    elif settings.documents or settings.train_mode == 2:
+    elif settings.documents or settings.train_mode == Mode.LABEL_TO_OTHERS:
         chosen |= _for_documents(shape, vocabulary.labels, settings)
-    elif settings.train_mode == 1:
+    elif settings.train_mode == Mode.OTHERS_TO_LABEL:
         chosen |= _for_items(shape, vocabulary)
     else:
         chosen |= _for_labels(shape, vocabulary, settings)
     if "batch_size" in chosen:
-        chosen["batch_size"] = min(chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != 5 else 64)
+        chosen["batch_size"] = min(
+            chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
+        )
     if not settings.cosine and not settings.convolves:
         chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
-    if settings.train_word and settings.train_mode != 5:
+    if settings.train_word and settings.train_mode != Mode.CONTEXT_TO_WORD:
         chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
     if overrides.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
@@ -68,7 +71,7 @@ def _for_words(shape: CorpusStats, settings: Settings) -> dict[str, Any]:
 def _for_documents(shape: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
     """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
     per_line = shape.labels / shape.lines
-    pairs = {0: per_line, 3: per_line**2 / 2, 4: 1}.get(settings.train_mode, per_line)
+    pairs = {Mode.LABEL_TO_LABEL: per_line**2 / 2, Mode.FIRST_TO_SECOND: 1}.get(settings.train_mode, per_line)
     chosen: dict[str, Any] = {
         "neg_power": None,
         "batch_negatives": True,
@@ -80,7 +83,7 @@ def _for_documents(shape: CorpusStats, labels: int, settings: Settings) -> dict[
     if not settings.documents:  # the sets of a few labels overlap, and long training only tells such sets apart
         enough = _epochs(max(300, labels / 4) * labels, shape.labels, max(5, 5000 // shape.lines), 120)
         return chosen | {"epoch": min(chosen["epoch"], enough), "dropout_rhs": 0.4}
-    if not settings.train_mode and settings.cosine and shape.label_tokens <= 3 * shape.labels:
+    if settings.train_mode == Mode.INPUT_TO_LABEL and settings.cosine and shape.label_tokens <= 3 * shape.labels:
         return chosen | {"adagrad": False, "lr": 0.002}  # such short documents are labels, and some may be rare
     if pairs * shape.lines < 25_000:  # so few pairs would be memorised by their rare words
         chosen |= {"temperature": 0.25, "dropout_lhs": 0.2, "dropout_rhs": 0.2}
@@ -103,11 +106,11 @@ def _enough_for_items(shape: CorpusStats, vocabulary: Vocabulary) -> int:
 
 
 def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
-    bag = shape.input_tokens / shape.lines + (settings.train_mode > 0)
+    bag = shape.input_tokens / shape.lines + (settings.train_mode != Mode.INPUT_TO_LABEL)
     negatives = min(128, 4 * vocabulary.labels)
     if bag <= 3 and shape.lines >= 10 * vocabulary.labels >= 1000:
         # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
-        epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != 3 else 3)
+        epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != Mode.LABEL_TO_LABEL else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
     # The correction of -negPower holds a label's rarity against it, so that a rare one would seldom come first.
     chosen: dict[str, Any] = {"temperature": 0.14, "neg_power": None, "batch_size": 16, "lr": 0.002}
@@ -122,7 +125,7 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         # All pairs of a batch step the same rows, and would overshoot labels that lie close together.
         chosen |= {"batch_size": 4, "lr": 0.001} if many else {"lr": 0.005}
         return chosen | {"temperature": temperature, "epoch": _epochs(7e5, shape.lines, 10, 100)}
-    if imbalanced and not settings.train_mode:
+    if imbalanced and settings.train_mode == Mode.INPUT_TO_LABEL:
         # Most words occur only with the frequent labels. AdaGrad would make their rows as long as a telling word's.
         # Without it, the commonest words of long texts take many steps at once, so those need a lower rate.
         rate = (0.01 if bag < 15 else 0.002) if settings.cosine else 0.05
@@ -130,7 +133,7 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         passes = _epochs(3e5, shape.lines, 5, 50 if bag < 30 else 20) * min(shape.labels / shape.lines, 10)
         return chosen | {"dropout_lhs": 0.2 if bag >= 30 else None, "epoch": round(passes)}
     passes = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
-    if settings.train_mode:
+    if settings.train_mode != Mode.INPUT_TO_LABEL:
         passes = min(passes, _enough_for_items(shape, vocabulary))
     if bag < 30:  # short texts soon tell a few labels apart, and are then only memorised
         passes *= min(1, max(0.2, math.log2(max(vocabulary.labels, 1)) / 9))
@@ -140,7 +143,11 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         passes *= 0.8 / kept
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
-    least = min(30_000 // shape.lines, 50, _enough_for_items(shape, vocabulary) if settings.train_mode else 50)
+    least = min(
+        30_000 // shape.lines,
+        50,
+        _enough_for_items(shape, vocabulary) if settings.train_mode != Mode.INPUT_TO_LABEL else 50,
+    )
     return chosen | {"epoch": max(round(passes), 3, least)}
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from starspy._native import sampling
-from starspy.config import Options, Settings
+from starspy.config.modes import Mode
+from starspy.config.schema import Options, Settings
 from starspy.evaluation.ranking import RankingEvaluator
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries, Listed
@@ -22,24 +23,39 @@ MOST_WORDS = 5000
 class ValidationScorer:
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary, settings: Settings) -> None:
         self._mode = settings.train_mode
-        corpus = _word_examples(corpus, vocabulary) if self._mode == 5 else corpus
+        corpus = _word_examples(corpus, vocabulary) if self._mode == Mode.CONTEXT_TO_WORD else corpus
         lines = np.arange(corpus.lines)
         self._parts = [
             corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, PART_LINES)
         ]
         self._answers = None
-        if self._mode == 2 or (settings.documents and self._mode != 5):  # they compete with one another
+        if self._mode == Mode.LABEL_TO_OTHERS or (
+            settings.documents and self._mode != Mode.CONTEXT_TO_WORD
+        ):  # they compete with one another
             on_right = sampling.pick_pairs(corpus, self._mode, False, 0) == sampling.RIGHT
-            self._answers = corpus.merged(on_right) if self._mode else corpus.bags.only(on_right)
+            self._answers = corpus.merged(on_right) if self._mode != Mode.INPUT_TO_LABEL else corpus.bags.only(on_right)
 
     def score(self, model: Embeddings, threads: int) -> float:
         candidates: Candidates
         if self._answers is not None:
             candidates = Listed(model, self._answers)
         else:
-            candidates = Entries(model, "right", "all" if self._mode == 5 else "labels")
-        model = replace(model, settings=replace(model.settings, train_mode=self._mode % 5))
-        test = RankingEvaluator(model, candidates, Options(k=1, exclude_lhs=self._mode in (1, 3, 4, 5)))
+            candidates = Entries(model, "right", "all" if self._mode == Mode.CONTEXT_TO_WORD else "labels")
+        model = replace(
+            model,
+            settings=replace(
+                model.settings, train_mode=Mode.INPUT_TO_LABEL if self._mode == Mode.CONTEXT_TO_WORD else self._mode
+            ),
+        )
+        test = RankingEvaluator(
+            model,
+            candidates,
+            Options(
+                k=1,
+                exclude_lhs=self._mode
+                in (Mode.OTHERS_TO_LABEL, Mode.LABEL_TO_LABEL, Mode.FIRST_TO_SECOND, Mode.CONTEXT_TO_WORD),
+            ),
+        )
 
         def reciprocal_ranks(number: int) -> float:
             part = self._parts[number]
@@ -50,7 +66,7 @@ class ValidationScorer:
 
 
 def _word_examples(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
-    """Mode 0 lines that make_batch for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
+    """Return lines that ask for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
     ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MOST_WORDS]
     asked = np.sort(np.unique(ids, return_index=True)[1])
     asked = asked[:: max(1, len(asked) // MOST_WORDS)]

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pkgutil import resolve_name
 from typing import Any
 
-from starspy.config import Options
+from starspy.config.schema import Options
 from starspy.errors import TrainingError
 from starspy.system.extras import require
 

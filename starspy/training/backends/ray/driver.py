@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from starspy._native.hogwild import CHUNKS
-from starspy.config import Options, Settings
+from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
-from starspy.text.counting import choose_entries, count_together, with_ngrams
+from starspy.text.counting import KnownEntries, choose_entries, count_together, with_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
@@ -66,7 +66,7 @@ class RayBackend:
         actor = self._ray.remote(RayWorker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
         return actor.remote(self._paths, number, options.workers, self._threads, folder)
 
-    def read(self, known: Vocabulary | None) -> tuple[Vocabulary, CorpusStats, LineStats]:
+    def read(self, known: KnownEntries | None) -> tuple[Vocabulary, CorpusStats, LineStats]:
         """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""
         settings, shares = self._settings, self._broadcast("count", self._settings)
         counted, _ = count_together((it.token_types.text.tobytes() for it in shares), (it.counts for it in shares))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from starspy.config import Settings
+from starspy.config.schema import Settings
 from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Ids
 from starspy.system.machine import thread_count

@@ -4,6 +4,7 @@ import dataclasses
 import math
 import os
 from collections.abc import Iterable, Mapping
+from enum import IntEnum, StrEnum
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar, cast, get_args
 
@@ -11,13 +12,35 @@ from starspy.errors import SettingError
 
 T = TypeVar("T")
 INT32_MAX = 2**31 - 1
+COUNT: dict[str, Any] = {"least": 1, "most": INT32_MAX}
 TRUTH = {"true": True, "1": True, "false": False, "0": False}
 
 
+class Section(StrEnum):
+    """The headings under which help and docs list the flags, in their order."""
+
+    FILES = "Files"
+    TUNING = "Tuning"
+    INPUT = "Input"
+    VOCABULARY = "Vocabulary"
+    MODEL = "Model"
+    CONVOLUTION = "Convolution"
+    EXAMPLES = "Examples"
+    LOSS = "Loss"
+    SCHEDULE = "Schedule"
+    SCALE = "Scale"
+    TEST = "Test"
+    QUERY = "Query"
+    OTHER = "Other"
+    INTERNAL = "Internal"  # A model keeps these, but no flag sets them.
+
+
 class Flag(NamedTuple):
+    """One setting or option: its default, its help, and the values that it accepts."""
+
     default: Any
     help: str
-    group: str
+    section: Section
     choices: tuple[str, ...] = ()
     least: float | None = None
     above: float | None = None
@@ -28,6 +51,7 @@ class Flag(NamedTuple):
     numbers: bool = False  # text that lists numbers, which Python may give as they are
     name: str = ""
     kind: type = str
+    enum: type[IntEnum] | None = None  # A whole number becomes a member of this.
 
     @property
     def cli_name(self) -> str:
@@ -63,7 +87,7 @@ class Flag(NamedTuple):
             value = os.fspath(value)
         if not self._accepts(value):
             raise SettingError(f"{self.cli_name} must be {self.expectation()}, not {value!r}")
-        return self.kind(value)
+        return (self.enum or self.kind)(value)
 
     def _accepts(self, value: Any) -> bool:
         if self.kind is str:
@@ -86,17 +110,18 @@ class Flag(NamedTuple):
         )
 
 
-def flag(default: T, help: str, group: str, **details: Any) -> T:
+def flag(default: T, help: str, section: Section, **details: Any) -> T:
     """A dataclass field that is also a flag."""
-    return dataclasses.field(default=default, metadata={"flag": Flag(default, help, group, **details)})
+    return dataclasses.field(default=default, metadata={"flag": Flag(default, help, section, **details)})
 
 
 def flags_of(declared: type) -> dict[str, Flag]:
     found = {}
     for field in dataclasses.fields(declared):
         kinds = [kind for kind in get_args(field.type) or [field.type] if kind is not type(None)]
-        kind = kinds[0] if kinds in ([bool], [int], [float], [str]) else object
-        found[field.name] = field.metadata["flag"]._replace(name=field.name, kind=kind)
+        enum = type(field.default) if isinstance(field.default, IntEnum) else None
+        kind = int if enum else kinds[0] if kinds in ([bool], [int], [float], [str]) else object
+        found[field.name] = field.metadata["flag"]._replace(name=field.name, kind=kind, enum=enum)
     return found
 
 

@@ -1,0 +1,6 @@
+"""Every flag, declared once with its default, its limits and its help.
+
+A model keeps its settings, which come in three groups: `text`, `model` and `training`. A command's options are not
+kept, and come in two: `run` and `query`. Code takes only the group that it needs. `schema` joins the groups, `flags`
+says how one flag is declared and checked, and `modes` names the values of -trainMode.
+"""

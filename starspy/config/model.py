@@ -1,0 +1,46 @@
+"""The settings that turn a bag of rows into a vector."""
+
+import re
+from dataclasses import dataclass
+
+from starspy.config.flags import Section, flag
+from starspy.errors import SettingError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelSettings:
+    """All that the matrices, the encoders and the score depend on."""
+
+    dim: int = flag(100, "The length of a vector.", Section.MODEL, least=1, most=65_536)
+    similarity: str = flag("cosine", "How two vectors are scored.", Section.MODEL, choices=("cosine", "dot"))
+    p: float = flag(0.5, "With dot, a bag's sum is divided by its size to this power.", Section.MODEL, least=0, most=10)
+    normalize_weights: bool = flag(
+        False, "Scale each bag's weights to a root mean square of 1, so that their unit does not matter.", Section.INPUT
+    )
+    share_emb: bool = flag(True, "Use one matrix for both sides.", Section.MODEL)
+    encoder: str = flag(
+        "bag", "Sum the input's words, or read their order too.", Section.MODEL, choices=("bag", "conv")
+    )
+
+    conv_width: str = flag(
+        "5", "How many words a filter covers; several, as in 3,4,5.", Section.CONVOLUTION, numbers=True
+    )
+    conv_filters: int = flag(1000, "How many filters each width has.", Section.CONVOLUTION, least=1, most=100_000)
+    activation: str = flag("tanh", "What follows a filter.", Section.CONVOLUTION, choices=("tanh", "relu"))
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[1-9]\d?(,[1-9]\d?){0,15}", self.conv_width):
+            raise SettingError(f"-convWidth must be up to 16 widths from 1 to 99, like 3,4,5, not {self.conv_width!r}")
+
+    @property
+    def cosine(self) -> bool:
+        """Whether vectors are scaled to length 1."""
+        return self.similarity == "cosine"
+
+    @property
+    def convolves(self) -> bool:
+        return self.encoder == "conv"
+
+    @property
+    def widths(self) -> list[int]:
+        return [int(width) for width in self.conv_width.split(",")]
