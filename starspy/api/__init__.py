@@ -165,9 +165,9 @@ class Model:
 
     def _search(self, search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
         def answer(block: Block) -> list[list[Match]]:
-            counts, indices, scores = search(block)
-            matches = list(zip(search.candidates.names_of(indices).as_strings(), scores.tolist(), strict=True))
-            return [matches[start:end] for start, end in pairwise(starts_of(counts).tolist())]
+            matches = search(block)
+            names = search.candidates.names_of(matches.indices).as_strings()
+            return matches.by_line(list(zip(names, matches.scores.tolist(), strict=True)))
 
         results = list(chain.from_iterable(_answer(answer, texts, search.lines_per_block, search.options)))
         return results[0] if isinstance(texts, str) else results

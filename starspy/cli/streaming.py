@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from starspy.cli.process import emit
 from starspy.config.schema import Options
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import Matches, Search
-from starspy.system.arrays import starts_of
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console
 from starspy.system.threads import ordered_map
@@ -58,4 +56,4 @@ def _as_json(search: Search, matches: Matches) -> Text:
     if search.candidates.line_numbers is not None:
         for match, line in zip(found, search.candidates.line_numbers[matches.indices].tolist(), strict=True):
             match["line"] = line
-    return b"".join([to_json({"matches": found[a:b]}) for a, b in pairwise(starts_of(matches.counts).tolist())])
+    return b"".join([to_json({"matches": line}) for line in matches.by_line(found)])

@@ -1,6 +1,7 @@
 """Queries: the vectors of a block of lines, or their best matches among some candidates."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.query_keys import own_parts
-from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block
+from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block, starts_of
 from starspy.text.sources import Block
 
+Item = TypeVar("Item")
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
@@ -33,6 +35,10 @@ class Matches(NamedTuple):
     counts: Indices
     indices: Indices
     scores: Floats
+
+    def by_line(self, items: list[Item]) -> list[list[Item]]:
+        """Cut a list with an item for each match into a list for each line."""
+        return [items[start:end] for start, end in pairwise(starts_of(self.counts).tolist())]
 
 
 def rank(

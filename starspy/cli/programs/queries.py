@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from starspy.errors import ModelError
 from starspy.retrieval.candidates import Entries, answers_for, neighbours_for
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import Search, lines_per_block
-from starspy.system.arrays import Indices, starts_of
+from starspy.system.arrays import Indices
 from starspy.system.machine import thread_count
 from starspy.text.assembly import row_of_phrase, spell_bags
 from starspy.text.names import Names
@@ -82,9 +81,9 @@ def _converse(
     search: Search, names_of: Callable[[Indices], list[bytes]], record: Callable[[list[tuple[bytes, float]]], bytes]
 ) -> None:
     def answer(block: Block) -> bytes:
-        counts, indices, scores = search(block)
-        matches = list(zip(names_of(indices), scores.tolist(), strict=True))
-        return b"".join([record(matches[start:end]) + PROMPT for start, end in pairwise(starts_of(counts).tolist())])
+        matches = search(block)
+        named = list(zip(names_of(matches.indices), matches.scores.tolist(), strict=True))
+        return b"".join([record(line) + PROMPT for line in matches.by_line(named)])
 
     emit(PROMPT)
     stream(answer, Input("-"), search.lines_per_block, search.options)
