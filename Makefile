@@ -33,10 +33,10 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ARGS)
 
 # The suite, on a build of its own with AddressSanitizer, UBSan and Cython's bounds checks. RUN replaces the suite.
-RUN ?= -m pytest -m 'not unsanitized' -p no:cacheprovider
+RUN ?= -m pytest --import-mode=append -m 'not unsanitized' -p no:cacheprovider
 sanitize: $(VENV)/.tools
 	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
-	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR)/tests PYTHONMALLOC=malloc \
+	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR) PYTHONMALLOC=malloc \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" $(BIN)/python $(RUN)
 

@@ -1,10 +1,10 @@
 import signal
 
 import pytest
-from helpers import Topics, write
 
 import starspy
 from starspy._native import kernels
+from tests.helpers import Topics, write
 
 # A suite that is started in the background inherits an ignored SIGINT, and would pass that on to its commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)

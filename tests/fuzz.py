@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import FIXTURES, write
-from test_combinations import try_combination
-from test_formats import LINES, damaged, use_model
-from test_tokens import check_tokeniser, random_text
 
 import starspy
 from starspy.formats import container
+from tests.formats.test_formats import LINES, damaged, use_model
+from tests.helpers import FIXTURES, write
+from tests.text.test_tokens import check_tokeniser, random_text
+from tests.training.test_combinations import try_combination
 
 
 def fuzz_text(folder, seed):

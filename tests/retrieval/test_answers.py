@@ -9,10 +9,10 @@ import warnings
 
 import numpy as np
 import pytest
-from helpers import COMMAND, FIXTURES, Topics, figures, peak_megabytes, posts, refusal, run, vectors_file, write
 
 import starspy
 from starspy.errors import InputError, ModelError, SettingError, StarspyWarning
+from tests.helpers import COMMAND, FIXTURES, Topics, figures, peak_megabytes, posts, refusal, run, vectors_file, write
 
 
 @pytest.fixture(scope="module")

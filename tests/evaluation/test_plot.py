@@ -5,9 +5,9 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from helpers import run, vectors_file
 
 import starspy
+from tests.helpers import run, vectors_file
 
 pytestmark = pytest.mark.unsanitized
 RARE = "\U0010fffd"  # for private use, so no installed font has it

@@ -8,11 +8,11 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import COMMAND, Topics, refusal, run, write
 
 import starspy
 from starspy.errors import StarspyError, TrainingError
 from starspy.training.backends.threads import ThreadBackend
+from tests.helpers import COMMAND, Topics, refusal, run, write
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import Topics, figures, refusal, run, vectors_file, write
 
 import starspy
 from starspy.config.schema import Settings
+from tests.helpers import Topics, figures, refusal, run, vectors_file, write
 
 
 def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):

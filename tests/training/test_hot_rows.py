@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from helpers import Topics
 
 from starspy._native import hogwild
 from starspy.config.schema import Settings
@@ -11,6 +10,7 @@ from starspy.text.sources import Input
 from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import allocate, initialise
 from starspy.training.worker_config import make_worker_config
+from tests.helpers import Topics
 
 
 def planned(**keywords):

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import Topics
 
 import starspy
 from starspy.errors import InputError, ModelError, SettingError
+from tests.helpers import Topics
 
 
 def test_it_trains_on_any_iterable_and_prints_nothing(tagged, capfd):

@@ -8,7 +8,6 @@ import sys
 from types import SimpleNamespace
 
 import pytest
-from helpers import COMMAND, Topics, run, write
 
 import starspy
 from starspy.config.schema import Options, Settings
@@ -17,6 +16,7 @@ from starspy.system.reporting import Reporter
 from starspy.text.sources import Input
 from starspy.training.backends.ray import connection, driver
 from starspy.training.backends.ray.shares import share_of
+from tests.helpers import COMMAND, Topics, run, write
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 

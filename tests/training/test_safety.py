@@ -8,9 +8,9 @@ import time
 
 import numpy as np
 import pytest
-from helpers import COMMAND, Topics, refusal, run, write
 
 import starspy
+from tests.helpers import COMMAND, Topics, refusal, run, write
 
 
 def test_outputs_are_checked_before_training(tagged, model, tmp_path):

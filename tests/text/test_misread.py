@@ -10,7 +10,6 @@ import zipfile
 
 import numpy as np
 import pytest
-from helpers import ROOT, Topics, write
 
 import starspy
 from starspy.config.schema import Settings
@@ -19,6 +18,7 @@ from starspy.system.reporting import Reporter
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.cache import read_cached
+from tests.helpers import ROOT, Topics, write
 
 LINES = Topics().tagged(60)
 

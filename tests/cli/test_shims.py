@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 import pytest
-import reference
-from helpers import FIXTURES, refusal, run
 
 import starspy
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
+from tests import reference
+from tests.helpers import FIXTURES, refusal, run
 
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
 

@@ -4,9 +4,9 @@ import os
 
 import numpy as np
 import pytest
-from helpers import Topics, refusal, run, vectors_file, write
 
 import starspy
+from tests.helpers import Topics, refusal, run, vectors_file, write
 
 
 @pytest.mark.parametrize("keywords", [{}, {"ngrams": 2, "use_weight": True}])

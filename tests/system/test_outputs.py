@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import COMMAND, Topics, peak_megabytes, run, write
 
 import starspy
 from starspy.errors import OutputError, StarspyWarning
+from tests.helpers import COMMAND, Topics, peak_megabytes, run, write
 
 
 def test_a_model_reaches_the_disk_before_its_name_and_before_its_checkpoint_goes(tagged, tmp_path, monkeypatch):

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import Topics, refusal
 
 import starspy
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
+from tests.helpers import Topics, refusal
 
 LINES = ["a b:0.5 c a d __label__x", "e __label__y:2"]
 SMALL = {"encoder": "conv", "dim": 5, "conv_filters": 3, "init_rand_sd": 0.5, "use_weight": True, "thread": 1}

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from helpers import Topics, figures, run, vectors_file, write
 
 import starspy
+from tests.helpers import Topics, figures, run, vectors_file, write
 
 
 def random_model(tmp_path, labels, dim, **keywords):

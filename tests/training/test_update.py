@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import Topics, posts, refusal, run, write
 
 import starspy
 from starspy.errors import ModelError, SettingError, StarspyWarning
 from starspy.formats import container, model_file
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
+from tests.helpers import Topics, posts, refusal, run, write
 
 OLD, OLD_TEST = posts(4000, range(4)), posts(2000, range(4), seed=1)
 RECIPES = [

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-import reference
-from helpers import vectors_file
 
 import starspy
+from tests import reference
+from tests.helpers import vectors_file
 
 NAMES = ["a", "b", "c", "d", "e", "__label__x", "__label__y", "__label__z"]
 LINES = ["a b:0.5 __label__x", "__weight__:2 c:-1.5 __label__y", "d e:2 __label__z"]

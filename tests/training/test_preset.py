@@ -4,7 +4,6 @@ import shlex
 
 import numpy as np
 import pytest
-from helpers import run, write
 
 import starspy
 from starspy.config.schema import Settings
@@ -13,6 +12,7 @@ from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.weights import ruinous, unit_line_weights
+from tests.helpers import run, write
 
 QUERIES = 1000
 SMALL = {"dim": 32, "thread": 1}

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from helpers import Topics
 
 import starspy
 from starspy._native import kernels, sampling
@@ -8,6 +7,7 @@ from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.negatives import negatives_for
+from tests.helpers import Topics
 
 
 def topic_of(name):

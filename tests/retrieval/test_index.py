@@ -7,10 +7,10 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import COMMAND, run, vectors_file
 
 import starspy
 from starspy.formats.mapping import open_tensors
+from tests.helpers import COMMAND, run, vectors_file
 
 pytestmark = pytest.mark.unsanitized
 

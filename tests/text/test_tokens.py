@@ -11,14 +11,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import reference
-from helpers import FIXTURES, write
 
 import starspy
 from starspy.config.schema import Settings
 from starspy.errors import InputError
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
+from tests import reference
+from tests.helpers import FIXTURES, write
 
 PIECES = [
     *[b"a", b"B", b"word", b"a_rather_long_token", b"12", b"3.5", b":", b":0.5", b":-2e1", b"-"],

@@ -6,10 +6,10 @@ import subprocess
 
 import numpy as np
 import pytest
-from helpers import COMMAND, Topics, figures, refusal, run, write
 
 import starspy
 from starspy.cli.app import COMMANDS
+from tests.helpers import COMMAND, Topics, figures, refusal, run, write
 
 
 def test_train_and_test(tagged, tmp_path):

@@ -5,7 +5,6 @@ import unicodedata
 import numpy as np
 import pytest
 import safetensors.numpy
-from helpers import FIXTURES, ROOT, Topics, refusal, run, write
 
 import starspy
 from starspy._native import parsing, printing
@@ -13,6 +12,7 @@ from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.loading import open_model
 from starspy.system.reporting import Reporter
+from tests.helpers import FIXTURES, ROOT, Topics, refusal, run, write
 
 ODD = ['say"so', "back\\slash", "caf\udce9", "饺子", "a\u200bb", "1.5"]
 LINES = [*Topics().tagged(40), " ".join([*ODD, "__label__odd"])]
