@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := $(wildcard csrc/*) setup.py pyproject.toml
+NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml
 
 .PHONY: demo test lint format sanitize bench docs clean
 
@@ -17,7 +17,7 @@ test: $(VENV)/.tools
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint csrc/*.pyx csrc/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint csrc/*/*.pyx csrc/*/*.pxd
 	$(BIN)/mypy
 
 format: $(VENV)/.tools

@@ -1,4 +1,4 @@
-"""Builds each csrc/NAME.pyx as starspy._native.NAME. Everything else is in pyproject.toml."""
+"""Builds each csrc/FOLDER/NAME.pyx as starspy._native.NAME. Everything else is in pyproject.toml."""
 
 import os
 from pathlib import Path
@@ -15,14 +15,14 @@ SHARED = "starspy._native.shared"  # Cython's own helpers, compiled once for all
 
 
 def extension(source: Path) -> Extension:
-    blocks = sorted(SOURCES.glob("blocks_*.c")) if source.stem == "kernels" else []
+    kernels = sorted(SOURCES.glob("simd/*.c")) if source.stem == "dispatch" else []
     # Printing rounds by adding 2^52 to a product, which a fused multiply-add would round differently.
     contraction = "-ffp-contract=off" if source.stem == "printing" else "-ffp-contract=fast"
     return Extension(
         f"starspy._native.{source.stem}",
-        [str(path) for path in [source, *blocks]],
+        [str(path) for path in [source, *kernels]],
         include_dirs=[str(SOURCES)],
-        depends=[str(header) for header in SOURCES.glob("*.h")],
+        depends=[str(header) for header in SOURCES.glob("*/*.h")],
         extra_compile_args=[*OPTIMISE, *SANITIZERS, contraction, "-Wno-psabi", "-Wno-uninitialized"],
         extra_link_args=SANITIZERS,
     )
@@ -31,7 +31,7 @@ def extension(source: Path) -> Extension:
 setup(
     ext_modules=cythonize(
         [
-            *map(extension, sorted(SOURCES.glob("*.pyx"))),
+            *map(extension, sorted(SOURCES.glob("*/*.pyx"))),
             Extension(SHARED, ["shared.c"], extra_compile_args=["-O2", "-g0"]),
         ],
         include_path=[str(SOURCES)],

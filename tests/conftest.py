@@ -3,18 +3,18 @@ import signal
 import pytest
 
 import starspy
-from starspy._native import kernels
+from starspy._native import dispatch
 from tests.helpers import Topics, write
 
 # A suite that is started in the background inherits an ignored SIGINT, and would pass that on to its commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-@pytest.fixture(params=kernels.available())
+@pytest.fixture(params=dispatch.available())
 def kernel(request):
-    kernels.use(request.param)
+    dispatch.use(request.param)
     yield request.param
-    kernels.use(kernels.available()[0])
+    dispatch.use(dispatch.available()[0])
 
 
 @pytest.fixture

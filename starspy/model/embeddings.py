@@ -32,7 +32,7 @@ class Embeddings:
     left: Floats  # padded rows
     right: Floats  # the same object, if the sides share
     history: list[EpochRecord] = field(default_factory=list)
-    network: Floats | None = None  # the convolutional encoder's rows; see csrc/convolution.pxd
+    network: Floats | None = None  # the convolutional encoder's rows; see csrc/encoders/convolution.pxd
     checksum: str | None = None  # as stored in its file
     right_only: Mask | None = None  # by entry: only its right row has been trained
     summary: TrainingSummary | None = None

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy._native.kernels import ALIGNMENT
+from starspy._native.dispatch import ALIGNMENT
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from starspy._native import kernels
+from starspy._native import dispatch
 from starspy.config.flags import as_flags
 from starspy.config.run import Source
 from starspy.config.schema import Options, Overrides
@@ -59,7 +59,7 @@ class TrainingJob:
         if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
             subwords.library()
         report.debug(
-            f"{kernels.in_use()} kernels, {counted(self._threads, 'thread')}; {as_flags(vars(self._settings))}"
+            f"{dispatch.in_use()} kernels, {counted(self._threads, 'thread')}; {as_flags(vars(self._settings))}"
         )
 
     def _open_checkpoint(self) -> Checkpoint | None:

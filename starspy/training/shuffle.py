@@ -1,4 +1,4 @@
-"""What an epoch visits, and in what pieces it is shuffled. See csrc/visits.pxd."""
+"""What an epoch visits, and in what pieces it is shuffled. See csrc/train/shuffle.pxd."""
 
 from typing import NamedTuple
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import starspy
-from starspy._native import kernels, sampling
+from starspy._native import dispatch, sampling
 from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
@@ -65,7 +65,7 @@ def test_settings_learn(many_cores, keywords, thread):
 def test_each_kernel_trains_as_the_portable_one_does(kernel, dim, loss):
     keywords = {"dim": dim, "loss": loss, "thread": 1, "epoch": 1, "batch_size": 13, "margin": 3, "init_rand_sd": 0.05}
     fast = starspy.train(Topics().passages(60), file_format="labelDoc", **keywords)
-    kernels.use("portable")
+    dispatch.use("portable")
     portable = starspy.train(Topics().passages(60), file_format="labelDoc", **keywords)
     assert np.allclose(fast.left, portable.left, atol=1e-4)
 

@@ -1,4 +1,4 @@
-"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/copies.pxd.
+"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/train/hot_rows.pxd.
 
 Threads that cannot see one another's steps all make the same correction, and their sum overshoots. So
 the more threads there are, the busier a row must be, the sooner it is merged, and the less of it is added.

@@ -1,0 +1,1 @@
+"""Exact search: `ranking` scores a block of queries against all candidates, and keeps the best."""

@@ -1,0 +1,180 @@
+"""Exact ranking: the one routine behind test, predict and nearest.
+
+Queries are transposed into panels, so that the candidates can be read where they lie. Scores come a
+tile at a time and are reduced while in cache. Every score is summed in the same order, so equal
+vectors tie exactly.
+"""
+
+from libc.math cimport INFINITY, exp, log
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from simd.kernels cimport ROW_ALIGN, Blocks, active_blocks, row_width
+from system.memory cimport address, scratch
+
+import numpy as np
+
+cdef extern from *:
+    int trailing_zeros "__builtin_ctz"(uint32_t) nogil
+
+cdef const Blocks* blocks = active_blocks()
+
+cdef enum:
+    PANEL = 64  # queries scored together
+    TILE = 96  # candidates scored together; a multiple of 32, for the bits of `hidden`
+
+cdef struct Ranking:
+    const float* candidates
+    const float* scales
+    int64_t dim, k
+    float gain
+    float* tile
+    # By query.
+    const uint32_t* hidden  # a row of bits
+    int64_t hidden_width
+    int64_t* indices  # a heap of k with the worst on top, beside `scores`
+    float* scores
+    float* floors  # the worst of those scores
+    float* targets
+    int32_t* counts
+    float* tops
+    double* totals
+
+
+def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, hidden, targets, float gain):
+    """Score each query against each candidate, times that candidate's scale, if `scales` is given.
+
+    `hidden` is None, or has for each query a bit for each candidate that it must not see.
+    Returns the indices and scores of the k best (-1 where there are fewer; of equals, the first); how
+    many scores reach each query's target; and, if `gain` is not 0, the log of the sum of exp(score * gain).
+    """
+    cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
+    cdef int64_t query, tile, panel, start, first, column
+    cdef list owned = []
+    indices, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
+    counts, totals = np.zeros(padded, np.int32), np.zeros(count)
+    all_targets = np.full(padded, INFINITY, np.float32)
+    if targets is not None:
+        all_targets[:count] = targets
+    cdef Ranking r
+    r.candidates, r.scales, r.dim = <float*>address(candidates, 4), <float*>address(scales, 4), dim
+    r.k, r.gain, r.tile = k, gain, <float*>scratch(owned, 4 * PANEL * TILE)
+    r.indices, r.scores = <int64_t*>address(indices, 8), <float*>address(scores, 4)
+    r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
+    r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
+    r.totals = <double*>address(totals, 8)
+    r.hidden, r.hidden_width = <uint32_t*>address(hidden, 4), (total + 31) // 32
+    cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
+    with nogil:
+        for query in range(count):
+            first = query - query % PANEL
+            for column in range(dim):
+                panels[first * dim + column * min(PANEL, padded - first) + query - first] = queries[query, column]
+            r.floors[query], r.tops[query] = -INFINITY, -1e30
+        for tile in range((total + TILE - 1) // TILE):
+            for panel in range((count + PANEL - 1) // PANEL):
+                start, first = tile * TILE, panel * PANEL
+                score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
+        for query in range(count):
+            sort_heap(r.scores + query * k, r.indices + query * k, k)
+            r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
+    return indices, scores, counts[:count], totals
+
+
+def hide(
+    uint32_t[:, ::1] hidden, const int64_t[:, ::1] spans, const int64_t[::1] groups, const int64_t[::1] group_starts,
+    const int64_t[::1] members,
+):
+    """For each (query, start, end) of `spans`, set that query's bits for all members of groups[start:end]."""
+    cdef int64_t span, at, member, first
+    cdef uint32_t* bits
+    with nogil:
+        for span in range(spans.shape[0]):
+            bits = &hidden[spans[span, 0], 0]
+            for at in range(spans[span, 1], spans[span, 2]):
+                first = group_starts[groups[at]]
+                if not bits[members[first] // 32] >> (members[first] % 32) & 1:
+                    for member in range(first, group_starts[groups[at] + 1]):
+                        bits[members[member] // 32] |= 1U << (members[member] % 32)
+
+
+def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const float[:, ::1] vectors, int64_t dim):
+    """vectors[i] . queries[query_ids[i]], to the bit as `rank` computes it."""
+    result = np.empty(query_ids.shape[0], np.float32)
+    cdef float[::1] scores = result
+    cdef list owned = []
+    cdef float* panel = <float*>scratch(owned, 4 * ROW_ALIGN * dim)
+    cdef float[ROW_ALIGN] tile
+    cdef int64_t i, column
+    with nogil:
+        for i in range(query_ids.shape[0]):
+            for column in range(dim):
+                panel[column * ROW_ALIGN] = queries[query_ids[i], column]
+            blocks.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
+            scores[i] = tile[0]
+    return result
+
+
+cdef void score_tile(
+    Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t candidates
+) noexcept nogil:
+    cdef uint32_t bits
+    cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
+    cdef float[PANEL] maxima
+    blocks.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
+    for lane in range(queries if r.hidden else 0):
+        for word in range((candidates + 31) // 32):
+            bits = r.hidden[(first + lane) * r.hidden_width + start // 32 + word]
+            while bits:
+                r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
+                bits &= bits - 1
+    blocks.tally_columns(
+        r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
+    )
+    if r.gain:
+        add_exponentials(r, first, queries, candidates, maxima)
+    for lane in range(queries if r.k else 0):
+        query = first + lane
+        if maxima[lane] > r.floors[query]:
+            for row in range(candidates):
+                if r.tile[row * stride + lane] > r.floors[query]:
+                    sink(r.scores + query * r.k, r.indices + query * r.k, r.k, r.tile[row * stride + lane], start + row)
+                    r.floors[query] = r.scores[query * r.k]
+
+
+cdef void add_exponentials(
+    Ranking* r, int64_t first, int64_t queries, int64_t candidates, const float* maxima
+) noexcept nogil:
+    cdef float[PANEL] sums
+    cdef int64_t lane
+    for lane in range(queries):
+        if maxima[lane] > r.tops[first + lane]:
+            r.totals[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
+            r.tops[first + lane] = maxima[lane]
+    blocks.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
+    for lane in range(queries):
+        r.totals[first + lane] += sums[lane]
+
+
+cdef inline bint worse(float score, int64_t place, float other_score, int64_t other_place) noexcept nogil:
+    return (score < other_score) | ((score == other_score) & (place > other_place))
+
+
+cdef inline void sink(float* scores, int64_t* indices, int64_t size, float score, int64_t place) noexcept nogil:
+    """Replace the top of the heap."""
+    cdef int64_t child = 1, parent = 0
+    while child < size:
+        child += child + 1 < size and worse(scores[child + 1], indices[child + 1], scores[child], indices[child])
+        if not worse(scores[child], indices[child], score, place):
+            break
+        scores[parent], indices[parent] = scores[child], indices[child]
+        parent, child = child, 2 * child + 1
+    scores[parent], indices[parent] = score, place
+
+
+cdef void sort_heap(float* scores, int64_t* indices, int64_t size) noexcept nogil:
+    cdef int64_t last, place
+    cdef float score
+    for last in range(size - 1, 0, -1):
+        score, place = scores[last], indices[last]
+        scores[last], indices[last] = scores[0], indices[0]
+        sink(scores, indices, last, score, place)

@@ -1,0 +1,39 @@
+"""The vector blocks. kernels.h says what each does."""
+
+from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.stdint cimport int32_t, int64_t
+
+cdef extern from "simd/kernels.h" nogil:
+    enum: ROW_ALIGN
+    int64_t row_width(int64_t dim)
+    void prefetch(const void*)
+    void prefetch_to_write(const void*)
+
+    ctypedef struct Blocks:
+        void (*sum_bags)(
+            const float*, int64_t, const int32_t*, const float*, const int64_t*, int64_t, float*, float*
+        ) noexcept nogil
+        void (*scale_rows)(float*, int64_t, const float*, int64_t) noexcept nogil
+        void (*step_bags)(
+            float*, int64_t, const int32_t*, const float*, const int64_t*, int64_t, const float*, float
+        ) noexcept nogil
+        void (*add_to_rows)(float*, int64_t, const int32_t*, const float*, int64_t, const float*) noexcept nogil
+        void (*merge_row)(float*, float*, float*, int64_t, float, float) noexcept nogil
+        void (*dot_pairs)(const float*, const float*, int64_t, int64_t, float*) noexcept nogil
+        void (*dot_tile)(const float*, int64_t, int64_t, const float*, int64_t, int64_t, float*, int64_t) noexcept nogil
+        void (*multiply)(const float*, int64_t, int64_t, int64_t, int64_t, const float*, int64_t, float*) noexcept nogil
+        int64_t (*list_above)(const float*, int64_t, float, int32_t*) noexcept nogil
+        float (*exponentiate)(float*, const float*, int64_t, float, float*) noexcept nogil
+        void (*tally_columns)(float*, int64_t, int64_t, const float*, const float*, int32_t*, float*) noexcept nogil
+        void (*sum_exp_columns)(const float*, int64_t, int64_t, const float*, float, float*) noexcept nogil
+        void (*pool_columns)(const float*, int64_t, int64_t, int32_t, float*, int32_t*) noexcept nogil
+        void (*squash)(const float*, int64_t, float*) noexcept nogil
+
+    const Blocks* portable_blocks()
+    const Blocks* avx2_blocks()
+    const Blocks* avx512_blocks()
+
+
+cdef inline const Blocks* active_blocks() except NULL:
+    from starspy._native.dispatch import active
+    return <const Blocks*>PyCapsule_GetPointer(active, NULL)

@@ -1,0 +1,14 @@
+#include "kernels.h"
+
+#ifdef __x86_64__
+#define LANES 8
+#define REGISTERS 16
+#define TARGET __attribute__((target("avx2,fma")))
+#include "kernels_body.h"
+
+const Blocks *avx2_blocks(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &blocks : 0;
+}
+#else
+const Blocks *avx2_blocks(void) { return 0; }
+#endif

@@ -1,0 +1,1 @@
+"""What all native code needs: `memory`, random numbers in `rng`, the compiler's `builtins`, and signal `traps`."""

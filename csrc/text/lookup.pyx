@@ -1,0 +1,227 @@
+"""Finding names and n-gram buckets. A name table is an array of slots, each 0 or a name's place plus one."""
+
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memchr, memcmp, memcpy, memset
+
+from simd.kernels cimport prefetch
+from system.memory cimport resized
+from text.names cimport Name, NameList, name_at, view_names
+from text.hashing cimport ngram_hash, table_hash
+
+import numpy as np
+
+
+cdef int64_t probe(
+    const NameList* names, const int32_t* slots, uint64_t size, Name wanted, const uint8_t* end
+) except -1 nogil:
+    """The slot that holds a name, or the free one that would."""
+    cdef uint64_t slot, first = table_hash(wanted.text, wanted.length, end)
+    cdef Name name
+    for slot in range(first, first + size):
+        if slots[slot & (size - 1)] == 0:
+            return slot & (size - 1)
+        name_at(names, <int64_t>slots[slot & (size - 1)] - 1, &name)
+        if name.length == wanted.length and memcmp(name.text, wanted.text, name.length) == 0:
+            return slot & (size - 1)
+    with gil:
+        raise IndexError("the name table has no free slot")
+
+
+def index(names):
+    """A table of the names, and for each name the place where it first stands."""
+    cdef NameList view = view_names(names)
+    slots_array = np.zeros(1 << int(view.count * 3 // 2).bit_length(), np.int32)
+    firsts_array = np.empty(view.count, np.int32)
+    cdef int32_t[::1] slots = slots_array, firsts = firsts_array
+    cdef int64_t i, slot
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            slot = probe(&view, &slots[0], slots.shape[0], name, view.end)
+            if slots[slot] == 0:
+                slots[slot] = i + 1
+            firsts[i] = slots[slot] - 1
+    return slots_array, firsts_array
+
+
+def find(names, const int32_t[::1] slots, wanted):
+    """The place of each wanted name, or -1."""
+    cdef NameList known = view_names(names), view = view_names(wanted)
+    result = np.empty(view.count, np.int32)
+    cdef int32_t[::1] indices = result
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            indices[i] = slots[probe(&known, &slots[0], slots.shape[0], name, view.end)] - 1
+    return result
+
+
+cdef enum:
+    # The flags of a prefix filter.
+    PREFIX = 1
+    WHOLE = 2
+
+
+cdef inline uint64_t extended(uint64_t value, uint8_t byte) noexcept nogil:
+    return (value + byte + 1) * 0x9E3779B97F4A7C15ULL
+
+
+cdef int fill_filter(const NameList* names, uint8_t* flags, int shift) except -1 nogil:
+    """By the high bits of a text's hash: whether it may be the start of a name, and whether all of one."""
+    cdef int64_t i, at
+    cdef uint64_t value
+    cdef Name name
+    memset(flags, 0, 1ULL << (64 - shift))
+    for i in range(names.count):
+        name_at(names, i, &name)
+        value = 0
+        for at in range(name.length):
+            value = extended(value, name.text[at])
+            flags[value >> shift] |= PREFIX
+        flags[value >> shift] |= WHOLE
+    return 0
+
+
+def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int64_t longest_name, int64_t long_word):
+    """For each word, with a space put before it, the indices of all the names that it contains: ids and starts.
+
+    The names are UTF-8. A word of over `long_word` bytes gives each of them only once.
+    """
+    cdef NameList known = view_names(names), view = view_names(words)
+    starts_array = np.zeros(view.count + 1, np.int64)
+    cdef int64_t[::1] starts = starts_array
+    cdef uint8_t* marked = NULL
+    cdef uint8_t* flags = NULL
+    cdef int32_t* found = NULL
+    cdef int32_t* seen_in = NULL  # For each name, this is the last long word that had it.
+    cdef int64_t i, start, end, place, size = 0, room = 0, steps = 0
+    cdef int shift = 59 - int(known.count).bit_length()
+    cdef uint64_t value
+    cdef Name word
+    try:
+        with nogil:
+            for i in range(view.count):
+                name_at(&view, i, &word)
+                word.length = min(word.length, split_bytes or word.length)
+                marked = <uint8_t*>resized(marked, word.length + 1)
+                marked[0] = c' '
+                memcpy(marked + 1, word.text, word.length)
+                if word.length > long_word and seen_in == NULL:
+                    seen_in = <int32_t*>memset(resized(NULL, 4 * known.count), -1, 4 * known.count)
+                for start in range(word.length + 1):
+                    steps += 1
+                    if steps & 0x3FFFF == 0:
+                        with gil:
+                            PyErr_CheckSignals()
+                    if steps == known.count:  # A shorter query would not repay the making of the filter.
+                        flags = <uint8_t*>resized(NULL, 1ULL << (64 - shift))
+                        fill_filter(&known, flags, shift)
+                    if marked[start] & 0xC0 == 0x80:  # No name starts inside a character.
+                        continue
+                    if size + longest_name > room:
+                        room = 2 * (size + longest_name)
+                        found = <int32_t*>resized(found, 4 * room)
+                    value = 0
+                    for end in range(start + 1, min(start + longest_name, word.length + 1) + 1):
+                        value = extended(value, marked[end - 1])
+                        if flags and not flags[value >> shift]:
+                            break
+                        if flags and not flags[value >> shift] & WHOLE:
+                            continue
+                        place = slots[
+                            probe(&known, &slots[0], slots.shape[0], Name(marked + start, end - start), marked + end)
+                        ] - 1
+                        if place >= 0 and word.length > long_word:
+                            if seen_in[place] == i:
+                                continue
+                            seen_in[place] = i
+                        found[size] = place
+                        size += place >= 0
+                starts[i + 1] = size
+        return np.array(<int32_t[:size]>found) if size else np.empty(0, np.int32), starts_array
+    finally:
+        free(marked)
+        free(flags)
+        free(found)
+        free(seen_in)
+
+
+def take(names, const int64_t[::1] indices):
+    """The text and starts of the names at those indices."""
+    cdef NameList view = view_names(names)
+    starts_array = np.zeros(indices.shape[0] + 1, np.int64)
+    cdef int64_t[::1] starts = starts_array
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(indices.shape[0]):
+            name_at(&view, indices[i], &name)
+            starts[i + 1] = starts[i] + name.length + 1
+    text_array = np.empty(starts[indices.shape[0]], np.uint8)
+    cdef uint8_t[::1] text = text_array
+    with nogil:
+        for i in range(indices.shape[0]):
+            name_at(&view, indices[i], &name)
+            if memchr(name.text, c'\n', name.length):
+                with gil:
+                    raise IndexError("a name runs into the next")
+            memcpy(&text[starts[i]], name.text, name.length)
+            text[starts[i + 1] - 1] = c'\n'
+    return text_array, starts_array
+
+
+def start_with(names, bytes prefix):
+    cdef NameList view = view_names(names)
+    result = np.empty(view.count, np.bool_)
+    cdef uint8_t[::1] found = result.view(np.uint8)
+    cdef const uint8_t* wanted = prefix
+    cdef int64_t i, length = len(prefix)
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            found[i] = name.length >= length and memcmp(name.text, wanted, length) == 0
+    return result
+
+
+def ngram_hashes(names):
+    cdef NameList view = view_names(names)
+    result = np.empty(view.count, np.int32)
+    cdef int32_t[::1] hashes = result
+    cdef int64_t i
+    cdef Name name
+    with nogil:
+        for i in range(view.count):
+            name_at(&view, i, &name)
+            hashes[i] = ngram_hash(name.text, name.length)
+    return result
+
+
+def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1] guide, int shift, int32_t zero_row):
+    """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of `buckets` that follow it.
+
+    `buckets` is sorted, and guide[g] is the place of its first one with bucket >> shift >= g.
+    """
+    cdef int64_t i, place, stop, last = ids.shape[0] - 1
+    cdef int32_t bucket
+    cdef bint outside = False
+    with nogil:
+        for i in range(ids.shape[0]):
+            if ids[i] >= 0:
+                continue
+            prefetch(&guide[max(~ids[min(i + 16, last)], 0) >> shift])
+            bucket = ~ids[i]
+            place, stop = guide[bucket >> shift], guide[(bucket >> shift) + 1]
+            outside = not 0 <= place <= stop <= buckets.shape[0]
+            if outside:
+                break
+            while place < stop and buckets[place] != bucket:
+                place += 1
+            ids[i] = zero_row + 1 + place if place < stop else zero_row
+    if outside:
+        raise IndexError("an n-gram lies outside its table")

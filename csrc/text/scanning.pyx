@@ -1,0 +1,305 @@
+"""The tokeniser: text to a stream of numbers, one for each distinct spelling.
+
+It knows separators and weights only. Case, accents, labels and the vocabulary are settled afterwards,
+once for each spelling.
+"""
+
+cimport cython
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcmp, memcpy, memset
+
+from simd.kernels cimport prefetch
+from text.decimals cimport is_digit, read_number
+from text.marks cimport END_OF_LINE, TAB, WEIGHT
+from system.memory cimport address, resized
+from text.hashing cimport eight_bytes, first_bytes, is_byte_order_mark, ngram_hash, table_hash
+
+import numpy as np
+
+cdef extern from *:
+    int trailing_zeros "__builtin_ctzll"(uint64_t) nogil
+
+cdef extern from "<strings.h>":
+    int strncasecmp(const char*, const char*, size_t) nogil
+
+cdef struct Slot:
+    uint64_t head  # the first eight bytes: most tokens need no look at the text
+    int32_t number
+    int32_t length  # 0 in a free slot
+
+cdef float HEAVIEST = 1e15  # the square of a heavier bag could overflow
+
+cdef enum:
+    BACKLOG = 256
+
+cdef struct Token:
+    const uint8_t* name
+    uint64_t head
+    uint32_t hash, length
+    int32_t* number  # its place in the stream
+
+cdef struct Stream:
+    int32_t* numbers
+    float* weights
+    int32_t* hashes
+    int64_t size, lines, weight_marks
+    # Tokens are looked up in bunches, when their slots have had time to arrive in the cache.
+    Token* backlog
+    int64_t waiting
+
+
+class TokenError(ValueError):
+    """Arguments: the line, counted from 0, and the token, which is a zero byte or has a bad weight."""
+
+
+def count_lines(const uint8_t[::1] text):
+    """The number of LF, CRLF and CR in the text."""
+    cdef int64_t start, i, count = 0, last = text.shape[0] - 1
+    cdef uint8_t few
+    if last < 0:
+        return 0
+    cdef const uint8_t* at = &text[0]
+    with nogil:
+        for start in range(0, last, 240):  # so few that a byte counts them, which vectorises well
+            few = 0
+            for i in range(start, min(start + 240, last)):
+                few += (at[i] == c'\n') | ((at[i] == c'\r') & (at[i + 1] != c'\n'))
+            count += few
+    return count + (at[last] == c'\n' or at[last] == c'\r')
+
+
+cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
+    """The bytes of the character here if it ends a token, or else 0."""
+    if at[0] < 0x80:
+        return table[at[0]]
+    if end - at < 2 or at[1] & 0xC0 != 0x80:
+        return 0
+    if at[0] == 0xC2:
+        return table[at[1]]
+    if not 0xE1 <= at[0] <= 0xE3 or end - at < 3 or at[2] & 0xC0 != 0x80:
+        return 0
+    return table[(at[0] & 15) << 12 | (at[1] & 63) << 6 | at[2] & 63]
+
+
+cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
+    cdef uint64_t word, some, others, suspects, ones = 0x0101010101010101ULL
+    while True:
+        # The lowest bit set marks the first byte that could start white space. In ASCII that is one under 33.
+        word = eight_bytes(at, end)
+        suspects = (word - ones * 33) & ~word
+        if word & (ones * 128):
+            # Other white space starts with C2 or E2, or is E1 or E3 with 80 two bytes on, as few kana are.
+            some = (word | ones * 0x20) ^ (ones * 0xE2)
+            others = ((word | ones * 2) ^ (ones * 0xE3)) | (eight_bytes(at + min(2, end - at), end) ^ (ones * 0x80))
+            suspects |= ((some - ones) & ~some) | ((others - ones) & ~others)
+        suspects &= ones * 128
+        if suspects == 0:
+            at += 8
+            continue
+        at += trailing_zeros(suspects) >> 3
+        if at == end or at[0] == c' ' or separator_length(at, end, table):
+            return at
+        at += 1
+
+
+cdef bint is_near_number(const uint8_t* at, const uint8_t* end) noexcept nogil:
+    """Whether text that is no decimal number was surely meant as one: nan, inf, 0,5 or a typeset minus."""
+    cdef bint digits = False, odd = end - at > 3 and memcmp(at, b"\xe2\x88\x92", 3) == 0
+    at += 3 if odd else at < end and (at[0] == c'-' or at[0] == c'+')
+    if end - at == 3 and strncasecmp(<const char*>at, b"nan", 3) == 0:
+        return True
+    if (end - at == 3 or end - at == 8) and strncasecmp(<const char*>at, b"infinity", end - at) == 0:
+        return True
+    while at < end:
+        if digits and end - at > 1 and (at[0] | 32) == c'e' and (at[1] == c'-' or at[1] == c'+'):
+            at += 1
+        elif not (is_digit(at[0]) or at[0] == c',' or at[0] == c'.'):
+            return False
+        digits |= is_digit(at[0])
+        odd |= at[0] == c',' and end - at > 1
+        at += 1
+    return digits and odd
+
+
+cdef int reject(int64_t line, const uint8_t* token, const uint8_t* end) except -1 with gil:
+    raise TokenError(line, token[:end - token])
+
+
+@cython.final
+cdef class Scanner:
+    """Numbers token_types in order of first sight, over any number of blocks. It serves one thread."""
+
+    cdef Slot* slots
+    cdef uint8_t* text
+    cdef int64_t* starts
+    cdef int64_t* counts
+    cdef int64_t slot_count, text_room, known
+    cdef uint8_t separator
+    cdef bint weighted, hashed
+    cdef bytes spaces
+
+    def __init__(self, bytes spaces not None, uint8_t separator, bint weighted, bint hashed):
+        """`spaces` is a `separator_table`. With `hashed`, a scan also gives the n-gram hash of each token as typed."""
+        self.spaces, self.separator, self.weighted, self.hashed = spaces, separator, weighted, hashed
+        self.grow(64)
+        self.starts[0] = 0
+
+    def __dealloc__(self):
+        free(self.slots)
+        free(self.text)
+        free(self.starts)
+        free(self.counts)
+
+    def scan(self, const uint8_t[::1] text):
+        """Scan whole lines, each with its line end.
+
+        Returns the stream, its weights and hashes (or None), the token_types that are new to this
+        scanner, each followed by LF, and the count of `__weight__` tokens.
+        """
+        cdef int64_t before = self.starts[self.known]
+        arrays = [
+            np.empty(text.shape[0], kind) if wanted else None
+            for kind, wanted in ((np.int32, True), (np.float32, self.weighted), (np.int32, self.hashed))
+        ]
+        cdef const uint8_t* table = self.spaces
+        cdef Token[BACKLOG] backlog
+        cdef Stream stream = Stream(
+            <int32_t*>address(arrays[0], 4), <float*>address(arrays[1], 4), <int32_t*>address(arrays[2], 4),
+            0, 0, 0, &backlog[0], 0,
+        )
+        with nogil:
+            self.read(&text[0], &text[0] + text.shape[0], table, &stream)
+        numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
+        fresh = self.text[before:self.starts[self.known]] if self.known else b""
+        return numbers, weights, hashes, fresh, stream.weight_marks
+
+    def occurrences(self):
+        """How often each spelling has occurred."""
+        result = np.empty(self.known, np.int64)
+        memcpy(address(result, 8), self.counts, self.known * 8)
+        return result
+
+    cdef int read(self, const uint8_t* at, const uint8_t* end, const uint8_t* table, Stream* stream) except -1 nogil:
+        cdef const uint8_t* stop
+        while at < end:
+            if at[0] >= 0xC2 and is_byte_order_mark(at, end):  # `cat` leaves them inside a file
+                at += 3
+                continue
+            stop = token_end(at, end, table)
+            if stop > at:
+                self.add_token(at, stop, end, stream)
+            if stop == end:
+                break
+            at = stop + 1
+            if stop[0] == c' ':
+                continue
+            if stop[0] == 0:
+                reject(stream.lines, stop, at)
+            elif stop[0] == c'\t':
+                stream.numbers[stream.size] = TAB
+                stream.size += 1
+            elif stop[0] != c'\n' and stop[0] != c'\r':
+                at = stop + separator_length(stop, end, table)
+            elif stop[0] == c'\n' or at == end or at[0] != c'\n':
+                stream.numbers[stream.size] = END_OF_LINE
+                stream.size += 1
+                stream.lines += 1
+        return self.number_backlog(stream)
+
+    cdef inline int add_token(
+        self, const uint8_t* token, const uint8_t* stop, const uint8_t* end, Stream* stream
+    ) except -1 nogil:
+        cdef float weight = 1
+        cdef const uint8_t* mark = stop - 1
+        if token[0] == c'_' and stop - token > 10 and memcmp(token, b"__weight__", 10) == 0:
+            if token[10] == self.separator:
+                if read_number(token + 11, stop, &weight) != stop or fabs(weight) > HEAVIEST:
+                    reject(stream.lines, token, stop)
+                stream.numbers[stream.size] = WEIGHT
+                memcpy(&stream.numbers[stream.size + 1], &weight, 4)
+                stream.size += 2
+                stream.weight_marks += 1
+                return 0
+        if self.hashed:
+            stream.hashes[stream.size] = ngram_hash(token, stop - token)
+        if self.weighted:
+            while mark > token and mark[0] != self.separator:
+                mark -= 1
+            if mark > token and read_number(mark + 1, stop, &weight) == stop:
+                if fabs(weight) > HEAVIEST:
+                    reject(stream.lines, token, stop)
+                stop = mark
+            elif mark > token and is_near_number(mark + 1, stop):
+                reject(stream.lines, token, stop)
+            else:
+                weight = 1
+            stream.weights[stream.size] = weight
+        cdef Token* waiting = &stream.backlog[stream.waiting]
+        waiting.name, waiting.length, waiting.number = token, stop - token, stream.numbers + stream.size
+        waiting.head, waiting.hash = first_bytes(token, stop - token, end), table_hash(token, stop - token, end)
+        prefetch(&self.slots[waiting.hash & (self.slot_count - 1)])
+        stream.size += 1
+        stream.waiting += 1
+        return self.number_backlog(stream) if stream.waiting == BACKLOG else 0
+
+    cdef int number_backlog(self, Stream* stream) except -1 nogil:
+        cdef int64_t i
+        for i in range(stream.waiting):
+            stream.backlog[i].number[0] = self.number_of(&stream.backlog[i])
+        for i in range(stream.waiting):
+            self.counts[stream.backlog[i].number[0]] += 1
+        stream.waiting = 0
+        return 0
+
+    cdef inline int32_t number_of(self, const Token* token) except -1 nogil:
+        cdef uint64_t place = token.hash
+        cdef int64_t length = token.length
+        cdef Slot* slot
+        while True:
+            slot = &self.slots[place & (self.slot_count - 1)]
+            if slot.head == token.head and slot.length == length:
+                if length <= 8 or memcmp(self.text + self.starts[slot.number] + 8, token.name + 8, length - 8) == 0:
+                    return slot.number
+            elif slot.length == 0:
+                slot[0] = Slot(token.head, self.known, length)
+                return self.remember(token.name, length)
+            place += 1
+
+    cdef int32_t remember(self, const uint8_t* name, int64_t length) except -1 nogil:
+        cdef int64_t start = self.starts[self.known]
+        if start + length + 1 > self.text_room:
+            self.text = <uint8_t*>resized(self.text, 2 * (start + length) + 256)
+            self.text_room = 2 * (start + length) + 256
+        memcpy(self.text + start, name, length)
+        self.text[start + length] = c'\n'
+        self.counts[self.known] = 0
+        self.known += 1
+        self.starts[self.known] = start + length + 1
+        if 2 * self.known == self.slot_count:
+            self.grow(self.slot_count * (4 if self.slot_count < 1 << 18 else 2))
+        return self.known - 1
+
+    cdef int grow(self, int64_t slot_count) except -1 nogil:
+        cdef int64_t number, length
+        cdef uint64_t place
+        cdef const uint8_t* name
+        if slot_count > 1LL << 31:
+            with gil:
+                raise MemoryError
+        self.starts = <int64_t*>resized(self.starts, (slot_count // 2 + 1) * 8)
+        self.counts = <int64_t*>resized(self.counts, slot_count // 2 * 8)
+        self.slots = <Slot*>resized(self.slots, slot_count * sizeof(Slot))
+        self.slot_count = slot_count
+        memset(self.slots, 0, slot_count * sizeof(Slot))
+        # Oldest first: the frequent token_types come early, and so keep their first choice of slot.
+        for number in range(self.known):
+            name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
+            place = table_hash(name, length, self.text + self.text_room)
+            while self.slots[place & (slot_count - 1)].length:
+                place += 1
+            self.slots[place & (slot_count - 1)] = Slot(
+                first_bytes(name, length, self.text + self.text_room), number, length
+            )
+        return 0

@@ -1,0 +1,6 @@
+"""The training loop, `hogwild`, and its parts in the order of a step.
+
+`shuffle` orders an epoch's lines. `examples` makes `pairs` from them, and `batch` adds the negatives. `hot_rows` points
+the bags at the thread's own copies. The encoders give vectors and `scores`, from which one of the `losses`, `hinge` or
+`softmax`, gives gradients for the optimiser. `sampling` makes the random choices that lie outside the loop.
+"""

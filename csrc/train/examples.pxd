@@ -1,0 +1,125 @@
+"""From a visit to a line to the pairs that it gives."""
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from text.bags cimport Bags, clear, put, reserve
+from train.batch cimport Batch, add_pair
+from simd.kernels cimport prefetch
+from system.memory cimport address
+from train.pairs cimport Corpus, Side, pick_sides, random_label, tokens_of, unbroken, word_bag
+from system.rng cimport random_fraction
+
+cdef enum:
+    # A longer bag's word pairs are spread over several visits, so that threads can share one huge line.
+    WORDS_PER_VISIT = 1024
+
+cdef struct Windows:
+    int64_t reach
+    float weight
+    const float* survival  # by row: a word's chance of being kept, or NULL
+    const int64_t* piece_starts  # by row: where its subword pieces lie in `pieces`, or NULL
+    const int32_t* pieces
+    const float* piece_weights
+    Bags words  # those of the visit in hand, and their neighbours
+    int64_t first, end  # which of them are to be predicted
+
+
+cdef inline Windows new_windows(object plan) except *:
+    settings, pieces = plan.settings, plan.word_pieces
+    return Windows(
+        settings.ws, 1 if settings.train_mode == 5 else settings.word_weight, <float*>address(plan.survival, 4),
+        <int64_t*>address(None if pieces is None else pieces.starts, 8),
+        <int32_t*>address(None if pieces is None else pieces.ids, 4),
+        <float*>address(None if pieces is None else pieces.weights, 4), Bags(NULL, NULL, NULL, 0, 0, 0), 0, 0,
+    )
+
+
+cdef inline float weight_of(const Corpus* corpus, int64_t line) noexcept nogil:
+    return corpus.line_weights[line] if corpus.line_weights else 1
+
+
+cdef inline int add_label_pair(Batch* batch, int64_t line, uint64_t* rng) except -1 nogil:
+    cdef const Corpus* corpus = batch.source.corpus
+    cdef Side left, right
+    pick_sides(corpus, batch.source.mode, line, random_label(corpus, line, rng), rng, &left, &right)
+    return add_pair(batch, corpus, tokens_of(corpus, left), tokens_of(corpus, right), weight_of(corpus, line), rng)
+
+
+cdef inline int open_windows(
+    Windows* windows, const Batch* batch, int64_t line, int64_t part, uint64_t line_rng, uint64_t* rng
+) except -1 nogil:
+    """`line_rng` is the same for all parts of a line in an epoch, so they choose the same document."""
+    cdef const Corpus* corpus = batch.source.corpus
+    cdef Side bag = word_bag(corpus, line, batch.source.documents, batch.source.entries, &line_rng)
+    cdef int64_t first = min(bag.start + part * WORDS_PER_VISIT, bag.end)
+    cdef int64_t end = min(first + <int64_t>WORDS_PER_VISIT, bag.end)
+    clear(&windows.words)
+    keep_words(windows, corpus, max(first - windows.reach, bag.start), first, rng)
+    windows.first = windows.words.size
+    keep_words(windows, corpus, first, end, rng)
+    windows.end = windows.words.size
+    keep_words(windows, corpus, end, min(end + windows.reach, bag.end), rng)
+    if windows.words.size < 2:
+        windows.end = windows.first
+    return 0
+
+
+cdef inline int keep_words(
+    Windows* windows, const Corpus* corpus, int64_t start, int64_t end, uint64_t* rng
+) except -1 nogil:
+    """Those that survive subsampling."""
+    cdef int64_t word
+    reserve(&windows.words, end - start)
+    for word in range(start, end):
+        put(&windows.words, corpus.ids[word], corpus.weights[word] if corpus.weights else 1)
+        if windows.survival:
+            windows.words.size -= random_fraction(rng) >= windows.survival[corpus.ids[word]]
+    return 0
+
+
+cdef inline int add_word_pair(
+    Batch* batch, const Windows* windows, int64_t line, int64_t word, uint64_t* rng
+) except -1 nogil:
+    cdef Corpus text = Corpus(windows.words.ids, windows.words.weights, NULL, NULL, NULL, 0)
+    cdef Side context = Side(
+        max(word - windows.reach, 0), word, word + 1, min(word + 1 + windows.reach, windows.words.size)
+    )
+    cdef float weight = windows.weight * weight_of(batch.source.corpus, line)
+    add_pair(batch, &text, context, unbroken(word, word + 1), weight, rng)
+    return add_pieces(&batch.left, windows) if windows.pieces else 0
+
+
+cdef inline int add_pieces(Bags* bags, const Windows* windows) except -1 nogil:
+    """To the last bag, those of its words."""
+    cdef int64_t token, piece
+    cdef const int64_t* span
+    for token in range(bags.starts[bags.count - 1], bags.starts[bags.count]):
+        span = windows.piece_starts + bags.ids[token]
+        reserve(bags, span[1] - span[0])
+        for piece in range(span[0], span[1]):
+            put(bags, windows.pieces[piece], windows.piece_weights[piece] * bags.weights[token])
+    bags.starts[bags.count] = bags.size
+    return 0
+
+
+cdef inline void look_ahead(const Corpus* corpus, const int64_t* lines, int64_t count) noexcept nogil:
+    """A line is three dependent loads away: ask for each a few lines before the next needs it."""
+    cdef int64_t start, end, last = corpus.lines - 1
+    cdef const int64_t* bags
+    if count > 16:
+        bags = corpus.line_starts + min(lines[16], last)
+        prefetch(bags)
+        prefetch(bags + 1)
+    if count > 10:
+        bags = corpus.line_starts + min(lines[10], last)
+        for start in range(bags[0], min(bags[1], bags[0] + 64), 8):
+            prefetch(corpus.bag_starts + start)
+        prefetch(corpus.bag_starts + bags[1])
+    if count > 4:
+        bags = corpus.line_starts + min(lines[4], last)
+        start = corpus.bag_starts[bags[0]]
+        end = min(corpus.bag_starts[bags[1]] + 15, start + 512)
+        for start in range(start, end, 16):
+            prefetch(corpus.ids + start)
+            if corpus.weights:
+                prefetch(corpus.weights + start)
