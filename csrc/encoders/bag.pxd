@@ -3,10 +3,10 @@
 from libc.math cimport powf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
-from simd.kernels cimport Blocks
+from simd.kernels cimport Kernels
 
 cdef struct Space:
-    const Blocks* blocks
+    const Kernels* kernels
     int64_t dim
     bint cosine
     float power
@@ -32,7 +32,7 @@ cdef inline void encode_bags(
     int64_t count, float* vectors, float* squares, float* scales,
 ) noexcept nogil:
     """Fills `vectors`, their squared lengths, and what the sums were multiplied by."""
-    space.blocks.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors, squares)
+    space.kernels.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors, squares)
     normalise(space, starts, count, vectors, squares, scales)
 
 
@@ -52,4 +52,4 @@ cdef inline void normalise(
                 scales[bag] = 1 / sqrtf(size) if space.power == 0.5 else powf(size, -space.power)
     for bag in range(count):
         squares[bag] = squares[bag] * scales[bag] * scales[bag]
-    space.blocks.scale_rows(vectors, space.dim, scales, count)
+    space.kernels.scale_rows(vectors, space.dim, scales, count)

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
-from simd.kernels cimport Blocks, row_width
+from simd.kernels cimport Kernels, row_width
 from encoders.bag cimport Space, normalise
 from system.memory cimport resized, scratch
 from system.rng cimport random_bits
@@ -47,10 +47,10 @@ cdef struct Convolution:
 
 
 cdef inline Convolution new_convolution(
-    list owner, const Blocks* blocks, object settings, const float* network, int64_t texts, float dropout
+    list owner, const Kernels* kernels, object settings, const float* network, int64_t texts, float dropout
 ) except *:
     cdef Convolution c
-    c.space = Space(blocks, settings.dim, settings.cosine, 0)
+    c.space = Space(kernels, settings.dim, settings.cosine, 0)
     c.width, c.filters_per_width, c.widths = row_width(settings.dim), settings.conv_filters, len(settings.widths)
     c.filters, c.gap = c.widths * c.filters_per_width, max(settings.widths) // 2
     for place, span in enumerate(settings.widths):
@@ -84,8 +84,8 @@ cdef inline int encode_texts(
     convolve(c, starts, count)
     for text in range(count):
         activate(c, c.hidden + text * row_width(c.filters), c.slopes + text * row_width(c.filters), rng)
-    c.space.blocks.multiply(c.hidden, row_width(c.filters), 1, count, c.filters, c.output, c.space.dim, vectors)
-    c.space.blocks.dot_pairs(vectors, vectors, c.space.dim, count, squares)
+    c.space.kernels.multiply(c.hidden, row_width(c.filters), 1, count, c.filters, c.output, c.space.dim, vectors)
+    c.space.kernels.dot_pairs(vectors, vectors, c.space.dim, count, squares)
     normalise(&c.space, starts, count, vectors, squares, scales)
     return 0
 
@@ -107,7 +107,7 @@ cdef inline int look_up(
                 return 0
             memcpy(c.text + row * c.width, matrix + ids[token] * c.width, 4 * c.width)
             if weights:
-                c.space.blocks.scale_rows(c.text + row * c.width, c.space.dim, weights + token, 1)
+                c.space.kernels.scale_rows(c.text + row * c.width, c.space.dim, weights + token, 1)
             row += 1
         row += c.gap
     return 0
@@ -144,11 +144,11 @@ cdef inline void pool(
         maxima[i], winners[i] = -INFINITY if words else 0, first
     while first < end and not is_abandoned(c):
         some = min(end - first, <int64_t>POSITIONS_AT_ONCE)
-        c.space.blocks.dot_tile(
+        c.space.kernels.dot_tile(
             c.text + first * c.width, some, c.width, filters, count, (span - 1) * c.width + c.space.dim, c.tile,
             row_width(count),
         )
-        c.space.blocks.pool_columns(c.tile, some, count, first, maxima, winners)
+        c.space.kernels.pool_columns(c.tile, some, count, first, maxima, winners)
         first += some
     memcpy(c.hidden + text * row_width(c.filters) + column, maxima, 4 * count)
     memcpy(c.winners + text * row_width(c.filters) + column, winners, 4 * count)
@@ -163,8 +163,8 @@ cdef inline void activate(const Convolution* c, float* hidden, float* slopes, ui
             slopes[i] = hidden[i] > 0
             hidden[i] = hidden[i] if hidden[i] > 0 else 0
     else:  # once before the maximum, once after it
-        c.space.blocks.squash(hidden, c.filters, slopes)
-        c.space.blocks.squash(slopes, c.filters, hidden)
+        c.space.kernels.tanh_of(hidden, c.filters, slopes)
+        c.space.kernels.tanh_of(slopes, c.filters, hidden)
         for i in range(c.filters):
             slopes[i] = (1 - slopes[i] * slopes[i]) * (1 - hidden[i] * hidden[i])
     for i in range(c.filters if threshold else 0):

@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memmove
 
 from text.bags cimport Bags, clear, close_bag, free_bags, new_bags, put, reserve
-from simd.kernels cimport Blocks, row_width
+from simd.kernels cimport Kernels, row_width
 from encoders.convolution cimport Convolution, is_abandoned, zero_rows
 from system.memory cimport scratch
 from optim.gradients cimport Moves, new_moves
@@ -35,10 +35,10 @@ cdef inline int backpropagate(
     Backprop* b, Convolution* c, const Table* words, const Bags* texts, Moves* moves, float rate
 ) except -1 nogil:
     """`moves` are the gradients at the texts' vectors. Each part is stepped once all that reads it is done."""
-    cdef const Blocks* blocks = c.space.blocks
+    cdef const Kernels* kernels = c.space.kernels
     cdef int64_t move, place, _, i, stride = row_width(c.filters), column = 0, row = 0
-    blocks.scale_rows(moves.directions, c.space.dim, moves.rates, moves.count)
-    blocks.dot_tile(moves.directions, moves.count, c.width, c.output, c.filters, c.space.dim, b.blame, stride)
+    kernels.scale_rows(moves.directions, c.space.dim, moves.rates, moves.count)
+    kernels.dot_tile(moves.directions, moves.count, c.width, c.output, c.filters, c.space.dim, b.blame, stride)
     for move in range(moves.count):
         for i in range(c.filters):
             b.blame[move * stride + i] *= c.slopes[moves.bags[move] * stride + i]
@@ -52,7 +52,7 @@ cdef inline int backpropagate(
             step_filter(b, c, moves, column, row, c.spans[place], rate)
             column, row = column + 1, row + c.spans[place]
 
-    blocks.multiply(c.hidden, 1, stride, c.filters, moves.count, moves.directions, c.space.dim, b.rows.directions)
+    kernels.multiply(c.hidden, 1, stride, c.filters, moves.count, moves.directions, c.space.dim, b.rows.directions)
     # AdaGrad starts all numbers at the same pace. Those of the map all act on every text, and would overshoot.
     step_rows(b, c, &b.network, NULL, NULL, row, c.filters, b.rows.directions, rate * (0.3 if b.network.sums else 1))
     for move in range(moves.count):
@@ -72,11 +72,11 @@ cdef inline int step_filter(
     if bounds[1] == 0:
         return 0
     for word in range(span):
-        c.space.blocks.sum_bags(
+        c.space.kernels.sum_bags(
             c.text + word * c.width, c.space.dim, b.windows, b.shares, bounds, 1, b.rows.directions + word * c.width,
             b.rows.energies,
         )
-        c.space.blocks.add_to_rows(
+        c.space.kernels.add_to_rows(
             c.text_gradient + word * c.width, c.space.dim, b.windows, b.shares, bounds[1],
             c.network + (row + word) * c.width,
         )
@@ -107,6 +107,6 @@ cdef inline int step_rows(
     for i in range(count):
         put(&b.steps, ids[i] if ids else first + i, weights[i] if weights else 1)
         close_bag(&b.steps)
-    c.space.blocks.dot_pairs(gradients, gradients, c.space.dim, count, moves.energies)
-    make_steps(c.space.blocks, c.space.dim, table, &b.steps, &moves, rate)
+    c.space.kernels.dot_pairs(gradients, gradients, c.space.dim, count, moves.energies)
+    make_steps(c.space.kernels, c.space.dim, table, &b.steps, &moves, rate)
     return 0

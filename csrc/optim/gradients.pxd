@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from simd.kernels cimport Blocks, row_width
+from simd.kernels cimport Kernels, row_width
 from system.memory cimport scratch
 
 cdef struct Vectors:
@@ -19,7 +19,7 @@ cdef struct Moves:
     float* energies  # what AdaGrad counts: the squared length of each unscaled direction that went into it
 
 cdef struct Scored:
-    const Blocks* blocks
+    const Kernels* kernels
     int64_t dim, width
     Vectors left, right
     float* own_scores  # by pair
@@ -42,11 +42,11 @@ cdef inline Moves new_moves(list owner, int64_t count, int64_t width) except *:
     )
 
 
-cdef inline Scored new_scored(list owner, const Blocks* blocks, int64_t dim, int64_t pairs, int64_t draws) except *:
+cdef inline Scored new_scored(list owner, const Kernels* kernels, int64_t dim, int64_t pairs, int64_t draws) except *:
     """`draws` counts the pairs' right sides too, if they serve as negatives."""
     cdef int64_t width = row_width(dim)
     return Scored(
-        blocks, dim, width, new_vectors(owner, pairs, width), new_vectors(owner, pairs + draws, width),
+        kernels, dim, width, new_vectors(owner, pairs, width), new_vectors(owner, pairs + draws, width),
         <float*>scratch(owner, 4 * pairs), <float*>scratch(owner, 4 * pairs * row_width(draws)), 0,
         new_moves(owner, pairs, width), new_moves(owner, pairs + draws, width),
     )
@@ -64,9 +64,9 @@ cdef inline void keep_tangents(const Scored* s, Moves* moves, const Vectors* uni
     cdef const float* unit
     for move in range(moves.count):
         unit = units.rows + moves.bags[move] * s.width
-        s.blocks.dot_pairs(moves.directions + move * s.width, unit, s.dim, 1, &along)
+        s.kernels.dot_pairs(moves.directions + move * s.width, unit, s.dim, 1, &along)
         along = -along
-        s.blocks.add_to_rows(moves.directions, s.dim, &move, &along, 1, unit)
+        s.kernels.add_to_rows(moves.directions, s.dim, &move, &along, 1, unit)
 
 
 cdef inline void make_gradients(
@@ -78,5 +78,5 @@ cdef inline void make_gradients(
         keep_tangents(s, moves, vectors)
     for move in range(moves.count):
         moves.energies[move] = gain * vectors.scales[moves.bags[move]]
-    s.blocks.scale_rows(moves.directions, s.dim, moves.energies, moves.count)
-    s.blocks.dot_pairs(moves.directions, moves.directions, s.dim, moves.count, moves.energies)
+    s.kernels.scale_rows(moves.directions, s.dim, moves.energies, moves.count)
+    s.kernels.dot_pairs(moves.directions, moves.directions, s.dim, moves.count, moves.energies)

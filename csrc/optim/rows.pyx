@@ -4,7 +4,7 @@ from libc.math cimport M_PI, cos, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 
-from simd.kernels cimport Blocks, active_blocks
+from simd.kernels cimport Kernels, active_kernels
 from encoders.convolution cimport Convolution, encode_texts, free_convolution, new_convolution
 from encoders.bag cimport Space, encode_bags, inverse_length, normalise_weights
 from system.memory cimport address
@@ -12,7 +12,7 @@ from system.rng cimport random_bits, random_fraction, scramble, substream
 
 import numpy as np
 
-cdef const Blocks* blocks = active_blocks()
+cdef const Kernels* kernels = active_kernels()
 
 cdef enum:
     NOISE_LEVELS = 4096  # five fit in one random number, and the table stays in the first cache
@@ -43,10 +43,10 @@ def clip(float[:, ::1] matrix, int64_t dim, float max_norm):
     cdef float square, scale
     with nogil:
         for row in range(matrix.shape[0]):
-            blocks.dot_pairs(&matrix[row, 0], &matrix[row, 0], dim, 1, &square)
+            kernels.dot_pairs(&matrix[row, 0], &matrix[row, 0], dim, 1, &square)
             if square > max_norm * max_norm:
                 scale = max_norm / sqrtf(square)
-                blocks.scale_rows(&matrix[row, 0], dim, &scale, 1)
+                kernels.scale_rows(&matrix[row, 0], dim, &scale, 1)
 
 
 def squared_lengths(matrix, int64_t dim):
@@ -55,7 +55,7 @@ def squared_lengths(matrix, int64_t dim):
     cdef const float* rows = <float*>address(matrix, 4)
     if squares.shape[0]:
         with nogil:
-            blocks.dot_pairs(rows, rows, dim, squares.shape[0], &squares[0])
+            kernels.dot_pairs(rows, rows, dim, squares.shape[0], &squares[0])
     return result
 
 
@@ -82,7 +82,7 @@ def normalised_weights(const float[::1] weights, const int64_t[::1] starts):
 
 def embed(matrix, int64_t dim, bags, bint cosine, float power, float[:, ::1] out):
     """Write the vector of each bag into `out`, whose padding must be zero."""
-    cdef Space space = Space(blocks, dim, cosine, power)
+    cdef Space space = Space(kernels, dim, cosine, power)
     cdef const float* rows = <float*>address(matrix, 4)
     cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
     cdef const float* weights = <float*>address(bags.weights, 4)
@@ -104,7 +104,7 @@ def convolve(matrix, network, settings, bags, float[:, ::1] out):
     cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
     cdef const float* weights = <float*>address(bags.weights, 4)
     cdef const int64_t* starts = <int64_t*>address(bags.starts, 8)
-    cdef Convolution c = new_convolution(owned, blocks, settings, <float*>address(network, 4), min(32, len(out)), 0)
+    cdef Convolution c = new_convolution(owned, kernels, settings, <float*>address(network, 4), min(32, len(out)), 0)
     cdef float[32] squares, scales
     cdef int64_t first
     try:
@@ -125,7 +125,7 @@ def add(matrix, int64_t dim, const int32_t[::1] ids, const float[::1] factors, c
     cdef const int64_t[::1] starts = np.arange(ids.shape[0] + 1)
     if ids.shape[0]:
         with nogil:
-            blocks.step_bags(rows, dim, &ids[0], &factors[0], &starts[0], ids.shape[0], directions, max_norm)
+            kernels.step_bags(rows, dim, &ids[0], &factors[0], &starts[0], ids.shape[0], directions, max_norm)
 
 
 def take_changes(const float[:, ::1] matrix, const float[:, ::1] base):

@@ -4,7 +4,7 @@ from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 from text.bags cimport Bags, clear, close_bag, reserve
-from simd.kernels cimport Blocks, prefetch_to_write
+from simd.kernels cimport Kernels, prefetch_to_write
 from optim.gradients cimport Moves
 
 cdef struct Table:
@@ -41,7 +41,7 @@ cdef inline int list_steps(Bags* steps, const Table* table, const Bags* bags, co
 
 
 cdef inline void make_steps(
-    const Blocks* blocks, int64_t dim, const Table* table, Bags* steps, const Moves* moves, float rate
+    const Kernels* kernels, int64_t dim, const Table* table, Bags* steps, const Moves* moves, float rate
 ) noexcept nogil:
     cdef int64_t move, i, size = steps.size
     cdef const int32_t* ids = steps.ids
@@ -61,4 +61,4 @@ cdef inline void make_steps(
             rates[i] *= rate
     for i in range(size if table.step_scales else 0):
         rates[i] *= table.step_scales[ids[i]]
-    blocks.step_bags(table.rows, dim, ids, rates, steps.starts, steps.count, moves.directions, table.max_norm)
+    kernels.step_bags(table.rows, dim, ids, rates, steps.starts, steps.count, moves.directions, table.max_norm)

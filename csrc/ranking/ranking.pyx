@@ -8,7 +8,7 @@ vectors tie exactly.
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from simd.kernels cimport ROW_ALIGN, Blocks, active_blocks, row_width
+from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, row_width
 from system.memory cimport address, scratch
 
 import numpy as np
@@ -16,7 +16,7 @@ import numpy as np
 cdef extern from *:
     int trailing_zeros "__builtin_ctz"(uint32_t) nogil
 
-cdef const Blocks* blocks = active_blocks()
+cdef const Kernels* kernels = active_kernels()
 
 cdef enum:
     PANEL = 64  # queries scored together
@@ -109,7 +109,7 @@ def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const
         for i in range(query_ids.shape[0]):
             for column in range(dim):
                 panel[column * ROW_ALIGN] = queries[query_ids[i], column]
-            blocks.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
+            kernels.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
             scores[i] = tile[0]
     return result
 
@@ -120,14 +120,14 @@ cdef void score_tile(
     cdef uint32_t bits
     cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
     cdef float[PANEL] maxima
-    blocks.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
+    kernels.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
     for lane in range(queries if r.hidden else 0):
         for word in range((candidates + 31) // 32):
             bits = r.hidden[(first + lane) * r.hidden_width + start // 32 + word]
             while bits:
                 r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
                 bits &= bits - 1
-    blocks.tally_columns(
+    kernels.scan_columns(
         r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
     )
     if r.gain:
@@ -150,7 +150,7 @@ cdef void add_exponentials(
         if maxima[lane] > r.tops[first + lane]:
             r.totals[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
             r.tops[first + lane] = maxima[lane]
-    blocks.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
+    kernels.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
     for lane in range(queries):
         r.totals[first + lane] += sums[lane]
 

@@ -1,19 +1,19 @@
-"""Chooses the vector blocks for this processor. The other extensions reach them through `active`."""
+"""Chooses the vector kernels for this processor. The other extensions reach them through `active`."""
 
 from cpython.pycapsule cimport PyCapsule_New
 
-from simd.kernels cimport ROW_ALIGN, Blocks, avx2_blocks, avx512_blocks, portable_blocks
+from simd.kernels cimport ROW_ALIGN, Kernels, avx2_kernels, avx512_kernels, portable_kernels
 
 ALIGNMENT = ROW_ALIGN
 
-cdef Blocks chosen
+cdef Kernels chosen
 cdef str chosen_name
 active = PyCapsule_New(&chosen, NULL, NULL)
 
 cdef dict variants = {
-    "avx512": <size_t>avx512_blocks(),
-    "avx2": <size_t>avx2_blocks(),
-    "portable": <size_t>portable_blocks(),
+    "avx512": <size_t>avx512_kernels(),
+    "avx2": <size_t>avx2_kernels(),
+    "portable": <size_t>portable_kernels(),
 }
 
 
@@ -26,7 +26,7 @@ def use(str name):
     global chosen, chosen_name
     if name not in available():
         raise ValueError(name)
-    chosen = (<const Blocks*><size_t>variants[name])[0]
+    chosen = (<const Kernels*><size_t>variants[name])[0]
     chosen_name = name
 
 

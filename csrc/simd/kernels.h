@@ -1,9 +1,9 @@
-/* The vector blocks under training and ranking, as a table of functions for each instruction set.
+/* The vector kernels under training and ranking, as a table of functions for each instruction set.
  *
  * A matrix is an array of rows of `dim` floats, each padded with zeros to `row_width(dim)`.
  */
-#ifndef STARSPY_BLOCKS_H
-#define STARSPY_BLOCKS_H
+#ifndef STARSPY_KERNELS_H
+#define STARSPY_KERNELS_H
 
 #include <stdint.h>
 
@@ -68,7 +68,7 @@ typedef struct {
 
     /* tile[i] *= scales[i]; then for each column, its maximum, and one more in `counts` for each
      * score that reaches its target. `scales` may be NULL. */
-    void (*tally_columns)(float *tile, int64_t count, int64_t dim, const float *scales,
+    void (*scan_columns)(float *tile, int64_t count, int64_t dim, const float *scales,
                           const float *targets, int32_t *counts, float *maxima);
 
     /* sums[c] = the sum over column c of exp((score - tops[c]) * gain) */
@@ -80,12 +80,12 @@ typedef struct {
                          int32_t *winners);
 
     /* out = tanh(x) */
-    void (*squash)(const float *x, int64_t dim, float *out);
-} Blocks;
+    void (*tanh_of)(const float *x, int64_t dim, float *out);
+} Kernels;
 
 /* Each returns NULL on a processor that lacks its instructions. */
-const Blocks *portable_blocks(void);
-const Blocks *avx2_blocks(void);
-const Blocks *avx512_blocks(void);
+const Kernels *portable_kernels(void);
+const Kernels *avx2_kernels(void);
+const Kernels *avx512_kernels(void);
 
 #endif

@@ -1,4 +1,4 @@
-"""The vector blocks. kernels.h says what each does."""
+"""The vector kernels. kernels.h says what each does."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.stdint cimport int32_t, int64_t
@@ -9,7 +9,7 @@ cdef extern from "simd/kernels.h" nogil:
     void prefetch(const void*)
     void prefetch_to_write(const void*)
 
-    ctypedef struct Blocks:
+    ctypedef struct Kernels:
         void (*sum_bags)(
             const float*, int64_t, const int32_t*, const float*, const int64_t*, int64_t, float*, float*
         ) noexcept nogil
@@ -24,16 +24,16 @@ cdef extern from "simd/kernels.h" nogil:
         void (*multiply)(const float*, int64_t, int64_t, int64_t, int64_t, const float*, int64_t, float*) noexcept nogil
         int64_t (*list_above)(const float*, int64_t, float, int32_t*) noexcept nogil
         float (*exponentiate)(float*, const float*, int64_t, float, float*) noexcept nogil
-        void (*tally_columns)(float*, int64_t, int64_t, const float*, const float*, int32_t*, float*) noexcept nogil
+        void (*scan_columns)(float*, int64_t, int64_t, const float*, const float*, int32_t*, float*) noexcept nogil
         void (*sum_exp_columns)(const float*, int64_t, int64_t, const float*, float, float*) noexcept nogil
         void (*pool_columns)(const float*, int64_t, int64_t, int32_t, float*, int32_t*) noexcept nogil
-        void (*squash)(const float*, int64_t, float*) noexcept nogil
+        void (*tanh_of)(const float*, int64_t, float*) noexcept nogil
 
-    const Blocks* portable_blocks()
-    const Blocks* avx2_blocks()
-    const Blocks* avx512_blocks()
+    const Kernels* portable_kernels()
+    const Kernels* avx2_kernels()
+    const Kernels* avx512_kernels()
 
 
-cdef inline const Blocks* active_blocks() except NULL:
+cdef inline const Kernels* active_kernels() except NULL:
     from starspy._native.dispatch import active
-    return <const Blocks*>PyCapsule_GetPointer(active, NULL)
+    return <const Kernels*>PyCapsule_GetPointer(active, NULL)

@@ -6,9 +6,9 @@
 #define TARGET __attribute__((target("avx2,fma")))
 #include "kernels_body.h"
 
-const Blocks *avx2_blocks(void) {
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &blocks : 0;
+const Kernels *avx2_kernels(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? &kernels : 0;
 }
 #else
-const Blocks *avx2_blocks(void) { return 0; }
+const Kernels *avx2_kernels(void) { return 0; }
 #endif

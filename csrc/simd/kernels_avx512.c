@@ -6,9 +6,9 @@
 #define TARGET __attribute__((target("avx512f,avx512dq,avx512vl,fma")))
 #include "kernels_body.h"
 
-const Blocks *avx512_blocks(void) {
-    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") ? &blocks : 0;
+const Kernels *avx512_kernels(void) {
+    return __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") ? &kernels : 0;
 }
 #else
-const Blocks *avx512_blocks(void) { return 0; }
+const Kernels *avx512_kernels(void) { return 0; }
 #endif

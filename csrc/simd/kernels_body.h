@@ -1,12 +1,12 @@
-/* The blocks of kernels.h, written once. The including file defines LANES, REGISTERS and TARGET.
+/* The kernels of kernels.h, written once. The including file defines LANES, REGISTERS and TARGET.
  *
- * Each INLINE function takes its sizes as constants, so that its sums stay in registers. The block
+ * Each INLINE function takes its sizes as constants, so that its sums stay in registers. The kernel
  * above it cuts any size into those.
  */
 #include "kernels.h"
 #include "vector.h"
 
-#define BLOCK static TARGET
+#define KERNEL static TARGET
 #define SUM_SPAN 8                     /* vectors of a bag that are summed at a time */
 #define DOT_ROWS (REGISTERS / 5)       /* rows that meet four others at a time */
 #define LOOK_AHEAD 12                  /* rows between a prefetch and its use */
@@ -42,7 +42,7 @@ INLINE void sum_span(int span, const float *matrix, int64_t width, const int32_t
     }
 }
 
-BLOCK void sum_bags(const float *matrix, int64_t dim, const int32_t *ids, const float *weights,
+KERNEL void sum_bags(const float *matrix, int64_t dim, const int32_t *ids, const float *weights,
                     const int64_t *starts, int64_t bags, float *out, float *squares) {
     int64_t width = row_width(dim), vectors = vectors_in(dim);
     for (int64_t b = 0; b < bags; b++) squares[b] = 0;
@@ -60,7 +60,7 @@ INLINE void scale_span(int span, float *rows, int64_t width, const float *scales
         if (scales[i] != 1) scale((vec *)(rows + i * width), span, scales[i]);
 }
 
-BLOCK void scale_rows(float *rows, int64_t dim, const float *scales, int64_t count) {
+KERNEL void scale_rows(float *rows, int64_t dim, const float *scales, int64_t count) {
     for (int64_t v = 0, vectors = vectors_in(dim); v < vectors; v += SUM_SPAN)
         WITH_CONSTANT(vectors - v, SUM_SPAN, scale_span(N, rows + v * LANES, row_width(dim), scales, count))
 }
@@ -97,7 +97,7 @@ INLINE void step_span(int span, float *matrix, int64_t width, const int32_t *ids
     }
 }
 
-BLOCK void step_bags(float *matrix, int64_t dim, const int32_t *ids, const float *rates, const int64_t *starts,
+KERNEL void step_bags(float *matrix, int64_t dim, const int32_t *ids, const float *rates, const int64_t *starts,
                      int64_t bags, const float *directions, float max_norm) {
     int64_t vectors = vectors_in(dim);
     WITH_CONSTANT(vectors, SUM_SPAN,
@@ -115,14 +115,14 @@ INLINE void add_span(int span, float *matrix, int64_t width, const int32_t *ids,
     }
 }
 
-BLOCK void add_to_rows(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
+KERNEL void add_to_rows(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
                        const float *direction) {
     for (int64_t v = 0, vectors = vectors_in(dim); v < vectors; v += SUM_SPAN)
         WITH_CONSTANT(vectors - v, SUM_SPAN,
                       add_span(N, matrix + v * LANES, row_width(dim), ids, rates, count, (const vec *)direction + v))
 }
 
-BLOCK void merge_row(float *shared, float *copy, float *base, int64_t dim, float share, float max_norm) {
+KERNEL void merge_row(float *shared, float *copy, float *base, int64_t dim, float share, float max_norm) {
     vec *row = (vec *)shared, *mine = (vec *)copy, *before = (vec *)base, squares = {0};
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         mine[v] = row[v] + share * (mine[v] - before[v]);
@@ -132,7 +132,7 @@ BLOCK void merge_row(float *shared, float *copy, float *base, int64_t dim, float
     for (int64_t v = 0; v < vectors_in(dim); v++) row[v] = before[v] = mine[v] *= factor;
 }
 
-BLOCK void dot_pairs(const float *a, const float *b, int64_t dim, int64_t count, float *out) {
+KERNEL void dot_pairs(const float *a, const float *b, int64_t dim, int64_t count, float *out) {
     for (int64_t i = 0, width = row_width(dim); i < count; i++) {
         vec sum = {0};
         for (int64_t v = 0; v < vectors_in(dim); v++)
@@ -156,7 +156,7 @@ INLINE void dot_strip(int rows, const float *a, int64_t a_stride, const float *b
     }
 }
 
-BLOCK void dot_tile(const float *a, int64_t a_count, int64_t a_stride, const float *b, int64_t b_count, int64_t dim,
+KERNEL void dot_tile(const float *a, int64_t a_count, int64_t a_stride, const float *b, int64_t b_count, int64_t dim,
                     float *out, int64_t out_stride) {
     for (int64_t i = 0; i < a_count; i += DOT_ROWS)
         WITH_CONSTANT(a_count - i, DOT_ROWS,
@@ -181,7 +181,7 @@ INLINE void multiply_span(int span, const float *a, int64_t a_row, int64_t a_col
                       multiply_patch(N, span, a + i * a_row, a_row, a_column, depth, b, width, out + i * width))
 }
 
-BLOCK void multiply(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
+KERNEL void multiply(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
                     const float *b, int64_t dim, float *out) {
     int64_t vectors = vectors_in(dim);
     for (int64_t v = 0; v < vectors; v += PRODUCT_SPAN)
@@ -190,7 +190,7 @@ BLOCK void multiply(const float *a, int64_t a_row, int64_t a_column, int64_t cou
                                     out + v * LANES))
 }
 
-BLOCK int64_t list_above(const float *values, int64_t count, float limit, int32_t *places) {
+KERNEL int64_t list_above(const float *values, int64_t count, float limit, int32_t *places) {
     int64_t found = 0;
     for (int64_t start = 0; start < count; start += 64) {
         uint64_t bits = 0;
@@ -202,7 +202,7 @@ BLOCK int64_t list_above(const float *values, int64_t count, float limit, int32_
     return found;
 }
 
-BLOCK float exponentiate(float *x, const float *bias, int64_t dim, float gain, float *top) {
+KERNEL float exponentiate(float *x, const float *bias, int64_t dim, float gain, float *top) {
     vec *values = (vec *)x, tops = splat(*top), sums = {0};
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         values[v] = values[v] * gain + ((const vec *)bias)[v];
@@ -215,7 +215,7 @@ BLOCK float exponentiate(float *x, const float *bias, int64_t dim, float gain, f
     return total(sums);
 }
 
-INLINE void tally_span(int span, float *tile, int64_t count, int64_t width, const float *scales,
+INLINE void scan_span(int span, float *tile, int64_t count, int64_t width, const float *scales,
                        const vec *targets, ivec *counts, vec *maxima) {
     vec best[PRODUCT_SPAN], target[PRODUCT_SPAN];
     ivec reached[PRODUCT_SPAN];
@@ -230,16 +230,16 @@ INLINE void tally_span(int span, float *tile, int64_t count, int64_t width, cons
     UNROLLED for (int v = 0; v < span; v++) maxima[v] = best[v], counts[v] = reached[v];
 }
 
-BLOCK void tally_columns(float *tile, int64_t count, int64_t dim, const float *scales, const float *targets,
+KERNEL void scan_columns(float *tile, int64_t count, int64_t dim, const float *scales, const float *targets,
                          int32_t *counts, float *maxima) {
     int64_t vectors = vectors_in(dim);
     for (int64_t v = 0; v < vectors; v += PRODUCT_SPAN)
         WITH_CONSTANT(vectors - v, PRODUCT_SPAN,
-                      tally_span(N, tile + v * LANES, count, row_width(dim), scales, (const vec *)targets + v,
+                      scan_span(N, tile + v * LANES, count, row_width(dim), scales, (const vec *)targets + v,
                                  (ivec *)counts + v, (vec *)maxima + v))
 }
 
-BLOCK void sum_exp_columns(const float *tile, int64_t count, int64_t dim, const float *tops, float gain,
+KERNEL void sum_exp_columns(const float *tile, int64_t count, int64_t dim, const float *tops, float gain,
                            float *sums) {
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         vec sum = {0}, top = ((const vec *)tops)[v];
@@ -248,7 +248,7 @@ BLOCK void sum_exp_columns(const float *tile, int64_t count, int64_t dim, const 
     }
 }
 
-BLOCK void pool_columns(const float *tile, int64_t count, int64_t dim, int32_t first, float *maxima,
+KERNEL void pool_columns(const float *tile, int64_t count, int64_t dim, int32_t first, float *maxima,
                         int32_t *winners) {
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         vec best = ((vec *)maxima)[v];
@@ -264,7 +264,7 @@ BLOCK void pool_columns(const float *tile, int64_t count, int64_t dim, int32_t f
     }
 }
 
-BLOCK void squash(const float *x, int64_t dim, float *out) {
+KERNEL void tanh_of(const float *x, int64_t dim, float *out) {
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         vec value = ((const vec *)x)[v], square = value * value, fall = exp_of(-2 * larger(value, -value));
         vec size = (1 - fall) / (1 + fall);
@@ -273,7 +273,7 @@ BLOCK void squash(const float *x, int64_t dim, float *out) {
     }
 }
 
-static const Blocks blocks = {
+static const Kernels kernels = {
     sum_bags, scale_rows, step_bags,    add_to_rows,   merge_row,       dot_pairs,    dot_tile,
-    multiply, list_above, exponentiate, tally_columns, sum_exp_columns, pool_columns, squash,
+    multiply, list_above, exponentiate, scan_columns, sum_exp_columns, pool_columns, tanh_of,
 };

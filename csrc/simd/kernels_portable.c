@@ -4,4 +4,4 @@
 #define TARGET
 #include "kernels_body.h"
 
-const Blocks *portable_blocks(void) { return &blocks; }
+const Kernels *portable_kernels(void) { return &kernels; }

@@ -9,7 +9,7 @@ from system.memory cimport address
 import numpy as np
 
 cpdef enum:
-    # What `rows` holds for a spelling that is not in the vocabulary.
+    # What `rows` holds for a type that is not in the vocabulary.
     UNKNOWN_WORD = -1
     UNKNOWN_LABEL = -2
 
@@ -26,7 +26,7 @@ cdef struct Assembler:
     const int32_t* numbers
     const float* token_weights
     const int32_t* token_hashes
-    # By spelling.
+    # By type.
     const int32_t* rows
     const int32_t* hashes
     const int64_t* piece_spans  # (start, end) in `pieces`

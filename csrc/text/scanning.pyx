@@ -1,7 +1,7 @@
-"""The tokeniser: text to a stream of numbers, one for each distinct spelling.
+"""The tokeniser: text to a stream of numbers, one for each distinct type.
 
 It knows separators and weights only. Case, accents, labels and the vocabulary are settled afterwards,
-once for each spelling.
+once for each type.
 """
 
 cimport cython
@@ -176,7 +176,7 @@ cdef class Scanner:
         return numbers, weights, hashes, fresh, stream.weight_marks
 
     def occurrences(self):
-        """How often each spelling has occurred."""
+        """How often each type has occurred."""
         result = np.empty(self.known, np.int64)
         memcpy(address(result, 8), self.counts, self.known * 8)
         return result

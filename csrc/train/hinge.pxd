@@ -37,7 +37,7 @@ cdef inline float find_violations(Hinge* hinge, Scored* s, const Batch* batch) e
     clear(pulls)
     for pair in range(batch.left.count):
         scores, limit = s.scores + pair * row_width(s.negatives), s.own_scores[pair] - hinge.margin
-        found = s.blocks.list_above(scores, s.negatives, limit, hinge.found)
+        found = s.kernels.list_above(scores, s.negatives, limit, hinge.found)
         taken = take_negatives(hinge, batch, pair, found)
         if taken == 0:
             continue
@@ -81,7 +81,7 @@ cdef inline void follow_pulls(Hinge* hinge, Scored* s, const Batch* batch) noexc
     cdef float energy, weight
     if pulls.count == 0:
         return
-    s.blocks.sum_bags(
+    s.kernels.sum_bags(
         s.right.rows, s.dim, pulls.ids, pulls.weights, pulls.starts, pulls.count, left.directions, left.energies
     )
     memset(hinge.move_of, 0, 4 * batch.right.count)
@@ -99,7 +99,7 @@ cdef inline void follow_pulls(Hinge* hinge, Scored* s, const Batch* batch) noexc
             place = pulls.ids[pull] = hinge.move_of[pulls.ids[pull]]
             right.energies[place] += energy if pull == first else -energy * hinge.taken[pair] * pulls.weights[pull]
             pulls.weights[pull] *= weight
-        s.blocks.add_to_rows(
+        s.kernels.add_to_rows(
             right.directions, s.dim, pulls.ids + first, pulls.weights + first, pulls.starts[move + 1] - first,
             s.left.rows + pair * s.width,
         )

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from encoders.convolution_backward cimport Backprop, backpropagate, free_backprop, new_backprop
 from text.bags cimport Bags, free_bags, new_bags, normalise_bags
 from train.batch cimport Batch, clear_batch, draw_negatives, free_batch, new_batch
-from simd.kernels cimport active_blocks
+from simd.kernels cimport active_kernels
 from encoders.convolution cimport Convolution, encode_texts, free_convolution, new_convolution
 from train.hot_rows cimport Copies, fetch_copies, merge_copies, merge_due_copies, redirect
 from encoders.bag cimport Space, encode_bags
@@ -95,8 +95,8 @@ cdef class HogwildWorker:
         s.label_pairs, s.word_pairs, s.batch_size = settings.train_mode != 5, plan.word_pairs, pairs
         s.label_batch = new_batch(self.owned, &s.corpus, &s.order, plan, plan.label_negatives, settings.train_mode)
         s.word_batch = new_batch(self.owned, &s.corpus, &s.order, plan, plan.word_negatives, 5)
-        s.space, s.right_offset = Space(active_blocks(), settings.dim, settings.cosine, settings.p), plan.right_offset
-        s.loss = new_loss(self.owned, s.space.blocks, settings, pairs, draws)
+        s.space, s.right_offset = Space(active_kernels(), settings.dim, settings.cosine, settings.p), plan.right_offset
+        s.loss = new_loss(self.owned, s.space.kernels, settings, pairs, draws)
         s.left_steps, s.right_steps = new_bags(self.owned, pairs), new_bags(self.owned, pairs + draws)
 
     def __dealloc__(self):
@@ -121,7 +121,7 @@ cdef class HogwildWorker:
         s.convolves, s.normalises_weights = settings.convolves, settings.normalize_weights
         if s.convolves:
             s.convolution = new_convolution(
-                self.owned, s.space.blocks, settings, <float*>address(parameters.network, 4), s.batch_size,
+                self.owned, s.space.kernels, settings, <float*>address(parameters.network, 4), s.batch_size,
                 self.plan.hidden_dropout,
             )
             s.backprop = new_backprop(
@@ -132,7 +132,7 @@ cdef class HogwildWorker:
         """Step copies of the `HotRows`, which lie from row `first_copy` on."""
         cdef State* s = self.state
         self.owned.append(hot_rows)
-        s.copies.blocks, s.copies.dim, s.copies.matrix = s.space.blocks, s.space.dim, s.left.rows
+        s.copies.kernels, s.copies.dim, s.copies.matrix = s.space.kernels, s.space.dim, s.left.rows
         if s.left.sums:
             s.copies.sums[0], s.copies.sums[1] = s.left.sums, s.right.sums - s.right_offset
         s.copies.left_rows, s.copies.max_norm = left_rows, s.left.max_norm
@@ -273,8 +273,8 @@ cdef inline int update(State* s, const Batch* batch, Scored* scored) except -1 n
         backpropagate(&s.backprop, &s.convolution, &s.left, &batch.left, &scored.left_moves, s.rate)
     else:
         list_steps(&s.left_steps, &s.left, &batch.left, &scored.left_moves)
-        make_steps(s.space.blocks, s.space.dim, &s.left, &s.left_steps, &scored.left_moves, s.rate)
-    make_steps(s.space.blocks, s.space.dim, &s.right, &s.right_steps, &scored.right_moves, s.rate)
+        make_steps(s.space.kernels, s.space.dim, &s.left, &s.left_steps, &scored.left_moves, s.rate)
+    make_steps(s.space.kernels, s.space.dim, &s.right, &s.right_steps, &scored.right_moves, s.rate)
     return 0
 
 

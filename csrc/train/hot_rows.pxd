@@ -10,13 +10,13 @@ from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memcpy
 
 from text.bags cimport Bags
-from simd.kernels cimport ROW_ALIGN, Blocks, prefetch, row_width
+from simd.kernels cimport ROW_ALIGN, Kernels, prefetch, row_width
 
 cdef extern from *:
     int trailing_zeros "__builtin_ctzll"(unsigned long long) nogil
 
 cdef struct Copies:
-    const Blocks* blocks
+    const Kernels* kernels
     int64_t dim
     float* matrix
     float* sums[2]  # AdaGrad's, for the left and the right side, or NULL
@@ -71,7 +71,7 @@ cdef inline void merge_copies(Copies* copies, int64_t count) noexcept nogil:
         for line in range(width // ROW_ALIGN):
             prefetch(copies.matrix + row * width + line * ROW_ALIGN)
         row, copy, base = copies.originals[i], copies.first + i, copies.first + copies.count + i
-        copies.blocks.merge_row(
+        copies.kernels.merge_row(
             copies.matrix + row * width, copies.matrix + copy * width, copies.matrix + base * width, copies.dim,
             copies.share * merge_sums(copies, row, copy, base), copies.max_norm if row < copies.left_rows else INFINITY,
         )

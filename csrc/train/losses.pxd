@@ -7,7 +7,7 @@ A left bag then moves along the sum of the right vectors times their pulls, and 
 from libc.stdint cimport int64_t
 
 from train.batch cimport Batch
-from simd.kernels cimport Blocks, row_width
+from simd.kernels cimport Kernels, row_width
 from train.hinge cimport Hinge, find_violations, follow_pulls, new_hinge
 from optim.gradients cimport Scored, new_scored
 from train.softmax cimport Softmax, apply_softmax, new_softmax
@@ -20,11 +20,11 @@ cdef struct Loss:
     Softmax softmax
 
 
-cdef inline Loss new_loss(list owner, const Blocks* blocks, object settings, int64_t pairs, int64_t draws) except *:
+cdef inline Loss new_loss(list owner, const Kernels* kernels, object settings, int64_t pairs, int64_t draws) except *:
     draws += pairs if settings.batch_negatives else 0
     cdef bint warp = settings.loss == "warp"  # the hinge, on the first negative within the margin
     return Loss(
-        new_scored(owner, blocks, settings.dim, pairs, draws), settings.loss == "softmax",
+        new_scored(owner, kernels, settings.dim, pairs, draws), settings.loss == "softmax",
         1 if warp else 1.0 / settings.neg_search_limit,
         new_hinge(owner, settings.margin, 1 if warp else settings.max_neg_samples or draws, pairs, draws),
         new_softmax(owner, settings, draws),
@@ -36,8 +36,8 @@ cdef inline int apply_loss(Loss* loss, const Batch* batch, double* total) except
     cdef Scored* s = &loss.scored
     cdef int64_t pair, pairs = batch.left.count
     s.negatives = batch.right.count - batch.first_negative
-    s.blocks.dot_pairs(s.left.rows, s.right.rows, s.dim, pairs, s.own_scores)
-    s.blocks.dot_tile(
+    s.kernels.dot_pairs(s.left.rows, s.right.rows, s.dim, pairs, s.own_scores)
+    s.kernels.dot_tile(
         s.left.rows, pairs, s.width, s.right.rows + batch.first_negative * s.width, s.negatives, s.dim, s.scores,
         row_width(s.negatives),
     )

@@ -53,11 +53,11 @@ cdef inline float find_pulls(Softmax* softmax, Scored* s, const Batch* batch) no
         if batch.source.corrections:  # an unbiased sample counts them all, or frequent labels would be overrated
             logit += correction(batch, pair) + logf(alike)
         top = logit
-        others = s.blocks.exponentiate(row, softmax.bias, s.negatives, softmax.gain, &top)
+        others = s.kernels.exponentiate(row, softmax.bias, s.negatives, softmax.gain, &top)
         whole = others + expf(logit - top)
         total += logf(whole) - (logit - top)
         factor, s.own_scores[pair] = -1 / whole, others / whole
-        s.blocks.scale_rows(row, s.negatives, &factor, 1)
+        s.kernels.scale_rows(row, s.negatives, &factor, 1)
     return total
 
 
@@ -75,21 +75,21 @@ cdef inline float apply_softmax(Softmax* softmax, Scored* s, const Batch* batch)
             right.energies[bag] += energy * batch.repeats[bag - first]
     cdef float total = find_pulls(softmax, s, batch)
 
-    s.blocks.multiply(s.scores, stride, 1, pairs, s.negatives, s.right.rows + first * s.width, s.dim, left.directions)
+    s.kernels.multiply(s.scores, stride, 1, pairs, s.negatives, s.right.rows + first * s.width, s.dim, left.directions)
     add_rows(s, left.directions, s.own_scores, s.right.rows, pairs)
-    s.blocks.scale_rows(s.scores, s.negatives, batch.weights, pairs)
+    s.kernels.scale_rows(s.scores, s.negatives, batch.weights, pairs)
     for pair in range(pairs):
         s.own_scores[pair] *= batch.weights[pair]
     memset(right.directions, 0, 4 * first * s.width)
-    s.blocks.multiply(s.scores, 1, stride, s.negatives, pairs, s.left.rows, s.dim, right.directions + first * s.width)
+    s.kernels.multiply(s.scores, 1, stride, s.negatives, pairs, s.left.rows, s.dim, right.directions + first * s.width)
     add_rows(s, right.directions, s.own_scores, s.left.rows, pairs)
 
     if softmax.tangents:
         keep_tangents(s, left, &s.left)
         keep_tangents(s, right, &s.right)
-    s.blocks.dot_pairs(left.directions, left.directions, s.dim, pairs, left.energies)
+    s.kernels.dot_pairs(left.directions, left.directions, s.dim, pairs, left.energies)
     if softmax.exact_energies:
-        s.blocks.dot_pairs(right.directions, right.directions, s.dim, right.count, right.energies)
+        s.kernels.dot_pairs(right.directions, right.directions, s.dim, right.count, right.energies)
     for bag in range(right.count):
         right.energies[bag] = max(right.energies[bag], 0)  # against rounding
     return total
@@ -101,4 +101,4 @@ cdef inline void add_rows(
     """rows[i] += factors[i] * more[i]"""
     cdef int32_t i
     for i in range(count):
-        s.blocks.add_to_rows(rows, s.dim, &i, factors + i, 1, more + i * s.width)
+        s.kernels.add_to_rows(rows, s.dim, &i, factors + i, 1, more + i * s.width)
