@@ -6,6 +6,7 @@ from libc.string cimport memchr, memcpy
 
 from text.decimals cimport read_number
 from text.hashing cimport is_byte_order_mark, is_no_break_space
+from text.line_ends cimport is_line_break
 
 import numpy as np
 
@@ -25,7 +26,7 @@ cdef inline const uint8_t* skip_spaces(const uint8_t* at, const uint8_t* end) no
 
 
 cdef inline bint ends_line(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    return at == end or at[0] == c'\n' or at[0] == c'\r'
+    return at == end or is_line_break(at[0])
 
 
 cdef const uint8_t* blank_end(const uint8_t* at, const uint8_t* end, bint returns) noexcept nogil:

@@ -8,13 +8,11 @@ vectors tie exactly.
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from system.builtins cimport trailing_zeros
 from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, row_width
 from system.memory cimport address, scratch
 
 import numpy as np
-
-cdef extern from *:
-    int trailing_zeros "__builtin_ctz"(uint32_t) nogil
 
 cdef const Kernels* kernels = active_kernels()
 
@@ -77,7 +75,7 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
         for query in range(count):
             sort_heap(r.scores + query * k, r.indices + query * k, k)
             r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
-    return indices, scores, counts[:count], totals
+    return dict(indices=indices, scores=scores, rivals=counts[:count], log_totals=totals)
 
 
 def hide(

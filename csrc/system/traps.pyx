@@ -1,19 +1,19 @@
 """An end with one clear line for a bus error, which a handler in Python could not give: the fault would recur."""
 
 from libc.signal cimport SIGBUS, signal
+from libc.stdint cimport int64_t
 from posix.unistd cimport _exit, write
 
-cdef extern from *:
-    bint test_and_set "__atomic_test_and_set"(char*, int) nogil
+from system.builtins cimport RELAXED, atomic_add
 
-cdef char reported = False
+cdef int64_t faults = 0
 cdef bytes kept_message
 cdef const char* text
 cdef size_t length
 
 
 cdef void report_and_exit(int _number) noexcept nogil:
-    if not test_and_set(&reported, 0):  # Several threads can fault at once.
+    if atomic_add(&faults, 1, RELAXED) == 0:  # Several threads can fault at once.
         write(2, text, length)
         _exit(1)
 

@@ -21,6 +21,12 @@ cpdef enum:
     FEW_LABELS = 3
     NO_WORDS = 4  # a kind of NO_INPUT: the line has no input at all, not even unknown words
 
+cdef struct LineRules:
+    # Python fills this from `starspy._native.structs.LineRules`.
+    int ngrams, min_labels
+    uint64_t buckets
+    bint documents, first_is_input, needs_input, keep_all
+
 cdef struct Assembler:
     # The stream.
     const int32_t* numbers
@@ -34,9 +40,7 @@ cdef struct Assembler:
     const float* piece_weights
     # The rules.
     int32_t first_label
-    int ngrams, min_labels
-    uint64_t buckets
-    bint documents, first_is_input, needs_input, keep_all
+    LineRules rules
     # The corpus.
     int32_t* ids
     float* weights
@@ -48,11 +52,8 @@ cdef struct Assembler:
     int64_t* run  # where the words of the bag in hand stand in the stream
 
 
-def assemble(scan, type_table, layout, int32_t first_label):
-    """Returns ids, weights, bag starts, line starts, line weights, and the status on each line.
-
-    An n-gram stands in `ids` as ~bucket. See `starspy.text.corpus.LineRules` for the rules.
-    """
+def assemble(scan, type_table, LineRules rules, int32_t first_label):
+    """Return the arrays of a corpus by name, and the status of each line. An n-gram stands in `ids` as ~bucket."""
     cdef Assembler a
     cdef int64_t size = len(scan.numbers), lines = scan.lines, line, at = 0
     a.numbers = <int32_t*>address(scan.numbers, 4)
@@ -60,12 +61,12 @@ def assemble(scan, type_table, layout, int32_t first_label):
     a.rows, a.hashes = <int32_t*>address(type_table.rows, 4), <int32_t*>address(type_table.hashes, 4)
     a.piece_spans, a.pieces = <int64_t*>address(type_table.piece_spans, 8), <int32_t*>address(type_table.pieces, 4)
     a.piece_weights, a.first_label = <float*>address(type_table.piece_weights, 4), first_label
-    a.ngrams, a.buckets, a.documents, a.first_is_input, a.needs_input, a.min_labels, a.keep_all = layout
+    a.rules = rules
 
-    ids, run = np.empty(size * a.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
-    weighted = scan.weights is not None or a.piece_spans != NULL or (scan.weight_marks and a.documents)
+    ids, run = np.empty(size * a.rules.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
+    weighted = scan.weights is not None or a.piece_spans != NULL or (scan.weight_marks and a.rules.documents)
     weights = np.empty(len(ids), np.float32) if weighted else None
-    line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.documents else None
+    line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.rules.documents else None
     bag_starts, line_starts = np.empty(size + lines + 1, np.int64), np.empty(lines + 1, np.int64)
     statuses_array = np.empty(lines, np.uint8)
     cdef uint8_t[::1] statuses = statuses_array
@@ -76,13 +77,13 @@ def assemble(scan, type_table, layout, int32_t first_label):
     with nogil:
         for line in range(lines):
             statuses[line] = add_line(&a, &at)
-    return (
-        ids[:a.size],
-        None if weights is None else weights[:a.size],
-        bag_starts[:a.bags + 1],
-        line_starts[:a.lines + 1],
-        None if line_weights is None else line_weights[:a.lines],
-        statuses_array,
+    return dict(
+        ids=ids[:a.size],
+        weights=None if weights is None else weights[:a.size],
+        bag_starts=bag_starts[:a.bags + 1],
+        line_starts=line_starts[:a.lines + 1],
+        line_weights=None if line_weights is None else line_weights[:a.lines],
+        statuses=statuses_array,
     )
 
 
@@ -98,16 +99,16 @@ cdef int64_t count_pieces(const Assembler* a, int64_t size) noexcept nogil:
 cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
     cdef int64_t start = at[0], first_bag = a.bags
     cdef uint8_t status = USABLE
-    at[0] = (add_documents(a, start) if a.documents else add_words_and_labels(a, start)) + 1
+    at[0] = (add_documents(a, start) if a.rules.documents else add_words_and_labels(a, start)) + 1
     while a.numbers[start] == TAB:
         start += 1
     if a.numbers[start] == END_OF_LINE:
         status = BLANK
-    elif a.bags - first_bag - 1 < a.min_labels:
+    elif a.bags - first_bag - 1 < a.rules.min_labels:
         status = FEW_LABELS
-    elif a.needs_input and a.bag_starts[first_bag + 1] == a.bag_starts[first_bag]:
+    elif a.rules.needs_input and a.bag_starts[first_bag + 1] == a.bag_starts[first_bag]:
         status = NO_INPUT if a.input_tokens else NO_WORDS
-    if status == USABLE or a.keep_all:
+    if status == USABLE or a.rules.keep_all:
         a.lines += 1
         a.line_starts[a.lines] = a.bags
     else:
@@ -155,7 +156,7 @@ cdef int64_t add_documents(Assembler* a, int64_t at) noexcept nogil:
     cdef int64_t tokens, words
     cdef int32_t number
     cdef float scale
-    cdef bint is_input = a.first_is_input
+    cdef bint is_input = a.rules.first_is_input
     if not is_input:
         end_bag(a)
     while True:
@@ -213,11 +214,11 @@ cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
     cdef uint64_t value
     if a.size == a.bag_starts[a.bags]:
         return  # with no known token, only a collision could find a row
-    for first in range(words if a.ngrams > 1 else 0):
+    for first in range(words if a.rules.ngrams > 1 else 0):
         value = <int64_t>hash_of(a, first)
-        for following in range(first + 1, min(first + a.ngrams, words)):
+        for following in range(first + 1, min(first + a.rules.ngrams, words)):
             value = extend(value, hash_of(a, following))
-            a.ids[a.size] = ~<int32_t>(value % a.buckets)
+            a.ids[a.size] = ~<int32_t>(value % a.rules.buckets)
             if a.weights:
                 a.weights[a.size] = 1
             a.size += 1
@@ -242,5 +243,5 @@ cdef inline void end_bag(Assembler* a) noexcept nogil:
 
 
 cdef inline void end_label(Assembler* a) noexcept nogil:
-    if a.keep_all or a.size > a.bag_starts[a.bags]:
+    if a.rules.keep_all or a.size > a.bag_starts[a.bags]:
         end_bag(a)

@@ -1,34 +1,35 @@
-"""A growing list of bags: rows with their weights."""
+"""A list of bags that grows as a batch is filled. A bag is some rows, each with a weight."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 
-from encoders.bag cimport normalise_weights
 from system.memory cimport resized, scratch
-from train.pairs cimport Corpus, Side, size_of
 from system.rng cimport random_below, random_bits
+from text.corpus cimport Corpus, Span, size_of
 
-cdef struct Bags:
+cdef struct BagList:
     int32_t* ids
     float* weights
     int64_t* starts
-    int64_t count, size, room
+    int64_t count  # of bags
+    int64_t size, room  # in tokens
 
 
-cdef inline Bags new_bags(list owner, int64_t most) except *:
-    return Bags(NULL, NULL, <int64_t*>scratch(owner, 8 * (most + 1)), 0, 0, 0)
+cdef inline BagList new_bags(list owner, int64_t most) except *:
+    return BagList(NULL, NULL, <int64_t*>scratch(owner, 8 * (most + 1)), 0, 0, 0)
 
 
-cdef inline void free_bags(Bags* bags) noexcept nogil:
+cdef inline void free_bags(BagList* bags) noexcept nogil:
     free(bags.ids)
     free(bags.weights)
 
 
-cdef inline void clear(Bags* bags) noexcept nogil:
+cdef inline void clear(BagList* bags) noexcept nogil:
     bags.count = bags.size = 0
 
 
-cdef inline int reserve(Bags* bags, int64_t more) except -1 nogil:
+cdef inline int reserve(BagList* bags, int64_t more) except -1 nogil:
+    """Make room for that many more tokens, which `put` does not check."""
     cdef int64_t room = 2 * (bags.size + more) + 64
     if bags.size + more > bags.room:
         bags.ids = <int32_t*>resized(bags.ids, 4 * room)
@@ -37,24 +38,20 @@ cdef inline int reserve(Bags* bags, int64_t more) except -1 nogil:
     return 0
 
 
-cdef inline void put(Bags* bags, int32_t row, float weight) noexcept nogil:
+cdef inline void put(BagList* bags, int32_t row, float weight) noexcept nogil:
     bags.ids[bags.size], bags.weights[bags.size] = row, weight
     bags.size += 1
 
 
-cdef inline void close_bag(Bags* bags) noexcept nogil:
+cdef inline void close_bag(BagList* bags) noexcept nogil:
     bags.count += 1
     bags.starts[bags.count] = bags.size
 
 
-cdef inline void normalise_bags(Bags* bags) noexcept nogil:
-    cdef int64_t bag
-    for bag in range(bags.count):
-        normalise_weights(bags.weights + bags.starts[bag], bags.starts[bag + 1] - bags.starts[bag])
-
-
-cdef inline int add_side(Bags* bags, const Corpus* corpus, Side tokens, float dropout, uint64_t* rng) except -1 nogil:
-    """Add one bag. Dropout never empties it."""
+cdef inline int add_span(
+    BagList* bags, const Corpus* corpus, Span tokens, float dropout, uint64_t* rng
+) except -1 nogil:
+    """Add those tokens as one bag. Dropout never empties it."""
     cdef int64_t size = size_of(&tokens), survivor
     cdef uint32_t threshold = <uint32_t>(dropout * 65536) if size > 1 else 0
     reserve(bags, size)
@@ -70,7 +67,7 @@ cdef inline int add_side(Bags* bags, const Corpus* corpus, Side tokens, float dr
 
 
 cdef inline void copy_tokens(
-    Bags* bags, const Corpus* corpus, int64_t start, int64_t end, uint32_t threshold, uint64_t* rng
+    BagList* bags, const Corpus* corpus, int64_t start, int64_t end, uint32_t threshold, uint64_t* rng
 ) noexcept nogil:
     """Copy each token whose 16 random bits reach the threshold."""
     cdef int32_t* ids = bags.ids + bags.size
@@ -89,6 +86,6 @@ cdef inline void copy_tokens(
             bits = random_bits(&state) if i & 3 == 0 else bits >> 16
             ids[kept] = source_ids[i]
             weights[kept] = source_weights[i] if source_weights else 1
-            kept += (bits & 0xFFFF) >= threshold  # no branch: it could not be predicted
+            kept += (bits & 0xFFFF) >= threshold  # A branch here could not be predicted.
         rng[0] = state
     bags.size += kept

@@ -4,8 +4,7 @@ from libc.math cimport fabs, isfinite, pow
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-cdef extern from *:
-    int leading_zeros "__builtin_clzll"(uint64_t) nogil
+from system.builtins cimport leading_zeros
 
 cdef enum:
     NUMBER_ROOM = 24  # what `write_number` may touch; it keeps at most 12

@@ -1,4 +1,4 @@
-"""Finding names and n-gram buckets. A name table is an array of slots, each 0 or a name's place plus one."""
+"""Finding names, n-gram buckets and bags. A name table is an array of slots, each 0 or a name's place plus one."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -6,7 +6,8 @@ from libc.stdlib cimport free
 from libc.string cimport memchr, memcmp, memcpy, memset
 
 from simd.kernels cimport prefetch
-from system.memory cimport resized
+from system.memory cimport address, resized
+from text.corpus cimport bag_key, unbroken
 from text.names cimport Name, NameList, name_at, view_names
 from text.hashing cimport ngram_hash, table_hash
 
@@ -225,3 +226,17 @@ def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1
             ids[i] = zero_row + 1 + place if place < stop else zero_row
     if outside:
         raise IndexError("an n-gram lies outside its table")
+
+
+def bag_keys(bags):
+    """Return a number for each bag that is the same for the same rows and weights, in any order."""
+    cdef const int32_t* ids = <int32_t*>address(bags.ids, 4)
+    cdef const float* weights = <float*>address(bags.weights, 4)
+    cdef const int64_t[::1] starts = bags.starts
+    result = np.empty(starts.shape[0] - 1, np.uint64)
+    cdef uint64_t[::1] keys = result
+    cdef int64_t bag
+    with nogil:
+        for bag in range(keys.shape[0]):
+            keys[bag] = bag_key(ids, weights, unbroken(starts[bag], starts[bag + 1]))
+    return result

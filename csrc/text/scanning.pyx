@@ -10,16 +10,15 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
+from system.builtins cimport trailing_zeros
 from simd.kernels cimport prefetch
 from text.decimals cimport is_digit, read_number
+from text.line_ends cimport completes_line, is_line_break
 from text.marks cimport END_OF_LINE, TAB, WEIGHT
 from system.memory cimport address, resized
 from text.hashing cimport eight_bytes, first_bytes, is_byte_order_mark, ngram_hash, table_hash
 
 import numpy as np
-
-cdef extern from *:
-    int trailing_zeros "__builtin_ctzll"(uint64_t) nogil
 
 cdef extern from "<strings.h>":
     int strncasecmp(const char*, const char*, size_t) nogil
@@ -65,9 +64,9 @@ def count_lines(const uint8_t[::1] text):
         for start in range(0, last, 240):  # so few that a byte counts them, which vectorises well
             few = 0
             for i in range(start, min(start + 240, last)):
-                few += (at[i] == c'\n') | ((at[i] == c'\r') & (at[i + 1] != c'\n'))
+                few += completes_line(at[i], at[i + 1])
             count += few
-    return count + (at[last] == c'\n' or at[last] == c'\r')
+    return count + completes_line(at[last], 0)
 
 
 cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
@@ -155,8 +154,7 @@ cdef class Scanner:
     def scan(self, const uint8_t[::1] text):
         """Scan whole lines, each with its line end.
 
-        Returns the stream, its weights and hashes (or None), the token_types that are new to this
-        scanner, each followed by LF, and the count of `__weight__` tokens.
+        Return the fields of a `starspy.text.tokeniser.Scan`.
         """
         cdef int64_t before = self.starts[self.known]
         arrays = [
@@ -173,7 +171,7 @@ cdef class Scanner:
             self.read(&text[0], &text[0] + text.shape[0], table, &stream)
         numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
         fresh = self.text[before:self.starts[self.known]] if self.known else b""
-        return numbers, weights, hashes, fresh, stream.weight_marks
+        return dict(numbers=numbers, weights=weights, hashes=hashes, fresh=fresh, weight_marks=stream.weight_marks)
 
     def occurrences(self):
         """How often each type has occurred."""
@@ -200,9 +198,9 @@ cdef class Scanner:
             elif stop[0] == c'\t':
                 stream.numbers[stream.size] = TAB
                 stream.size += 1
-            elif stop[0] != c'\n' and stop[0] != c'\r':
+            elif not is_line_break(stop[0]):
                 at = stop + separator_length(stop, end, table)
-            elif stop[0] == c'\n' or at == end or at[0] != c'\n':
+            elif completes_line(stop[0], at[0] if at < end else 0):
                 stream.numbers[stream.size] = END_OF_LINE
                 stream.size += 1
                 stream.lines += 1

@@ -1,5 +1,8 @@
+from typing import TypedDict
+
+from starspy._native.structs import LineRules
 from starspy.system.arrays import Bytes, Floats, Ids, Indices
-from starspy.text.assembly import LineRules, TypeTable
+from starspy.text.assembly import TypeTable
 from starspy.text.tokeniser import Scan
 
 UNKNOWN_WORD: int
@@ -10,7 +13,13 @@ NO_INPUT: int
 FEW_LABELS: int
 NO_WORDS: int
 
-def assemble(
-    scan: Scan, type_table: TypeTable, layout: LineRules, first_label: int
-) -> tuple[Ids, Floats | None, Indices, Indices, Floats | None, Bytes]: ...
+class _Assembled(TypedDict):
+    ids: Ids
+    weights: Floats | None
+    bag_starts: Indices
+    line_starts: Indices
+    line_weights: Floats | None
+    statuses: Bytes
+
+def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, first_label: int) -> _Assembled: ...
 def bucket_of(word_hashes: Ids, buckets: int) -> int: ...

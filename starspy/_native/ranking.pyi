@@ -1,4 +1,12 @@
+from typing import TypedDict
+
 from starspy.system.arrays import Bits, Doubles, Floats, Ids, Indices
+
+class _Ranked(TypedDict):
+    indices: Indices
+    scores: Floats
+    rivals: Ids
+    log_totals: Doubles
 
 def rank(
     queries: Floats,
@@ -9,6 +17,6 @@ def rank(
     hidden: Bits | None,
     targets: Floats | None,
     gain: float,
-) -> tuple[Indices, Floats, Ids, Doubles]: ...
+) -> _Ranked: ...
 def hide(hidden: Bits, spans: Indices, groups: Indices, group_starts: Indices, members: Indices) -> None: ...
 def score_pairs(queries: Floats, query_ids: Indices, vectors: Floats, dim: int) -> Floats: ...

@@ -1,4 +1,5 @@
 from mmap import mmap
+from typing import TypedDict
 
 from starspy.system.arrays import Floats, Ids, Indices
 
@@ -6,7 +7,14 @@ class TokenError(ValueError): ...
 
 def count_lines(text: bytes | memoryview | mmap) -> int: ...
 
+class _Scanned(TypedDict):
+    numbers: Ids
+    weights: Floats | None
+    hashes: Ids | None
+    fresh: bytes
+    weight_marks: int
+
 class Scanner:
     def __init__(self, spaces: bytes, separator: int, weighted: bool, hashed: bool) -> None: ...
-    def scan(self, text: bytes) -> tuple[Ids, Floats | None, Ids | None, bytes, int]: ...
+    def scan(self, text: bytes) -> _Scanned: ...
     def occurrences(self) -> Indices: ...

@@ -10,7 +10,7 @@ from starspy.evaluation.ranking import EvalBatch, RankingEvaluator
 from starspy.retrieval.duplicates import Hidden
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
-from starspy.text.assembly import LineRules, TypeTable, assemble
+from starspy.text.assembly import TypeTable, assemble, line_rules
 from starspy.text.line_stats import LineStats
 from starspy.text.names import Names
 from starspy.text.sources import Block, Input
@@ -56,7 +56,7 @@ class KnownAnswers:
         rows = vocabulary.find(token_types, label_prefix(settings))
         hashes = lookup.ngram_hashes(token_types) & (FIRST_LABEL - 1)
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL
-        spelled = assemble(scan, TypeTable(hashes, None, None, None, None), LineRules.of(settings, True), FIRST_LABEL)
+        spelled = assemble(scan, TypeTable(hashes, None, None, None, None), line_rules(settings, True), FIRST_LABEL)
         return spelled.corpus.merged(batch.on_left).keys()
 
 

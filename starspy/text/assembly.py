@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from starspy._native import assembly, lookup
+from starspy._native.structs import LineRules
 from starspy.config.modes import Mode
 from starspy.config.text import TextSettings
 from starspy.errors import InputError
@@ -17,25 +18,18 @@ from starspy.text.tokeniser import Scan, Tokeniser, label_prefix
 from starspy.text.vocabulary import Vocabulary
 
 
-class LineRules(NamedTuple):
-    """How lines become bags."""
-
-    ngrams: int
-    buckets: int
-    documents: bool
-    first_is_input: bool  # a line's first document is its input
-    needs_input: bool
-    min_labels: int
-    keep_all: bool  # keep unusable lines, and unknown labels as empty bags
-
-    @staticmethod
-    def of(settings: TextSettings, keep_all: bool) -> "LineRules":
-        mode, documents = settings.train_mode, settings.documents
-        needs_input = mode == Mode.INPUT_TO_LABEL or (mode == Mode.CONTEXT_TO_WORD and not documents)
-        min_labels = {Mode.INPUT_TO_LABEL: 1, Mode.CONTEXT_TO_WORD: int(documents)}.get(mode, 2)
-        return LineRules(
-            settings.ngrams, settings.bucket, documents, mode == Mode.INPUT_TO_LABEL, needs_input, min_labels, keep_all
-        )
+def line_rules(settings: TextSettings, keep_all: bool) -> LineRules:
+    """Return what a line needs in this mode and format. With `keep_all`, even unusable lines stay in the corpus."""
+    mode, documents = settings.train_mode, settings.documents
+    return LineRules(
+        ngrams=settings.ngrams,
+        buckets=settings.bucket,
+        documents=documents,
+        first_is_input=mode == Mode.INPUT_TO_LABEL,
+        needs_input=mode == Mode.INPUT_TO_LABEL or (mode == Mode.CONTEXT_TO_WORD and not documents),
+        min_labels={Mode.INPUT_TO_LABEL: 1, Mode.CONTEXT_TO_WORD: int(documents)}.get(mode, 2),
+        keep_all=keep_all,
+    )
 
 
 class Encoded(NamedTuple):
@@ -69,17 +63,18 @@ class TypeTable(NamedTuple):
         return self._replace(rows=self.rows[indices], hashes=hashes, piece_spans=spans)
 
 
-def assemble(scan: Scan, type_table: TypeTable, layout: LineRules, words: int) -> Encoded:
-    """N-grams are left as ~bucket."""
-    ids, weights, starts, line_starts, line_weights, statuses = assembly.assemble(scan, type_table, layout, words)
-    return Encoded(Corpus(Bags(ids, weights, starts), line_starts, line_weights), statuses)
+def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int) -> Encoded:
+    """Return the corpus of a scanned block. The rows from `words` on are labels, and n-grams are left as ~bucket."""
+    arrays = assembly.assemble(scan, type_table, rules, words)
+    bags = Bags(arrays["ids"], arrays["weights"], arrays["bag_starts"])
+    return Encoded(Corpus(bags, arrays["line_starts"], arrays["line_weights"]), arrays["statuses"])
 
 
 def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True) -> Encoded:
     """Read a block by a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
     type_table = TypeTable.of(Names.from_lines(scan.fresh), vocabulary, settings)
-    encoded = assemble(scan, type_table, LineRules.of(settings, keep_all), vocabulary.words)
+    encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
     return encoded
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy._native import rows
+from starspy._native import embedding, lookup
 from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, group_ids, spread, starts_of
 
 
@@ -29,14 +29,15 @@ class Bags:
 
     def keys(self) -> Keys:
         """Equal for bags of the same rows and weights, in any order."""
-        return rows.fingerprints(self)
+        return lookup.bag_keys(self)
 
     def normalised(self) -> "Bags":
         """Return these bags with the weights of each scaled to a root mean square of 1."""
         if self.weights is None:
             return self
         first, end = self.starts[0], self.starts[-1]
-        return Bags(self.ids[first:end], rows.normalised_weights(self.weights, self.starts), self.starts - first)
+        starts = self.starts - first
+        return Bags(self.ids[first:end], embedding.normalised_weights(self.weights[first:end], starts), starts)
 
     def only(self, kept: Mask) -> "Bags":
         tokens = np.repeat(kept, self.sizes)

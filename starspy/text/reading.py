@@ -10,7 +10,7 @@ from starspy._native.scanning import count_lines
 from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices
 from starspy.system.threads import ordered_map
-from starspy.text.assembly import Encoded, LineRules, TypeTable, assemble, encode_block
+from starspy.text.assembly import Encoded, TypeTable, assemble, encode_block, line_rules
 from starspy.text.corpus import Corpus
 from starspy.text.counting import KnownEntries, buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
 from starspy.text.line_stats import SAMPLE_SIZE, LineStats
@@ -78,7 +78,7 @@ class FirstPass:
         """Once only: each scan is let go as it is used. N-grams are left as ~bucket."""
         type_table = TypeTable.of(self.counted.token_types, vocabulary, self._settings, rows)
         type_tables = {tokeniser: type_table.at(indices) for tokeniser, indices in self._indices.items()}
-        layout = LineRules.of(self._settings, keep_all=False)
+        layout = line_rules(self._settings, keep_all=False)
 
         def encode(piece: StoredScan) -> tuple[Block, Encoded]:
             numbers, weights, hashes = (fetch() for fetch in piece.arrays)

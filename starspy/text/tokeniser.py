@@ -36,7 +36,7 @@ class Tokeniser:
 
     def scan(self, block: Block) -> Scan:
         try:
-            numbers, weights, hashes, fresh, weight_marks = self._scanner.scan(block.text)
+            scanned = self._scanner.scan(block.text)
         except scanning.TokenError as error:
             line, token = error.args
             if token == b"\0":
@@ -45,7 +45,8 @@ class Tokeniser:
                 f"{block.where(line)}: the weight in {decode(token[-80:])!r} is no decimal number within +-1e15; "
                 "write it like 0.5 or 1e-3"
             ) from None
-        return Scan(numbers, weights, hashes, clean(fresh, self._settings), weight_marks, block.lines)
+        scanned["fresh"] = clean(scanned["fresh"], self._settings)
+        return Scan(**scanned, lines=block.lines)
 
     def finish(self) -> Indices:
         """How often each spelling occurred. The table is let go."""
