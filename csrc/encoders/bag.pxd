@@ -1,9 +1,13 @@
-"""Bags to vectors."""
+"""The bag encoder, which sums a bag's rows, and the normalisation that follows every encoder.
+
+With u = sum(w * row), a bag's vector is u / |u| under cosines, and u / size^power under dot products.
+"""
 
 from libc.math cimport powf, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t
 
-from simd.kernels cimport Kernels
+from optim.gradients cimport Vectors
+from simd.kernels cimport Kernels, inverse_norm
 
 cdef struct Space:
     const Kernels* kernels
@@ -12,37 +16,23 @@ cdef struct Space:
     float power
 
 
-cdef inline float inverse_length(float square) noexcept nogil:
-    return 1 / sqrtf(square if square > 1e-30 else <float>1e-30)
-
-
-cdef inline void normalise_weights(float* weights, int64_t count) noexcept nogil:
-    """w /= sqrt(mean(w^2)), in doubles, since the square of a tiny float is zero."""
-    cdef int64_t i
-    cdef double squares = 0, factor
-    for i in range(count):
-        squares += <double>weights[i] * weights[i]
-    factor = sqrt(count / squares) if squares else 0
-    for i in range(count):
-        weights[i] = weights[i] * factor
-
-
-cdef inline void encode_bags(
+cdef inline void sum_rows(
     const Space* space, const float* matrix, const int32_t* ids, const float* weights, const int64_t* starts,
-    int64_t count, float* vectors, float* squares, float* scales,
+    int64_t count, Vectors* vectors,
 ) noexcept nogil:
-    """Fills `vectors`, their squared lengths, and what the sums were multiplied by."""
-    space.kernels.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors, squares)
-    normalise(space, starts, count, vectors, squares, scales)
+    """Fill the vectors of `count` bags."""
+    space.kernels.sum_bags(matrix, space.dim, ids, weights, starts, count, vectors.rows, vectors.squared_norms)
+    normalise(space, starts, count, vectors)
 
 
-cdef inline void normalise(
-    const Space* space, const int64_t* starts, int64_t count, float* vectors, float* squares, float* scales
-) noexcept nogil:
+cdef inline void normalise(const Space* space, const int64_t* starts, int64_t count, Vectors* vectors) noexcept nogil:
+    """Scale each u, whose squared norm is given, to its bag's vector."""
     cdef int64_t bag, size
+    cdef float* scales = vectors.scales
+    cdef float* squared_norms = vectors.squared_norms
     if space.cosine:
         for bag in range(count):
-            scales[bag] = inverse_length(squares[bag])
+            scales[bag] = inverse_norm(squared_norms[bag])
     else:
         for bag in range(count):
             size = starts[bag + 1] - starts[bag]
@@ -51,5 +41,18 @@ cdef inline void normalise(
             else:
                 scales[bag] = 1 / sqrtf(size) if space.power == 0.5 else powf(size, -space.power)
     for bag in range(count):
-        squares[bag] = squares[bag] * scales[bag] * scales[bag]
-    space.kernels.scale_rows(vectors, space.dim, scales, count)
+        squared_norms[bag] = squared_norms[bag] * scales[bag] * scales[bag]
+    space.kernels.scale_rows(vectors.rows, space.dim, scales, count)
+
+
+cdef inline void normalise_weights(float* weights, const int64_t* starts, int64_t count) noexcept nogil:
+    """Compute w /= sqrt(mean(w^2)) for each bag. It uses doubles, since the square of a tiny float is zero."""
+    cdef int64_t bag, i
+    cdef double squares, factor
+    for bag in range(count):
+        squares = 0
+        for i in range(starts[bag], starts[bag + 1]):
+            squares += <double>weights[i] * weights[i]
+        factor = sqrt((starts[bag + 1] - starts[bag]) / squares) if squares else 0
+        for i in range(starts[bag], starts[bag + 1]):
+            weights[i] = weights[i] * factor

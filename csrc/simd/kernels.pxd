@@ -1,6 +1,7 @@
 """The vector kernels. kernels.h says what each does."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from libc.math cimport sqrtf
 from libc.stdint cimport int32_t, int64_t
 
 cdef extern from "simd/kernels.h" nogil:
@@ -32,6 +33,11 @@ cdef extern from "simd/kernels.h" nogil:
     const Kernels* portable_kernels()
     const Kernels* avx2_kernels()
     const Kernels* avx512_kernels()
+
+
+cdef inline float inverse_norm(float squared_norm) noexcept nogil:
+    """Return 1 / |v|, but finite for a zero vector, which so stays zero."""
+    return 1 / sqrtf(squared_norm if squared_norm > 1e-30 else <float>1e-30)
 
 
 cdef inline const Kernels* active_kernels() except NULL:

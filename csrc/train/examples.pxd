@@ -1,36 +1,45 @@
-"""From a visit to a line to the pairs that it gives."""
+"""Example generation: the label pair and the word pairs that one line gives."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from text.bags cimport Bags, clear, put, reserve
-from train.batch cimport Batch, add_pair
 from simd.kernels cimport prefetch
 from system.memory cimport address
-from train.pairs cimport Corpus, Side, pick_sides, random_label, tokens_of, unbroken, word_bag
 from system.rng cimport random_fraction
+from text.bags cimport BagList, clear, put, reserve
+from text.corpus cimport Corpus, Span, tokens_of, unbroken
+from train.batch cimport Batch, add_pair
+from train.pairs cimport Mode, pick_sides, random_label, word_bag
 
 cdef enum:
-    # A longer bag's word pairs are spread over several visits, so that threads can share one huge line.
-    WORDS_PER_VISIT = 1024
+    # A longer bag's word pairs are spread over several items of the shuffle, so that threads can share one huge line.
+    WORDS_PER_ITEM = 1024
+
+cdef struct ExampleConfig:
+    # Python fills this from `starspy._native.structs.ExampleConfig`.
+    Mode mode
+    bint word_pairs
+    int64_t window
+    float word_weight
+    bint normalises_weights
 
 cdef struct Windows:
-    int64_t reach
+    int64_t radius  # the number of context words on each side
     float weight
-    const float* survival  # by row: a word's chance of being kept, or NULL
-    const int64_t* piece_starts  # by row: where its subword pieces lie in `pieces`, or NULL
+    const float* keep_probabilities  # by row, for subsampling; or NULL
+    const int64_t* piece_starts  # by row: where its subword pieces lie in `pieces`; or NULL
     const int32_t* pieces
     const float* piece_weights
-    Bags words  # those of the visit in hand, and their neighbours
+    BagList words  # those of the item in hand, and their neighbours
     int64_t first, end  # which of them are to be predicted
 
 
-cdef inline Windows new_windows(object plan) except *:
-    settings, pieces = plan.settings, plan.word_pieces
+cdef inline Windows new_windows(ExampleConfig config, object keep_probabilities, object pieces) except *:
+    """`pieces` is None, or has a bag of subword pieces for each entry."""
     return Windows(
-        settings.ws, 1 if settings.train_mode == 5 else settings.word_weight, <float*>address(plan.survival, 4),
+        config.window, config.word_weight, <float*>address(keep_probabilities, 4),
         <int64_t*>address(None if pieces is None else pieces.starts, 8),
         <int32_t*>address(None if pieces is None else pieces.ids, 4),
-        <float*>address(None if pieces is None else pieces.weights, 4), Bags(NULL, NULL, NULL, 0, 0, 0), 0, 0,
+        <float*>address(None if pieces is None else pieces.weights, 4), BagList(NULL, NULL, NULL, 0, 0, 0), 0, 0,
     )
 
 
@@ -40,7 +49,7 @@ cdef inline float weight_of(const Corpus* corpus, int64_t line) noexcept nogil:
 
 cdef inline int add_label_pair(Batch* batch, int64_t line, uint64_t* rng) except -1 nogil:
     cdef const Corpus* corpus = batch.source.corpus
-    cdef Side left, right
+    cdef Span left, right
     pick_sides(corpus, batch.source.mode, line, random_label(corpus, line, rng), rng, &left, &right)
     return add_pair(batch, corpus, tokens_of(corpus, left), tokens_of(corpus, right), weight_of(corpus, line), rng)
 
@@ -48,17 +57,17 @@ cdef inline int add_label_pair(Batch* batch, int64_t line, uint64_t* rng) except
 cdef inline int open_windows(
     Windows* windows, const Batch* batch, int64_t line, int64_t part, uint64_t line_rng, uint64_t* rng
 ) except -1 nogil:
-    """`line_rng` is the same for all parts of a line in an epoch, so they choose the same document."""
+    """Gather the words of one part of a line. All its parts get the same `line_rng`, and so the same document."""
     cdef const Corpus* corpus = batch.source.corpus
-    cdef Side bag = word_bag(corpus, line, batch.source.documents, batch.source.entries, &line_rng)
-    cdef int64_t first = min(bag.start + part * WORDS_PER_VISIT, bag.end)
-    cdef int64_t end = min(first + <int64_t>WORDS_PER_VISIT, bag.end)
+    cdef Span bag = word_bag(corpus, line, batch.source.documents, batch.source.entries, &line_rng)
+    cdef int64_t first = min(bag.start + part * WORDS_PER_ITEM, bag.end)
+    cdef int64_t end = min(first + <int64_t>WORDS_PER_ITEM, bag.end)
     clear(&windows.words)
-    keep_words(windows, corpus, max(first - windows.reach, bag.start), first, rng)
+    keep_words(windows, corpus, max(first - windows.radius, bag.start), first, rng)
     windows.first = windows.words.size
     keep_words(windows, corpus, first, end, rng)
     windows.end = windows.words.size
-    keep_words(windows, corpus, end, min(end + windows.reach, bag.end), rng)
+    keep_words(windows, corpus, end, min(end + windows.radius, bag.end), rng)
     if windows.words.size < 2:
         windows.end = windows.first
     return 0
@@ -67,30 +76,31 @@ cdef inline int open_windows(
 cdef inline int keep_words(
     Windows* windows, const Corpus* corpus, int64_t start, int64_t end, uint64_t* rng
 ) except -1 nogil:
-    """Those that survive subsampling."""
+    """Append the words that subsampling keeps."""
     cdef int64_t word
     reserve(&windows.words, end - start)
     for word in range(start, end):
         put(&windows.words, corpus.ids[word], corpus.weights[word] if corpus.weights else 1)
-        if windows.survival:
-            windows.words.size -= random_fraction(rng) >= windows.survival[corpus.ids[word]]
+        if windows.keep_probabilities:
+            windows.words.size -= random_fraction(rng) >= windows.keep_probabilities[corpus.ids[word]]
     return 0
 
 
 cdef inline int add_word_pair(
     Batch* batch, const Windows* windows, int64_t line, int64_t word, uint64_t* rng
 ) except -1 nogil:
+    """Add the pair of one word's context and that word."""
     cdef Corpus text = Corpus(windows.words.ids, windows.words.weights, NULL, NULL, NULL, 0)
-    cdef Side context = Side(
-        max(word - windows.reach, 0), word, word + 1, min(word + 1 + windows.reach, windows.words.size)
+    cdef Span context = Span(
+        max(word - windows.radius, 0), word, word + 1, min(word + 1 + windows.radius, windows.words.size)
     )
     cdef float weight = windows.weight * weight_of(batch.source.corpus, line)
     add_pair(batch, &text, context, unbroken(word, word + 1), weight, rng)
     return add_pieces(&batch.left, windows) if windows.pieces else 0
 
 
-cdef inline int add_pieces(Bags* bags, const Windows* windows) except -1 nogil:
-    """To the last bag, those of its words."""
+cdef inline int add_pieces(BagList* bags, const Windows* windows) except -1 nogil:
+    """Add to the last bag the subword pieces of its words."""
     cdef int64_t token, piece
     cdef const int64_t* span
     for token in range(bags.starts[bags.count - 1], bags.starts[bags.count]):
@@ -103,7 +113,7 @@ cdef inline int add_pieces(Bags* bags, const Windows* windows) except -1 nogil:
 
 
 cdef inline void look_ahead(const Corpus* corpus, const int64_t* lines, int64_t count) noexcept nogil:
-    """A line is three dependent loads away: ask for each a few lines before the next needs it."""
+    """Prefetch coming lines. Each is three dependent loads away, so each load is asked for a few lines earlier."""
     cdef int64_t start, end, last = corpus.lines - 1
     cdef const int64_t* bags
     if count > 16:

@@ -1,49 +1,53 @@
-"""The training loop. Each thread runs one HogwildWorker over the shared rows.
+"""The training loop. Each thread runs one HogwildWorker over the shared rows, without locks.
 
-An epoch visits the lines in shuffled order, cut into chunks. A chunk's random numbers depend only on
-the seed and its own number, so any thread may take it, and a run can go on from any chunk.
+An epoch takes the lines in shuffled order, cut into chunks. A chunk's random numbers depend only on the seed and its
+own number, so any thread may take it, and a run can go on from any chunk.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
-from encoders.convolution_backward cimport Backprop, backpropagate, free_backprop, new_backprop
-from text.bags cimport Bags, free_bags, new_bags, normalise_bags
-from train.batch cimport Batch, clear_batch, draw_negatives, free_batch, new_batch
+from encoders.bag cimport normalise_weights, sum_rows
+from encoders.encoder cimport (
+    Encoder, EncoderConfig, backward, forward, free_encoder, needs_true_gradients, set_up_backward, set_up_encoder,
+    watch_flag,
+)
+from optim.gradients cimport through_normalisation
+from optim.sgd cimport Parameter, list_steps, take_steps
 from simd.kernels cimport active_kernels
-from encoders.convolution cimport Convolution, encode_texts, free_convolution, new_convolution
-from train.hot_rows cimport Copies, fetch_copies, merge_copies, merge_due_copies, redirect
-from encoders.bag cimport Space, encode_bags
-from train.examples cimport WORDS_PER_VISIT, Windows, add_label_pair, add_word_pair, look_ahead, new_windows, open_windows
-from train.losses cimport Loss, apply_loss, new_loss
+from system.builtins cimport RELAXED, atomic_add, atomic_load
 from system.memory cimport address, scratch
-from optim.gradients cimport Scored, Vectors, make_gradients
-from train.pairs cimport Corpus, view_corpus
 from system.rng cimport substream
-from optim.sgd cimport Table, list_steps, make_steps
-from train.shuffle cimport Order, expect_jumps, line_of, move_window, new_order, part_of, start_epoch, visit_at
-
-cdef extern from *:
-    enum: RELAXED "__ATOMIC_RELAXED"
-    int64_t fetch_and_add "__atomic_fetch_add"(int64_t*, int64_t, int) nogil
-    int64_t load "__atomic_load_n"(int64_t*, int) nogil
+from text.bags cimport BagList, free_bags, new_bags
+from text.corpus cimport Corpus, view_corpus
+from train.batch cimport Batch, BatchConfig, clear_batch, draw_negatives, free_batch, new_batch
+from train.examples cimport (
+    WORDS_PER_ITEM, ExampleConfig, Windows, add_label_pair, add_word_pair, look_ahead, new_windows, open_windows,
+)
+from train.hot_rows cimport HotRows, fetch_copies, merge_copies, merge_due_copies, redirect
+from train.losses cimport HINGE, SOFTMAX, Loss, LossConfig, apply_loss, free_loss, new_loss
+from train.pairs cimport CONTEXT_TO_WORD
+from train.scores cimport Scores, new_scores, score_batch
+from train.shuffle cimport ShuffleOrder, expect_jumps, item_at, line_of, move_window, new_order, part_of, start_epoch
 
 cpdef enum:
-    # Places in the array through which the threads of a run share out its chunks.
+    # These are indices into the array through which the threads of a run share out its chunks.
     NEXT_CHUNK = 0
     END_CHUNK = 16
-    ABANDON = 32  # read at every batch, so it has a cache line to itself
+    ABANDON = 32  # This is read at every batch, so it has a cache line to itself.
     CONTROL_SIZE = 48
 
 cpdef enum:
-    # The columns of a worker's tally, which has a row for each epoch.
+    # These are the columns of a worker's totals, which have a row for each epoch.
     LOSS = 0
     PAIRS = 1
     CHUNKS = 2
 
-VISIT_WORDS = <int>WORDS_PER_VISIT
+ITEM_WORDS = <int>WORDS_PER_ITEM
+HINGE_LOSS, SOFTMAX_LOSS = <int>HINGE, <int>SOFTMAX
 
 cdef struct Schedule:
+    # Python fills this from `starspy._native.structs.Schedule`.
     uint64_t seed
     int64_t chunk_size, chunks, epochs
     double first_rate, last_rate
@@ -51,53 +55,49 @@ cdef struct Schedule:
 cdef struct State:
     Corpus corpus
     Schedule schedule
-    Order order
-    int64_t* visits  # those of the chunk in hand
+    ShuffleOrder order
+    int64_t* items  # those of the chunk in hand
+    ExampleConfig examples
     Windows windows
-    bint label_pairs, word_pairs
     Batch label_batch, word_batch
     int64_t batch_size
 
-    Space space
-    bint convolves, normalises_weights
-    Convolution convolution
-    Backprop backprop
+    Encoder encoder  # of the left side; the right side is always a bag
+    Scores scores
     Loss loss
-    Table left, right
+    Parameter left, right
     int32_t right_offset
-    Copies copies
-    Bags left_steps, right_steps
+    HotRows hot_rows
+    BagList right_steps
 
     float rate
     uint64_t rng
     int64_t* control
-    int32_t* usage
+    int32_t* row_uses  # If this is set, batches are counted into it and not learnt from.
     double total_loss
     int64_t pairs, uses
 
 
 cdef class HogwildWorker:
-    cdef State* state
-    cdef object plan
-    cdef list owned
+    """One thread's share of training. It can count its rows' uses at once, and train once it is attached."""
 
-    def __init__(self, plan):
-        """Takes a `starspy.training.worker_config.WorkerConfig`."""
-        settings = plan.settings
-        self.plan, self.owned = plan, []
+    cdef State* state
+    cdef list owned  # all that the state points into
+
+    def __init__(
+        self, *, corpus, order, label_negatives, word_negatives, keep_probabilities, word_pieces, Schedule schedule,
+        ExampleConfig examples, BatchConfig batch, int32_t right_offset,
+    ):
+        self.owned = [corpus, order, label_negatives, word_negatives, keep_probabilities, word_pieces]
         cdef State* s = <State*>scratch(self.owned, sizeof(State))
-        cdef int64_t pairs = plan.batch_size, draws = settings.neg_search_limit
         self.state = s
-        s.corpus, s.order, s.windows = view_corpus(plan.corpus), new_order(plan.visits), new_windows(plan)
+        s.corpus, s.order, s.schedule, s.examples = view_corpus(corpus), new_order(order), schedule, examples
         expect_jumps(&s.order, &s.corpus)
-        s.schedule = Schedule(plan.seed, plan.chunk_size, plan.chunks, settings.epoch, plan.first_rate, plan.last_rate)
-        s.visits = <int64_t*>scratch(self.owned, 8 * plan.chunk_size)
-        s.label_pairs, s.word_pairs, s.batch_size = settings.train_mode != 5, plan.word_pairs, pairs
-        s.label_batch = new_batch(self.owned, &s.corpus, &s.order, plan, plan.label_negatives, settings.train_mode)
-        s.word_batch = new_batch(self.owned, &s.corpus, &s.order, plan, plan.word_negatives, 5)
-        s.space, s.right_offset = Space(active_kernels(), settings.dim, settings.cosine, settings.p), plan.right_offset
-        s.loss = new_loss(self.owned, s.space.kernels, settings, pairs, draws)
-        s.left_steps, s.right_steps = new_bags(self.owned, pairs), new_bags(self.owned, pairs + draws)
+        s.windows = new_windows(examples, keep_probabilities, word_pieces)
+        s.items = <int64_t*>scratch(self.owned, 8 * schedule.chunk_size)
+        s.label_batch = new_batch(self.owned, &s.corpus, &s.order, batch, label_negatives, examples.mode)
+        s.word_batch = new_batch(self.owned, &s.corpus, &s.order, batch, word_negatives, CONTEXT_TO_WORD)
+        s.batch_size, s.right_offset = batch.pairs, right_offset
 
     def __dealloc__(self):
         cdef State* s = self.state
@@ -105,127 +105,134 @@ cdef class HogwildWorker:
             free_batch(&s.label_batch)
             free_batch(&s.word_batch)
             free_bags(&s.windows.words)
-            free_bags(&s.loss.hinge.pulls)
-            free_bags(&s.left_steps)
             free_bags(&s.right_steps)
-            free_convolution(&s.convolution)
-            free_backprop(&s.backprop)
+            free_loss(&s.loss)
+            free_encoder(&s.encoder)
 
-    def attach(self, parameters):
-        """Work on these `Parameters`."""
+    def attach(
+        self, parameters, *, list encoder_rows, EncoderConfig encoder, LossConfig loss, float max_norm, float dropout
+    ):
+        """Train these `Parameters`. `encoder_rows` has a slice of their matrix for each of the encoder's own."""
         cdef State* s = self.state
-        settings = self.plan.settings
+        cdef int64_t i, pairs = s.batch_size, fresh = s.label_batch.fresh_draws
+        cdef int64_t draws = fresh + (pairs if s.label_batch.in_batch_negatives else 0)
+        cdef Parameter* own = <Parameter*>scratch(self.owned, sizeof(Parameter) * len(encoder_rows))
         self.owned.append(parameters)
-        s.left = table_at(parameters, 0, 0, settings.norm)
-        s.right = table_at(parameters, s.right_offset, 1, INFINITY if s.right_offset else settings.norm)
-        s.convolves, s.normalises_weights = settings.convolves, settings.normalize_weights
-        if s.convolves:
-            s.convolution = new_convolution(
-                self.owned, s.space.kernels, settings, <float*>address(parameters.network, 4), s.batch_size,
-                self.plan.hidden_dropout,
-            )
-            s.backprop = new_backprop(
-                self.owned, &s.convolution, table_at(parameters, parameters.network_offset, 0, INFINITY), s.batch_size
-            )
+        s.left = parameter_at(parameters, 0, 0, max_norm)
+        s.right = parameter_at(parameters, s.right_offset, 1, INFINITY if s.right_offset else max_norm)
+        for i in range(len(encoder_rows)):
+            own[i] = parameter_at(parameters, encoder_rows[i].start, 0, INFINITY)
+        sizes = [rows.stop - rows.start for rows in encoder_rows]
+        set_up_encoder(&s.encoder, self.owned, active_kernels(), encoder, own, sizes, dropout, pairs)
+        set_up_backward(&s.encoder, self.owned, pairs)
+        s.scores = new_scores(self.owned, active_kernels(), encoder.dim, pairs, draws)
+        s.loss = new_loss(self.owned, loss, encoder.cosine, pairs, draws)
+        s.right_steps = new_bags(self.owned, pairs + fresh)
 
     def keep_copies(self, hot_rows, int64_t first_copy, int32_t left_rows):
-        """Step copies of the `HotRows`, which lie from row `first_copy` on."""
+        """Step this thread's own copies of the `HotRows`, which lie from row `first_copy` on."""
         cdef State* s = self.state
+        cdef HotRows* hot = &s.hot_rows
         self.owned.append(hot_rows)
-        s.copies.kernels, s.copies.dim, s.copies.matrix = s.space.kernels, s.space.dim, s.left.rows
-        if s.left.sums:
-            s.copies.sums[0], s.copies.sums[1] = s.left.sums, s.right.sums - s.right_offset
-        s.copies.left_rows, s.copies.max_norm = left_rows, s.left.max_norm
-        s.copies.count, s.copies.first, s.copies.share = len(hot_rows.rows), first_copy, hot_rows.share
-        s.copies.originals = <int32_t*>address(hot_rows.rows, 4)
-        s.copies.places = <uint16_t*>address(hot_rows.places, 2)
-        s.copies.due = <int64_t*>address(hot_rows.due, 8)
-        s.copies.batches = substream(0, first_copy) >> 32  # threads should not all merge at the same moment
+        hot.kernels, hot.dim, hot.matrix = s.scores.kernels, s.scores.dim, s.left.rows
+        if s.left.accumulators:
+            hot.accumulators[0], hot.accumulators[1] = s.left.accumulators, s.right.accumulators - s.right_offset
+        hot.left_rows, hot.max_norm = left_rows, s.left.max_norm
+        hot.count, hot.first, hot.share = len(hot_rows.rows), first_copy, hot_rows.share
+        hot.originals, hot.indices = <int32_t*>address(hot_rows.rows, 4), <uint16_t*>address(hot_rows.indices, 2)
+        hot.due = <int64_t*>address(hot_rows.due, 8)
+        hot.batches = substream(0, first_copy) >> 32  # Threads should not all merge at the same moment.
 
-    def run(self, int64_t[::1] control, double[:, ::1] tally, int64_t first_epoch):
+    def run(self, int64_t[::1] control, double[:, ::1] totals, int64_t first_epoch):
         """Take chunks until none is left. They are numbered through all epochs."""
         cdef State* s = self.state
         cdef int64_t chunk, row
-        s.control, s.convolution.abandon = &control[0], &control[<int>ABANDON]
+        s.control = &control[0]
+        watch_flag(&s.encoder, &control[<int>ABANDON])
         with nogil:
-            fetch_copies(&s.copies)
+            fetch_copies(&s.hot_rows)
             while True:
-                chunk = fetch_and_add(s.control + <int>NEXT_CHUNK, 1, RELAXED)
-                if chunk >= load(s.control + <int>END_CHUNK, RELAXED):
+                chunk = atomic_add(s.control + <int>NEXT_CHUNK, 1, RELAXED)
+                if chunk >= atomic_load(s.control + <int>END_CHUNK, RELAXED):
                     break
-                visit_chunk(s, chunk)
+                run_chunk(s, chunk)
                 row = chunk // s.schedule.chunks - first_epoch
-                tally[row, <int>LOSS] += s.total_loss
-                tally[row, <int>PAIRS] += s.pairs
-                tally[row, <int>CHUNKS] += not abandoned(s)
-            merge_copies(&s.copies, s.copies.count)
+                totals[row, <int>LOSS] += s.total_loss
+                totals[row, <int>PAIRS] += s.pairs
+                totals[row, <int>CHUNKS] += not abandoned(s)
+            merge_copies(&s.hot_rows, s.hot_rows.count)
 
-    def survey(self, int32_t[::1] usage, int64_t chunk):
-        """Count how often a chunk uses each row, without training. Returns its pairs and uses."""
+    def count_uses(self, int32_t[::1] row_uses, int64_t chunk):
+        """Count how often a chunk uses each row, without training. Return its numbers of pairs and of uses."""
         cdef State* s = self.state
         cdef int64_t[CONTROL_SIZE] control
         control[<int>ABANDON] = False
-        s.control, s.usage, s.uses = control, &usage[0], 0
+        s.control, s.row_uses, s.uses = control, &row_uses[0], 0
         with nogil:
-            visit_chunk(s, chunk)
-        s.usage = NULL
+            run_chunk(s, chunk)
+        s.row_uses = NULL
         return s.pairs, s.uses
 
 
-cdef Table table_at(parameters, int64_t row, int side, float max_norm) except *:
-    cdef float* sums = NULL if parameters.sums is None else <float*>address(parameters.sums[side], 4) + row
-    cdef float* step_scales = NULL if parameters.step_scales is None else <float*>address(parameters.step_scales, 4) + row
-    cdef float* rows = <float*>address(parameters.matrix, 4) + row * <int64_t>parameters.matrix.shape[1]
-    return Table(rows, sums, step_scales, max_norm)
+cdef Parameter parameter_at(parameters, int64_t row, int side, float max_norm) except *:
+    """View the rows of the training matrix from `row` on, with that side's AdaGrad accumulators."""
+    cdef Parameter view = Parameter(<float*>address(parameters.matrix[row:], 4), NULL, NULL, max_norm)
+    if parameters.accumulators is not None:
+        view.accumulators = <float*>address(parameters.accumulators[side], 4) + row
+    if parameters.step_scales is not None:
+        view.step_scales = <float*>address(parameters.step_scales, 4) + row
+    return view
 
 
 cdef inline bint abandoned(State* s) noexcept nogil:
-    return load(s.control + <int>ABANDON, RELAXED)
+    return atomic_load(s.control + <int>ABANDON, RELAXED)
 
 
-cdef int visit_chunk(State* s, int64_t chunk) except -1 nogil:
+cdef int run_chunk(State* s, int64_t chunk) except -1 nogil:
+    """Train on one chunk. The rate falls in a straight line from the first rate to the last, over all epochs."""
     cdef const Schedule* schedule = &s.schedule
     cdef int64_t epoch = chunk // schedule.chunks, first = chunk % schedule.chunks * schedule.chunk_size
-    cdef int64_t i, count = min(schedule.chunk_size, s.order.places - first)
-    cdef double fall = (schedule.first_rate - schedule.last_rate) / schedule.epochs / s.order.places
-    cdef double rate = schedule.first_rate - fall * (<double>epoch * s.order.places + first)
+    cdef int64_t i, count = min(schedule.chunk_size, s.order.positions - first)
+    cdef double fall = (schedule.first_rate - schedule.last_rate) / schedule.epochs / s.order.positions
+    cdef double rate = schedule.first_rate - fall * (<double>epoch * s.order.positions + first)
     s.rng, s.total_loss, s.pairs = substream(schedule.seed, chunk), 0, 0
     start_epoch(&s.order, substream(~schedule.seed, epoch))
     move_window(&s.order, &s.corpus, first, count)
     for i in range(count):
-        s.visits[i] = visit_at(&s.order, first + i)
+        s.items[i] = item_at(&s.order, first + i)
     for i in range(count):
-        look_ahead(&s.corpus, s.visits + i, count - i)
+        look_ahead(&s.corpus, s.items + i, count - i)
         s.rate = rate - fall * i
-        if s.visits[i] < s.order.visits and not abandoned(s):
-            visit(s, line_of(&s.order, s.visits[i]), part_of(&s.order, s.visits[i]))
-    step(s, &s.word_batch)
-    return step(s, &s.label_batch)
+        if s.items[i] < s.order.items and not abandoned(s):
+            add_examples(s, line_of(&s.order, s.items[i]), part_of(&s.order, s.items[i]))
+    flush(s, &s.word_batch)
+    return flush(s, &s.label_batch)
 
 
-cdef inline int visit(State* s, int64_t line, int64_t part) except -1 nogil:
+cdef inline int add_examples(State* s, int64_t line, int64_t part) except -1 nogil:
+    """Add the pairs of one part of a line to their batches, and learn from each batch that is full."""
     cdef int64_t word
-    if s.word_pairs:
+    if s.examples.word_pairs:
         open_windows(&s.windows, &s.word_batch, line, part, substream(s.order.seed, ~line), &s.rng)
         for word in range(s.windows.first, s.windows.end):
             add_word_pair(&s.word_batch, &s.windows, line, word, &s.rng)
             if s.word_batch.left.count == s.batch_size:
-                step(s, &s.word_batch)
-    if s.label_pairs and part == 0:
+                flush(s, &s.word_batch)
+    if s.examples.mode != CONTEXT_TO_WORD and part == 0:
         add_label_pair(&s.label_batch, line, &s.rng)
         if s.label_batch.left.count == s.batch_size:
-            step(s, &s.label_batch)
+            flush(s, &s.label_batch)
     return 0
 
 
-cdef int step(State* s, Batch* batch) except -1 nogil:
-    """Learn from a batch, and empty it."""
+cdef int flush(State* s, Batch* batch) except -1 nogil:
+    """Draw a batch's negatives, learn from it, and empty it."""
     if batch.left.count and not abandoned(s):
         draw_negatives(batch, &s.rng)
         s.pairs += batch.left.count
-        if s.usage:
-            count_rows(&batch.left, s.usage)
-            count_rows(&batch.right, s.usage + s.right_offset)
+        if s.row_uses:
+            count_rows(&batch.left, s.row_uses)
+            count_rows(&batch.right, s.row_uses + s.right_offset)
             s.uses += batch.left.size + batch.right.size
         else:
             learn(s, batch)
@@ -234,51 +241,40 @@ cdef int step(State* s, Batch* batch) except -1 nogil:
 
 
 cdef inline int learn(State* s, Batch* batch) except -1 nogil:
-    cdef Scored* scored = &s.loss.scored
-    cdef Bags* left = &batch.left
-    if s.normalises_weights:
-        normalise_bags(left)
-        normalise_bags(&batch.right)
-    redirect(&s.copies, left, 0)
-    redirect(&s.copies, &batch.right, s.right_offset)
-    if s.convolves:
-        encode_texts(
-            &s.convolution, s.left.rows, left.ids, left.weights, left.starts, left.count, scored.left.rows,
-            scored.left.squares, scored.left.scales, &s.rng,
-        )
-        if abandoned(s):
-            return 0
-    else:
-        encode(s, &s.left, left, &scored.left)
-    encode(s, &s.right, &batch.right, &scored.right)
-    apply_loss(&s.loss, batch, &s.total_loss)
-    if s.rate > 0 and scored.left_moves.count:
-        update(s, batch, scored)
-    merge_due_copies(&s.copies)
+    """Take one step of training: vectors, scores, the loss and its gradients, and the update."""
+    cdef Scores* scores = &s.scores
+    cdef BagList* left = &batch.left
+    cdef BagList* right = &batch.right
+    if s.examples.normalises_weights:
+        normalise_weights(left.weights, left.starts, left.count)
+        normalise_weights(right.weights, right.starts, right.count)
+    redirect(&s.hot_rows, left, 0)
+    redirect(&s.hot_rows, right, s.right_offset)
+    forward(&s.encoder, s.left.rows, left.ids, left.weights, left.starts, left.count, &scores.left, &s.rng)
+    if abandoned(s):  # The encoder may have left its pass unfinished.
+        return 0
+    sum_rows(&s.encoder.space, s.right.rows, right.ids, right.weights, right.starts, right.count, &scores.right)
+    score_batch(scores, batch)
+    apply_loss(&s.loss, scores, batch, &s.total_loss)
+    if s.rate > 0 and scores.left_gradients.count:
+        update(s, batch, scores)
+    merge_due_copies(&s.hot_rows)
     return 0
 
 
-cdef inline void encode(State* s, const Table* table, const Bags* bags, Vectors* into) noexcept nogil:
-    encode_bags(
-        &s.space, table.rows, bags.ids, bags.weights, bags.starts, bags.count, into.rows, into.squares, into.scales
-    )
-
-
-cdef inline int update(State* s, const Batch* batch, Scored* scored) except -1 nogil:
-    cdef float gain = s.loss.softmax.gain if s.loss.is_softmax else 1
-    list_steps(&s.right_steps, &s.right, &batch.right, &scored.right_moves)
-    if s.convolves:
-        make_gradients(scored, &scored.left_moves, &scored.left, s.space.cosine, gain)
-        make_gradients(scored, &scored.right_moves, &scored.right, s.space.cosine, gain)
-        backpropagate(&s.backprop, &s.convolution, &s.left, &batch.left, &scored.left_moves, s.rate)
-    else:
-        list_steps(&s.left_steps, &s.left, &batch.left, &scored.left_moves)
-        make_steps(s.space.kernels, s.space.dim, &s.left, &s.left_steps, &scored.left_moves, s.rate)
-    make_steps(s.space.kernels, s.space.dim, &s.right, &s.right_steps, &scored.right_moves, s.rate)
+cdef inline int update(State* s, const Batch* batch, Scores* scores) except -1 nogil:
+    cdef bint cosine = s.encoder.space.cosine
+    # The right rows are listed first, so that their accumulators arrive in the cache while the left rows step.
+    list_steps(&s.right_steps, &s.right, &batch.right, &scores.right_gradients)
+    if needs_true_gradients(&s.encoder):
+        through_normalisation(scores.kernels, scores.dim, &scores.left_gradients, &scores.left, cosine, s.loss.gain)
+        through_normalisation(scores.kernels, scores.dim, &scores.right_gradients, &scores.right, cosine, s.loss.gain)
+    backward(&s.encoder, &s.left, &batch.left, &scores.left_gradients, s.rate)
+    take_steps(scores.kernels, scores.dim, &s.right, &s.right_steps, &scores.right_gradients, s.rate)
     return 0
 
 
-cdef void count_rows(const Bags* bags, int32_t* usage) noexcept nogil:
+cdef void count_rows(const BagList* bags, int32_t* row_uses) noexcept nogil:
     cdef int64_t i
     for i in range(bags.size):
-        usage[bags.ids[i]] += 1
+        row_uses[bags.ids[i]] += 1

@@ -9,62 +9,61 @@ from libc.math cimport INFINITY, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint16_t
 from libc.string cimport memcpy
 
-from text.bags cimport Bags
+from system.builtins cimport trailing_zeros
+from text.bags cimport BagList
 from simd.kernels cimport ROW_ALIGN, Kernels, prefetch, row_width
 
-cdef extern from *:
-    int trailing_zeros "__builtin_ctzll"(unsigned long long) nogil
-
-cdef struct Copies:
+cdef struct HotRows:
     const Kernels* kernels
     int64_t dim
     float* matrix
-    float* sums[2]  # AdaGrad's, for the left and the right side, or NULL
-    int32_t left_rows  # only these are held to `max_norm`
+    float* accumulators[2]  # AdaGrad's, for the left and the right side, or NULL
+    int32_t left_rows  # Only these are held to `max_norm`.
     float max_norm
     float share  # of a thread's changes, how much is added
     int64_t count
     const int32_t* originals  # the copied rows, busiest first
-    const uint16_t* places  # by row: its place among `originals` plus one, or 0
-    const int64_t* due  # due[t] copies are merged after every 2^t batches
+    const uint16_t* indices  # by row: its index among `originals` plus one, or 0
+    const int64_t* due  # due[t] copies are merged after every 2^t batches.
     int64_t first  # this thread's first copy; after the last come the rows as they were when last merged
     int64_t batches
 
 
-cdef inline void redirect(const Copies* copies, Bags* bags, int32_t offset) noexcept nogil:
+cdef inline void redirect(const HotRows* copies, BagList* bags, int32_t offset) noexcept nogil:
     """Point the bags at the copies. Their ids count from row `offset` of the matrix."""
-    cdef const uint16_t* places = copies.places + offset
+    cdef const uint16_t* indices = copies.indices + offset
     cdef int32_t* ids = bags.ids
-    cdef int32_t place, before_first = copies.first - 1 - offset
+    cdef int32_t index, before_first = copies.first - 1 - offset
     cdef int64_t i
     if copies.count:
         for i in range(bags.size):
-            place = places[ids[i]]
-            ids[i] += (before_first + place - ids[i]) & -<int32_t>(place != 0)
+            index = indices[ids[i]]
+            ids[i] += (before_first + index - ids[i]) & -<int32_t>(index != 0)
 
 
-cdef inline void fetch_copies(Copies* copies) noexcept nogil:
+cdef inline void fetch_copies(HotRows* copies) noexcept nogil:
     cdef int64_t i
     for i in range(copies.count):
         copy_row(copies, copies.originals[i], copies.first + i)
         copy_row(copies, copies.first + i, copies.first + copies.count + i)
 
 
-cdef inline void copy_row(Copies* copies, int64_t source, int64_t target) noexcept nogil:
+cdef inline void copy_row(HotRows* copies, int64_t source, int64_t target) noexcept nogil:
     cdef int64_t side, width = row_width(copies.dim)
     memcpy(copies.matrix + target * width, copies.matrix + source * width, 4 * width)
     for side in range(2):
-        if copies.sums[side]:
-            copies.sums[side][target] = copies.sums[side][source]
+        if copies.accumulators[side]:
+            copies.accumulators[side][target] = copies.accumulators[side][source]
 
 
-cdef inline void merge_due_copies(Copies* copies) noexcept nogil:
+cdef inline void merge_due_copies(HotRows* copies) noexcept nogil:
     if copies.count:
         copies.batches += 1
         merge_copies(copies, copies.due[trailing_zeros(copies.batches)])
 
 
-cdef inline void merge_copies(Copies* copies, int64_t count) noexcept nogil:
+cdef inline void merge_copies(HotRows* copies, int64_t count) noexcept nogil:
+    """Compute row += share * (copy - base) for the first `count` copies, and start them afresh from the row."""
     cdef int64_t i, line, row, copy, base, width = row_width(copies.dim)
     for i in range(count):
         row = copies.originals[min(i + 4, count - 1)]
@@ -73,21 +72,22 @@ cdef inline void merge_copies(Copies* copies, int64_t count) noexcept nogil:
         row, copy, base = copies.originals[i], copies.first + i, copies.first + copies.count + i
         copies.kernels.merge_row(
             copies.matrix + row * width, copies.matrix + copy * width, copies.matrix + base * width, copies.dim,
-            copies.share * merge_sums(copies, row, copy, base), copies.max_norm if row < copies.left_rows else INFINITY,
+            copies.share * merge_accumulators(copies, row, copy, base),
+            copies.max_norm if row < copies.left_rows else INFINITY,
         )
 
 
-cdef inline float merge_sums(Copies* copies, int64_t row, int64_t copy, int64_t base) noexcept nogil:
-    """Returns how much smaller the copy's steps would have been, had it known the other threads' sums."""
+cdef inline float merge_accumulators(HotRows* copies, int64_t row, int64_t copy, int64_t base) noexcept nogil:
+    """Add what the copy's G has grown by, and return sqrt(G of the copy / merged G), which corrects its steps."""
     cdef int64_t side
-    cdef float* sums
+    cdef float* accumulators
     cdef float total, ratio = 1
     for side in range(2):
-        sums = copies.sums[side]
-        if sums and sums[copy] != sums[base]:
-            total = sums[row] + (sums[copy] - sums[base])
-            ratio = min(ratio, sums[copy] / total)
-            sums[row] = sums[copy] = sums[base] = total
-        elif sums:
-            sums[copy] = sums[base] = sums[row]
+        accumulators = copies.accumulators[side]
+        if accumulators and accumulators[copy] != accumulators[base]:
+            total = accumulators[row] + (accumulators[copy] - accumulators[base])
+            ratio = min(ratio, accumulators[copy] / total)
+            accumulators[row] = accumulators[copy] = accumulators[base] = total
+        elif accumulators:
+            accumulators[copy] = accumulators[base] = accumulators[row]
     return sqrtf(ratio)

@@ -1,52 +1,57 @@
-"""From a batch's vectors to the direction in which each of its bags should move.
+"""The interface of a loss: from the scores of a batch to its gradients. Only this file tests the kind of loss.
 
-A loss finds a pull between left and right vectors: positive within a pair, negative from a negative.
-A left bag then moves along the sum of the right vectors times their pulls, and the other way round.
+A loss finds a coefficient c = -dL/d(score) for each score, positive within a pair and negative for a negative. The
+gradient of a left vector is then sum(c * right vector), and that of a right vector is sum(c * left vector).
 """
 
 from libc.stdint cimport int64_t
 
+from text.bags cimport free_bags
 from train.batch cimport Batch
-from simd.kernels cimport Kernels, row_width
-from train.hinge cimport Hinge, find_violations, follow_pulls, new_hinge
-from optim.gradients cimport Scored, new_scored
+from train.hinge cimport Hinge, apply_hinge, new_hinge
+from train.scores cimport Scores
 from train.softmax cimport Softmax, apply_softmax, new_softmax
 
-cdef struct Loss:
-    Scored scored
-    bint is_softmax
+cdef enum LossKind:
+    HINGE
+    SOFTMAX
+
+cdef struct LossConfig:
+    # Python fills this from `starspy._native.structs.LossConfig`.
+    LossKind kind
+    float margin
+    int64_t max_violators
     float violation_scale
+    float gain
+    bint projected
+
+cdef struct Loss:
+    LossKind kind
+    float gain  # The true gradients are this many times those that the loss gives.
     Hinge hinge
     Softmax softmax
 
 
-cdef inline Loss new_loss(list owner, const Kernels* kernels, object settings, int64_t pairs, int64_t draws) except *:
-    draws += pairs if settings.batch_negatives else 0
-    cdef bint warp = settings.loss == "warp"  # the hinge, on the first negative within the margin
+cdef inline Loss new_loss(list owner, LossConfig config, bint cosine, int64_t pairs, int64_t draws) except *:
     return Loss(
-        new_scored(owner, kernels, settings.dim, pairs, draws), settings.loss == "softmax",
-        1 if warp else 1.0 / settings.neg_search_limit,
-        new_hinge(owner, settings.margin, 1 if warp else settings.max_neg_samples or draws, pairs, draws),
-        new_softmax(owner, settings, draws),
+        config.kind, config.gain,
+        new_hinge(owner, config.margin, config.max_violators or draws, config.violation_scale, pairs, draws),
+        new_softmax(owner, config.gain, config.projected, cosine, draws),
     )
 
 
-cdef inline int apply_loss(Loss* loss, const Batch* batch, double* total) except -1 nogil:
-    """Fills the moves, and adds the loss of each pair to `total`, which becomes NaN if a vector is."""
-    cdef Scored* s = &loss.scored
-    cdef int64_t pair, pairs = batch.left.count
-    s.negatives = batch.right.count - batch.first_negative
-    s.kernels.dot_pairs(s.left.rows, s.right.rows, s.dim, pairs, s.own_scores)
-    s.kernels.dot_tile(
-        s.left.rows, pairs, s.width, s.right.rows + batch.first_negative * s.width, s.negatives, s.dim, s.scores,
-        row_width(s.negatives),
-    )
-    for pair in range(pairs):
-        total[0] += s.own_scores[pair] * 0
-    s.left_moves.count = s.right_moves.count = 0
-    if loss.is_softmax:
+cdef inline void free_loss(Loss* loss) noexcept nogil:
+    free_bags(&loss.hinge.terms)
+
+
+cdef inline int apply_loss(Loss* loss, Scores* s, const Batch* batch, double* total) except -1 nogil:
+    """Fill the gradients, and add the loss of each pair to `total`, which becomes NaN if a vector is."""
+    cdef int64_t pair
+    for pair in range(batch.left.count):
+        total[0] += s.positive[pair] * 0
+    s.left_gradients.count = s.right_gradients.count = 0
+    if loss.kind == SOFTMAX:
         total[0] += apply_softmax(&loss.softmax, s, batch)
     else:
-        total[0] += find_violations(&loss.hinge, s, batch) * loss.violation_scale
-        follow_pulls(&loss.hinge, s, batch)
+        total[0] += apply_hinge(&loss.hinge, s, batch)
     return 0

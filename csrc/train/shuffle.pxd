@@ -1,15 +1,17 @@
-"""The order of an epoch's visits.
+"""The shuffled order of an epoch, which is computed and never stored.
+
+An item is a line or, for the word pairs of a long line, a further part of one.
 
 A corpus that fits in memory is shuffled as a whole. A larger one is cut into segments of neighbouring
-lines. The segments are shuffled, and then the visits within each window of many segments, so
+lines. The segments are shuffled, and then the items within each window of many segments, so
 that the disk is read in long runs and only a window need be in memory.
 """
 
 from libc.stdint cimport int64_t, uint64_t
 
 from system.memory cimport address
-from train.pairs cimport Corpus
 from system.rng cimport Shuffle, new_shuffle, random_below, shuffled, substream
+from text.corpus cimport Corpus
 
 cdef extern from "<sys/mman.h>" nogil:
     """
@@ -25,91 +27,95 @@ cdef extern from "<sys/mman.h>" nogil:
 cdef extern from "<unistd.h>" nogil:
     int getpagesize()
 
-cdef struct Order:
+cdef struct ShuffleOrder:
     int64_t lines
-    int64_t visits  # one for each line, then the extra ones
-    const int64_t* extra_visits  # (line, part) for each
-    int64_t places  # the visits, rounded up to whole segments
-    int64_t segment, window  # in places
+    int64_t items  # one for each line, then the further parts
+    const int64_t* extra_items  # (line, part) for each
+    int64_t positions  # the items, rounded up to whole segments
+    int64_t segment, window  # in positions
     const int64_t* extents  # (first bag, first token) of each segment of lines, and of their end; or NULL
     uint64_t seed
     Shuffle segments, within
     int64_t window_start
 
 
-cdef inline Order new_order(object visits) except *:
-    """Takes a `starspy.training.shuffle.Visits`."""
-    cdef Order order
-    order.lines, order.visits = visits.lines, visits.lines + len(visits.extra)
-    order.places, order.segment, order.window = visits.places, visits.segment, visits.window
-    order.extra_visits, order.extents = <int64_t*>address(visits.extra, 8), <int64_t*>address(visits.extents, 8)
+cdef inline ShuffleOrder new_order(object given) except *:
+    """View a `starspy.training.shuffle.ShuffleOrder`."""
+    cdef ShuffleOrder order
+    order.lines, order.items = given.lines, given.lines + len(given.extra)
+    order.positions, order.segment, order.window = given.positions, given.segment, given.window
+    order.extra_items, order.extents = <int64_t*>address(given.extra, 8), <int64_t*>address(given.extents, 8)
     return order
 
 
-cdef inline void start_epoch(Order* order, uint64_t seed) noexcept nogil:
+cdef inline void start_epoch(ShuffleOrder* order, uint64_t seed) noexcept nogil:
     order.seed, order.window_start = seed, -order.window
-    order.segments = new_shuffle(seed, order.places // order.segment)
+    order.segments = new_shuffle(seed, order.positions // order.segment)
 
 
-cdef inline int64_t visit_at(Order* order, int64_t place) noexcept nogil:
-    """A number from `visits` on stands for no visit."""
-    if not 0 <= place - order.window_start < order.window:
-        order.window_start = place - place % order.window
+cdef inline int64_t item_at(ShuffleOrder* order, int64_t position) noexcept nogil:
+    """Return the item at that position of the epoch. A number from `items` on stands for none."""
+    if not 0 <= position - order.window_start < order.window:
+        order.window_start = position - position % order.window
         order.within = new_shuffle(
-            substream(order.seed, order.window_start), min(order.window, order.places - order.window_start)
+            substream(order.seed, order.window_start), min(order.window, order.positions - order.window_start)
         )
-    return unshuffled(order, order.window_start + shuffled(&order.within, place - order.window_start))
+    return unshuffled(order, order.window_start + shuffled(&order.within, position - order.window_start))
 
 
-cdef inline int64_t unshuffled(const Order* order, int64_t place) noexcept nogil:
+cdef inline int64_t unshuffled(const ShuffleOrder* order, int64_t position) noexcept nogil:
     if order.extents == NULL:
-        return place
-    return shuffled(&order.segments, place // order.segment) * order.segment + place % order.segment
+        return position
+    return shuffled(&order.segments, position // order.segment) * order.segment + position % order.segment
 
 
-cdef inline int64_t line_of(const Order* order, int64_t visit) noexcept nogil:
-    return visit if visit < order.lines else order.extra_visits[2 * (visit - order.lines)]
+cdef inline int64_t line_of(const ShuffleOrder* order, int64_t item) noexcept nogil:
+    return item if item < order.lines else order.extra_items[2 * (item - order.lines)]
 
 
-cdef inline int64_t part_of(const Order* order, int64_t visit) noexcept nogil:
-    return 0 if visit < order.lines else order.extra_visits[2 * (visit - order.lines) + 1]
+cdef inline int64_t part_of(const ShuffleOrder* order, int64_t item) noexcept nogil:
+    return 0 if item < order.lines else order.extra_items[2 * (item - order.lines) + 1]
 
 
-cdef inline int64_t random_line(const Order* order, uint64_t* rng) noexcept nogil:
-    """Of a large corpus, one from the window in hand, which is a random sample of the whole."""
-    cdef int64_t visit = order.lines
+cdef inline int64_t random_line(const ShuffleOrder* order, uint64_t* rng) noexcept nogil:
+    """Return a random line. For a large corpus it comes from the window in hand, which is a sample of the whole."""
+    cdef int64_t item = order.lines
     if order.extents:
-        visit = unshuffled(order, order.window_start + random_below(rng, order.within.size))
-    return visit if visit < order.lines else random_below(rng, order.lines)
+        item = unshuffled(order, order.window_start + random_below(rng, order.within.size))
+    return item if item < order.lines else random_below(rng, order.lines)
 
 
-cdef inline void expect_jumps(const Order* order, const Corpus* corpus) noexcept nogil:
-    """Or the system would answer each miss by reading megabytes around it, and so evict the window."""
+cdef inline void expect_jumps(const ShuffleOrder* order, const Corpus* corpus) noexcept nogil:
+    """Turn off the system's reading ahead, which would fetch megabytes for each miss and so evict the window."""
     if order.extents:
         advise(order, corpus, 0, order.lines, MADV_RANDOM)
 
 
-cdef inline void move_window(const Order* order, const Corpus* corpus, int64_t first, int64_t count) noexcept nogil:
-    """Ask for the segments one window after these places, and offer those one window before for eviction."""
-    if order.extents:
-        advise_places(order, corpus, first + order.window, count, MADV_WILLNEED)
-        advise_places(order, corpus, first - order.window, count, MADV_COLD)
-        if first == 0:
-            advise_places(order, corpus, 0, order.window, MADV_WILLNEED)
-
-
-cdef inline void advise_places(
-    const Order* order, const Corpus* corpus, int64_t first, int64_t count, int advice
+cdef inline void move_window(
+    const ShuffleOrder* order, const Corpus* corpus, int64_t first, int64_t count
 ) noexcept nogil:
-    """On the segments that start among those places."""
-    cdef int64_t place, line, size = order.segment
-    for place in range(max(first + size - 1, 0) // size, min(first + count + size - 1, order.places) // size):
-        line = shuffled(&order.segments, place) * size
+    """Ask for the segments one window after these positions, and offer those one window before for eviction."""
+    if order.extents:
+        advise_positions(order, corpus, first + order.window, count, MADV_WILLNEED)
+        advise_positions(order, corpus, first - order.window, count, MADV_COLD)
+        if first == 0:
+            advise_positions(order, corpus, 0, order.window, MADV_WILLNEED)
+
+
+cdef inline void advise_positions(
+    const ShuffleOrder* order, const Corpus* corpus, int64_t first, int64_t count, int advice
+) noexcept nogil:
+    """Advise the system on the segments that start among those positions."""
+    cdef int64_t segment, line, size = order.segment
+    for segment in range(max(first + size - 1, 0) // size, min(first + count + size - 1, order.positions) // size):
+        line = shuffled(&order.segments, segment) * size
         if line < order.lines:
             advise(order, corpus, line, min(line + size, order.lines), advice)
 
 
-cdef inline void advise(const Order* order, const Corpus* corpus, int64_t line, int64_t end, int advice) noexcept nogil:
+cdef inline void advise(
+    const ShuffleOrder* order, const Corpus* corpus, int64_t line, int64_t end, int advice
+) noexcept nogil:
     cdef const int64_t* start_extent = order.extents + 2 * (line // order.segment)
     cdef const int64_t* end_extent = order.extents + 2 * ((end + order.segment - 1) // order.segment)
     advise_array(corpus.line_starts, 8, line, end + 1, advice)

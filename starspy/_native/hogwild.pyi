@@ -1,7 +1,10 @@
-from starspy.system.arrays import Doubles, Ids, Indices
+from starspy._native.structs import BatchConfig, EncoderConfig, ExampleConfig, LossConfig, Schedule
+from starspy.system.arrays import Doubles, Floats, Ids, Indices
+from starspy.text.corpus import Bags, Corpus
 from starspy.training.backends.hot_rows import HotRows
+from starspy.training.negatives import NegativeTable
 from starspy.training.parameters import Parameters
-from starspy.training.worker_config import WorkerConfig
+from starspy.training.shuffle import ShuffleOrder
 
 NEXT_CHUNK: int
 END_CHUNK: int
@@ -10,11 +13,35 @@ CONTROL_SIZE: int
 LOSS: int
 PAIRS: int
 CHUNKS: int
-VISIT_WORDS: int
+ITEM_WORDS: int
+HINGE_LOSS: int
+SOFTMAX_LOSS: int
 
 class HogwildWorker:
-    def __init__(self, plan: WorkerConfig) -> None: ...
-    def attach(self, parameters: Parameters) -> None: ...
+    def __init__(
+        self,
+        *,
+        corpus: Corpus,
+        order: ShuffleOrder,
+        label_negatives: NegativeTable,
+        word_negatives: NegativeTable,
+        keep_probabilities: Floats | None,
+        word_pieces: Bags | None,
+        schedule: Schedule,
+        examples: ExampleConfig,
+        batch: BatchConfig,
+        right_offset: int,
+    ) -> None: ...
+    def attach(
+        self,
+        parameters: Parameters,
+        *,
+        encoder_rows: list[slice],
+        encoder: EncoderConfig,
+        loss: LossConfig,
+        max_norm: float,
+        dropout: float,
+    ) -> None: ...
     def keep_copies(self, hot_rows: HotRows, first_copy: int, left_rows: int) -> None: ...
-    def run(self, control: Indices, tally: Doubles, first_epoch: int) -> None: ...
-    def survey(self, usage: Ids, chunk: int) -> tuple[int, int]: ...
+    def run(self, control: Indices, totals: Doubles, first_epoch: int) -> None: ...
+    def count_uses(self, row_uses: Ids, chunk: int) -> tuple[int, int]: ...

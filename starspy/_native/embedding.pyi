@@ -1,0 +1,9 @@
+from starspy._native.structs import EncoderConfig
+from starspy.system.arrays import Floats, Indices
+from starspy.text.corpus import Bags
+
+BAG_ENCODER: int
+CONVOLUTION_ENCODER: int
+
+def embed(config: EncoderConfig, parameters: list[Floats], matrix: Floats, bags: Bags, out: Floats) -> None: ...
+def normalised_weights(weights: Floats, starts: Indices) -> Floats: ...

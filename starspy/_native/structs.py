@@ -1,0 +1,70 @@
+"""The structs that native code takes. Cython fills each from a dict, by the names of its fields."""
+
+from typing import TypedDict
+
+
+class LineRules(TypedDict):
+    """How the tokens of a line become bags."""
+
+    ngrams: int
+    buckets: int
+    documents: bool
+    first_is_input: bool  # A line's first document is its input.
+    needs_input: bool
+    min_labels: int
+    keep_all: bool  # Unusable lines are kept, and so are unknown labels, as empty bags.
+
+
+class EncoderConfig(TypedDict):
+    """How a bag of rows becomes a vector."""
+
+    kind: int  # one of the constants of `embedding`
+    dim: int
+    cosine: bool
+    power: float  # Under dot products, a sum is divided by the bag's size to this power.
+    filters: int  # of each width
+    relu: bool
+
+
+class ExampleConfig(TypedDict):
+    """Which pairs a line gives."""
+
+    mode: int
+    word_pairs: bool
+    window: int  # the number of context words on each side
+    word_weight: float
+    normalises_weights: bool
+
+
+class BatchConfig(TypedDict):
+    """How pairs are batched, and how their negatives are drawn."""
+
+    pairs: int
+    draws: int
+    in_batch_negatives: bool
+    documents: bool
+    entries: int  # The rows from here on are pieces and n-grams.
+    left_dropout: float
+    right_dropout: float
+
+
+class LossConfig(TypedDict):
+    """What training minimises."""
+
+    kind: int  # one of the constants of `hogwild`
+    margin: float
+    max_violators: int  # 0 is no limit
+    violation_scale: float  # The reported hinge loss is the sum of the violations times this.
+    gain: float  # 1 / temperature
+    projected: bool
+
+
+class Schedule(TypedDict):
+    """How a run is cut into chunks, and how its learning rate falls."""
+
+    seed: int
+    chunk_size: int
+    chunks: int  # in an epoch
+    epochs: int
+    first_rate: float
+    last_rate: float
