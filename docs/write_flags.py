@@ -3,7 +3,8 @@
 from starspy.cli.app import COMMANDS, find
 from starspy.config.flags import Flag, Section, as_flags, show
 from starspy.config.schema import FLAGS, SETTINGS
-from starspy.training.choices import CONV_DEFAULTS, WARP_DRAWS
+from starspy.model.encoders import ConvolutionEncoder
+from starspy.training.choices import WARP_DRAWS
 
 INTRODUCTION = f"""# Flags
 
@@ -15,7 +16,7 @@ flag the last wins. `train` and `test` each accept the other's flags and ignore 
 A model keeps the flags marked †. Every command accepts those too, for model files that lack them.
 
 Two choices change other defaults. `-loss warp` brings `-negSearchLimit {WARP_DRAWS}`, and `-encoder conv` brings
-`{as_flags(CONV_DEFAULTS)}`.
+`{as_flags(ConvolutionEncoder.defaults)}`.
 """
 
 

@@ -38,9 +38,5 @@ class ModelSettings:
         return self.similarity == "cosine"
 
     @property
-    def convolves(self) -> bool:
-        return self.encoder == "conv"
-
-    @property
     def widths(self) -> list[int]:
         return [int(width) for width in self.conv_width.split(",")]

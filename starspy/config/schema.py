@@ -24,9 +24,6 @@ class Settings(TrainingSettings, ModelSettings, TextSettings):
         _check_values(self, SETTINGS)
         TextSettings.__post_init__(self)
         ModelSettings.__post_init__(self)
-        if self.convolves and (self.ngrams > 1 or self.subwords):
-            name = "-ngrams" if self.ngrams > 1 else "-subwords"
-            raise SettingError(f"-encoder conv reads words in order, and the features of {name} have no place there")
 
     @property
     def word_pairs(self) -> bool:

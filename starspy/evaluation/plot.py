@@ -78,7 +78,7 @@ def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
     words = _telling_words(model, MOST_POINTS - labels)
     rows = np.r_[vocabulary.words : vocabulary.words + labels, words]
     vectors = [model.trained_rows(slice(row, row + 1)) for row in rows]
-    if model.settings.convolves:  # a word's place among the labels is that of the text it makes alone
+    if not model.encoder.sums_rows:  # A word's place among the labels is then that of the text it makes alone.
         vectors[labels:] = [model.embed_left(Bags.singles(words.astype(np.int32)))]
     points = _flatten(np.concatenate(vectors)[:, :dim].astype(float))
     colours = [LABEL_COLOUR] * labels + [WORD_COLOUR] * len(words)

@@ -100,8 +100,8 @@ def _read_matrix(data: Data, offset: int, vocabulary: Vocabulary, dim: int) -> t
 def check_expressible(model: Embeddings) -> None:
     settings, reason = model.settings, None
     ours = settings.text_rules == "unicode"
-    if settings.convolves or settings.subwords:
-        reason = f"it has no {'convolutional encoder' if settings.convolves else 'subword pieces'}"
+    if model.encoder_parameters or settings.subwords:
+        reason = f"it has no place for {'subword pieces' if settings.subwords else model.encoder.description}"
     elif not settings.cosine and settings.p != Settings.p:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
     elif not settings.cosine and settings.normalize_weights:

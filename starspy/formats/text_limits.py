@@ -12,6 +12,7 @@ from starspy.errors import StarspyError
 from starspy.formats import container, model_file, starspace
 from starspy.formats.mapping import map_file
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import rows_per_block
 from starspy.system.threads import slices
 
@@ -21,10 +22,11 @@ def missing_parts(settings: Settings, both_sides: bool = False) -> str:
     one_row_each = settings.share_emb or (
         settings.train_mode == Mode.INPUT_TO_LABEL and not settings.documents and not settings.train_word
     )
+    encoder = encoder_for(settings)
     parts = {
         "the n-gram rows": settings.ngrams > 1,
         "the subword pieces, which give unseen words a vector": settings.subwords,
-        "the convolutional network": settings.convolves,
+        encoder.description: encoder.parameter_rows,
         "the second matrix of -shareEmb false": not (one_row_each or both_sides),
     }
     return " and ".join(name for name, present in parts.items() if present)

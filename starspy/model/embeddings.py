@@ -1,15 +1,17 @@
-"""A model's contents. It embeds bags, and knows nothing of training, ranking or files."""
+"""A model's contents, and the vectors that they give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from starspy._native import rows
+from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
-from starspy.system.arrays import Floats, Mask, new_matrix
+from starspy.model.encoders import Encoder, encoder_for
+from starspy.system.arrays import Floats, Mask
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
@@ -27,63 +29,64 @@ class TrainingSummary(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Embeddings:
+    """A vocabulary with a row for each token on each side, and the encoder that combines rows."""
+
     settings: Settings
     vocabulary: Vocabulary
     left: Floats  # padded rows
-    right: Floats  # the same object, if the sides share
+    right: Floats  # the same object, if the sides share their rows
+    encoder_parameters: Mapping[str, Floats] = field(default_factory=dict)
     history: list[EpochRecord] = field(default_factory=list)
-    network: Floats | None = None  # the convolutional encoder's rows; see csrc/encoders/convolution.pxd
-    checksum: str | None = None  # as stored in its file
     right_only: Mask | None = None  # by entry: only its right row has been trained
     summary: TrainingSummary | None = None
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
+    checksum: str | None = None  # as stored in its file
     check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
 
     def __post_init__(self) -> None:
         settings, vocabulary = self.settings, self.vocabulary
-        sides_differ = self.left is not self.right or settings.convolves
-        if (
-            self.right_only is None
-            and sides_differ
-            and settings.train_mode == Mode.INPUT_TO_LABEL
-            and not settings.documents
-        ):
+        labels_on_right = settings.train_mode == Mode.INPUT_TO_LABEL and not settings.documents
+        if self.right_only is None and labels_on_right and (self.left is not self.right or not self.encoder.sums_rows):
             object.__setattr__(self, "right_only", np.arange(vocabulary.entries) >= vocabulary.words)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds copies of the arrays, which depend on no file."""
+        """Leave out the check of the file, since a pickle holds copies of the arrays."""
         return vars(self) | {"check_file": None}
 
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The encoder of the left side."""
+        return encoder_for(self.settings)
+
+    @cached_property
+    def _right_encoder(self) -> Encoder:
+        return Encoder(self.settings)
+
+    def named_parameters(self) -> dict[str, Floats]:
+        """Return each matrix that training changes, under its name in the model file."""
+        sides = {"left": self.left} if self.left is self.right else {"left": self.left, "right": self.right}
+        return sides | dict(self.encoder_parameters)
+
     def check_unchanged(self) -> None:
+        """Raise ModelError if the model's file has been overwritten in place since it was opened."""
         if self.check_file:
             self.check_file()
 
     def encode(self, block: Block) -> Encoded:
+        """Turn a block of lines into bags of this model's rows."""
         self.check_unchanged()
         return encode_block(block, self.vocabulary, self.settings)
 
     def embed_left(self, bags: Bags) -> Floats:
-        """A padded row for each bag."""
-        if self.network is None:
-            return self._embed(self.left, bags)
-        vectors = new_matrix(len(bags), self.settings.dim)
-        rows.convolve(self.left, self.network, self.settings, self._weighed(bags), vectors)
-        return vectors
+        """Return a padded vector for each bag, as a query."""
+        return self.encoder.forward(self.left, self.encoder_parameters, bags)
 
     def embed_right(self, bags: Bags) -> Floats:
-        return self._embed(self.right, bags)
+        """Return a padded vector for each bag, as a candidate."""
+        return self._right_encoder.forward(self.right, {}, bags)
 
-    def _embed(self, matrix: Floats, bags: Bags) -> Floats:
-        settings = self.settings
-        vectors = new_matrix(len(bags), settings.dim)
-        rows.embed(matrix, settings.dim, self._weighed(bags), settings.cosine, settings.p, vectors)
-        return vectors
-
-    def _weighed(self, bags: Bags) -> Bags:
-        return bags.normalised() if self.settings.normalize_weights else bags
-
-    def trained_side(self, part: slice) -> str:
-        """Return whether those entries' trained rows are all "left", all "right", or "mixed"."""
+    def trained_side(self, part: slice) -> Literal["left", "right", "mixed"]:
+        """Return on which side those entries' trained rows are."""
         if self.right_only is None or not self.right_only[part].any():
             return "left"
         return "right" if self.right_only[part].all() else "mixed"
@@ -93,22 +96,15 @@ class Embeddings:
         if (side := self.trained_side(part)) != "mixed":
             return self.entry_rows(self.left if side == "left" else self.right, part)
         assert self.right_only is not None
-        return np.where(
-            self.right_only[part, None], self.entry_rows(self.right, part), self.entry_rows(self.left, part)
-        )
+        left, right = self.entry_rows(self.left, part), self.entry_rows(self.right, part)
+        return np.where(self.right_only[part, None], right, left)
 
     def entry_rows(self, matrix: Floats, part: slice) -> Floats:
-        """The rows of some entries. With subwords, a word's row is only whole with those of its pieces added."""
+        """Return the rows of some entries. With subwords, a word's row includes those of its pieces."""
+        rows = matrix[: self.vocabulary.entries][part]
         if not self.vocabulary.pieces:
-            return matrix[: self.vocabulary.entries][part]
-        pieces = pieces_of_entries(self.vocabulary, part, self.settings.split_bytes)
-        sums = new_matrix(len(pieces), self.settings.dim)
-        rows.embed(matrix, self.settings.dim, pieces, False, 0, sums)
-        sums += matrix[: self.vocabulary.entries][part]
+            return rows
+        plain_sum = Encoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0))
+        sums = plain_sum.forward(matrix, {}, pieces_of_entries(self.vocabulary, part, self.settings.split_bytes))
+        sums += rows
         return sums
-
-
-def network_rows(settings: Settings) -> int:
-    """The filters, the output map, and spare rows, since filters are read four at a time."""
-    widths = settings.widths
-    return (sum(widths) + len(widths)) * settings.conv_filters + 3 * max(widths) if settings.convolves else 0

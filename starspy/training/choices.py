@@ -11,25 +11,14 @@ from starspy.config.schema import SETTINGS, Overrides, Settings
 from starspy.errors import SettingError
 from starspy.formats.loading import open_model
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import ENCODERS
 from starspy.system.reporting import Reporter
 from starspy.text.tokeniser import label_prefix
 
-CONV_DEFAULTS: Overrides = {
-    "similarity": "dot",
-    "loss": "softmax",
-    "batch_size": 32,
-    "lr": 0.02,
-    "init_rand_sd": 0.03,
-    "norm": 10.0,
-    "margin": 0.3,
-    "dropout_hidden": 0.2,
-    "epoch": 10,
-}
 WARP_DRAWS = 1000
 # What gives a model's rows their meaning.
 SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
 TASK = ("train_mode", "encoder")
-CONV_SHAPE = ("encoder", "conv_width", "conv_filters", "activation")
 
 
 def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool = False) -> Settings:
@@ -41,8 +30,8 @@ def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool
         values["update"] = same_task
     elif overrides.get("update"):
         raise SettingError("-update true needs -initModel, the model to update")
-    if overrides.get("encoder") == "conv" != values.get("encoder"):
-        values |= CONV_DEFAULTS
+    if overrides.get("encoder", values.get("encoder")) != values.get("encoder"):
+        values |= ENCODERS[overrides["encoder"]].defaults
     if overrides.get("loss") == "warp" != values.get("loss"):
         values["neg_search_limit"] = WARP_DRAWS
     settings = Settings(**values | dict(overrides))
@@ -69,23 +58,37 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
     values = {
         name: value for name, value in vars(old).items() if name not in (recipe if afresh else ["max_train_time"])
     }
-    return {**CONV_DEFAULTS, **values} if old.convolves else values
+    return {**ENCODERS[old.encoder].defaults, **values}
 
 
 def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> None:
-    mode, loss = settings.train_mode, overrides.get("loss", "softmax" if preset else settings.loss)
-    if overrides.get("step_rule") == "projected" and (loss != "softmax" or settings.convolves):
+    loss = overrides.get("loss", "softmax" if preset else settings.loss)
+    encoder = ENCODERS[settings.encoder]
+    if overrides.get("step_rule") == "projected" and (loss != "softmax" or not encoder.sums_rows):
         raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
-    if not settings.convolves:
-        for name in overrides:
-            if SETTINGS[name].section == Section.CONVOLUTION and overrides[name] != SETTINGS[name].default:
-                raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
-    elif settings.word_pairs:
-        raise SettingError("-encoder conv embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
-    elif mode == Mode.OTHERS_TO_LABEL or (mode != Mode.INPUT_TO_LABEL and not settings.documents):
-        raise SettingError(f"-encoder conv reads one text in order, but mode {mode}'s left side is a set of labels")
+    for name, value in overrides.items():
+        if (
+            SETTINGS[name].section == Section.CONVOLUTION
+            and value != SETTINGS[name].default
+            and settings.encoder != "conv"
+        ):
+            raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
+    if encoder.reads_order:
+        _check_one_text_in_order(settings)
     if overrides.get("subsample") and not settings.word_pairs:
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
+
+
+def _check_one_text_in_order(settings: Settings) -> None:
+    """Refuse what would give an encoder that reads order anything but the words of one text."""
+    flag, mode = f"-encoder {settings.encoder}", settings.train_mode
+    if settings.ngrams > 1 or settings.subwords:
+        name = "-ngrams" if settings.ngrams > 1 else "-subwords"
+        raise SettingError(f"{flag} reads words in order, and the features of {name} have no place there")
+    if settings.word_pairs:
+        raise SettingError(f"{flag} embeds a whole text, so it has no use for word pairs (mode 5, -trainWord)")
+    if mode == Mode.OTHERS_TO_LABEL or (mode != Mode.INPUT_TO_LABEL and not settings.documents):
+        raise SettingError(f"{flag} reads one text in order, but mode {mode}'s left side is a set of labels")
 
 
 def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
@@ -94,7 +97,7 @@ def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
     own = vars(model.settings)
     free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
     free["ngrams"] = own["ngrams"] == 1 and overrides.get("ngrams") == 0  # Both mean none.
-    for name in (*SHAPE, *(CONV_SHAPE if model.settings.convolves else ())):
+    for name in (*SHAPE, *model.encoder.shape_settings):
         if name in stored and overrides.get(name, own[name]) != own[name] and not free.get(name):
             raise SettingError(
                 f"{spell(name)} {show(overrides[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "

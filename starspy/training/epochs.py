@@ -22,7 +22,7 @@ class TrainingState:
     """With the parameters, all that a run needs to go on."""
 
     history: list[EpochRecord] = field(default_factory=list)
-    tally: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # of the unfinished epoch
+    totals: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # of the unfinished epoch
     best_rows: Floats | None = None
 
     @property
@@ -73,38 +73,38 @@ class EpochLoop:
     def _out_of_time(self) -> bool:
         state = self._state
         if time.monotonic() >= self._deadline:
-            share = (len(state.history) + state.tally[CHUNKS] / self._chunks) / self._settings.epoch
+            share = (len(state.history) + state.totals[CHUNKS] / self._chunks) / self._settings.epoch
             self._report.note(f"out of time (-maxTrainTime or -autotune): stopping {share:.1%} of the way")
             return True
         return False
 
     def _advance(self, end: int) -> None:
         state = self._state
-        first, carried, pairs_before = len(state.history), np.array(state.tally), self._pairs
+        first, carried, pairs_before = len(state.history), np.array(state.totals), self._pairs
         finite = True
 
-        def watch(tallies: Doubles) -> float:
+        def watch(epoch_totals: Doubles) -> float:
             nonlocal finite
-            self._pairs = pairs_before + int(tallies[:, PAIRS].sum())
-            tallies[0] += carried
-            if finite := bool(np.isfinite(tallies[:, LOSS]).all()):
-                self._record(tallies[len(state.history) - first :])
+            self._pairs = pairs_before + int(epoch_totals[:, PAIRS].sum())
+            epoch_totals[0] += carried
+            if finite := bool(np.isfinite(epoch_totals[:, LOSS]).all()):
+                self._record(epoch_totals[len(state.history) - first :])
             return self._deadline - time.monotonic() if finite else 0
 
         self._backend.run(first * self._chunks + int(carried[CHUNKS]), end * self._chunks, watch)
         if not finite:
             raise diverged()
 
-    def _record(self, tallies: Doubles) -> None:
+    def _record(self, epoch_totals: Doubles) -> None:
         state, epochs = self._state, self._settings.epoch
-        for tally in tallies:
-            if tally[CHUNKS] < self._chunks:
-                state.tally = tally.tolist()
-                done = len(state.history) + tally[CHUNKS] / self._chunks
-                self._report.progress(done / epochs, self._pairs, mean_loss(tally))
+        for totals in epoch_totals:
+            if totals[CHUNKS] < self._chunks:
+                state.totals = totals.tolist()
+                done = len(state.history) + totals[CHUNKS] / self._chunks
+                self._report.progress(done / epochs, self._pairs, mean_loss(totals))
                 return
-            record = EpochRecord(epoch=len(state.history) + 1, loss=mean_loss(tally), examples=int(tally[PAIRS]))
-            state.tally = [0.0, 0.0, 0.0]
+            record = EpochRecord(epoch=len(state.history) + 1, loss=mean_loss(totals), examples=int(totals[PAIRS]))
+            state.totals = [0.0, 0.0, 0.0]
             state.history.append(record)
             if not self._validators:
                 self._report.epoch(record, epochs)

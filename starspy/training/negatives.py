@@ -23,42 +23,44 @@ class NegativeTable(NamedTuple):
 def negatives_for(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int, old: Doubles | None = None
 ) -> NegativeTable:
-    """`old` has the chances that lines outside the corpus add."""
+    """`old` has the probabilities that lines outside the corpus add."""
     # Labels that only the old lines have can be drawn from a table alone, and so without weights.
     weighted = settings.neg_power is None and (old is None or settings.documents)
-    chances = _chances(corpus, vocabulary, settings, words, weighted, threads)
-    if chances is None or not chances.any():
+    probabilities = _probabilities(corpus, vocabulary, settings, words, weighted, threads)
+    if probabilities is None or not probabilities.any():
         return NegativeTable()
     if old is not None and (words or not settings.documents):
-        chances += old
+        probabilities += old
     if settings.neg_power is None:
-        return NegativeTable(sampling.alias_table(chances))
-    drawn = np.where(chances > 0, chances**settings.neg_power, 0)
+        return NegativeTable(sampling.alias_table(probabilities))
+    drawn = np.where(probabilities > 0, probabilities**settings.neg_power, 0)
     expected = drawn * (settings.neg_search_limit / drawn.sum())
     if settings.batch_negatives:
         if words and settings.subsample:
-            chances = chances * survival(vocabulary, settings.subsample)
-        expected += chances * (settings.batch_size / chances.sum())
+            probabilities = probabilities * keep_probabilities(vocabulary, settings.subsample)
+        expected += probabilities * (settings.batch_size / probabilities.sum())
     return NegativeTable(sampling.alias_table(drawn), -np.log(np.maximum(expected, 1e-30)).astype(np.float32))
 
 
-def survival(vocabulary: Vocabulary, threshold: float) -> Floats:
-    """Each word's chance of being kept, by word2vec's rule."""
+def keep_probabilities(vocabulary: Vocabulary, threshold: float) -> Floats:
+    """Each word's probability of being kept, by word2vec's rule."""
     rarity = threshold * vocabulary.counts[: vocabulary.words].sum() / np.maximum(vocabulary.counts, 1)
-    chances: Floats = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
-    return chances
+    probabilities: Floats = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
+    return probabilities
 
 
-def _chances(
+def _probabilities(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, weighted: bool, threads: int
 ) -> Doubles | None:
-    def chances_in(part: slice) -> Doubles | None:
-        chances = np.zeros(vocabulary.entries)
-        simple = sampling.add_chances(corpus, chances, part.start, part.stop, words, settings.documents, weighted)
-        return chances if simple else None
+    def probabilities_in(part: slice) -> Doubles | None:
+        probabilities = np.zeros(vocabulary.entries)
+        simple = sampling.add_probabilities(
+            corpus, probabilities, part.start, part.stop, words, settings.documents, weighted
+        )
+        return probabilities if simple else None
 
     # The shares depend on the corpus alone, so that the sums, and with them the draws, never depend on the threads.
-    shares = for_each(chances_in, slices(corpus.lines, max(-(-corpus.lines // 8), 1 << 18)), threads)
+    shares = for_each(probabilities_in, slices(corpus.lines, max(-(-corpus.lines // 8), 1 << 18)), threads)
     found = [share for share in shares if share is not None]
     return sum(found[1:], found[0]) if len(found) == len(shares) else None
 

@@ -1,6 +1,5 @@
-"""The numbers that training changes, all in one matrix."""
+"""The numbers that training changes. They all lie in one matrix, so that a row's number is all that names it."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,8 @@ from starspy._native import rows as native_rows
 from starspy.config.flags import INT32_MAX
 from starspy.config.schema import Settings
 from starspy.errors import TrainingError
-from starspy.model.embeddings import Embeddings, network_rows
+from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats, Ids, Indices, new_matrix, row_width, rows_per_block
 from starspy.system.machine import usable_memory
 from starspy.system.reporting import EpochRecord
@@ -18,37 +18,32 @@ from starspy.text.vocabulary import Vocabulary
 
 
 class Parameters(NamedTuple):
-    matrix: Floats  # the left rows, the right rows unless shared, any network, then the threads' copies
-    sums: Floats | None  # AdaGrad's, by side and row
+    """A model in training, with the state of its optimiser."""
+
+    matrix: Floats  # the named parameters, one after the other, then each thread's copies of the hot rows
+    accumulators: Floats | None  # AdaGrad's sums of squared gradients, by side and row
     vocabulary: Vocabulary
     settings: Settings
     step_scales: Floats | None = None  # by row: a factor for its steps
 
     @property
-    def left(self) -> Floats:
-        return self.matrix[: self.vocabulary.rows]
-
-    @property
-    def right(self) -> Floats:
-        return self.matrix[self.network_offset - self.vocabulary.rows : self.network_offset]
-
-    @property
-    def network_offset(self) -> int:
-        return self.vocabulary.rows * (1 if self.settings.share_emb else 2)
-
-    @property
-    def network(self) -> Floats:
-        return self.shared[self.network_offset :]
+    def layout(self) -> dict[str, slice]:
+        return layout_of(self.vocabulary, self.settings)
 
     @property
     def shared(self) -> Floats:
-        """The rows that are no copies."""
+        """The rows that are no thread's copies."""
         return self.matrix[: shared_rows(self.vocabulary, self.settings)]
 
+    def named(self) -> dict[str, Floats]:
+        """Return a view of each parameter, under its name in the model file."""
+        return {name: self.matrix[rows] for name, rows in self.layout.items()}
+
     def as_model(self, history: list[EpochRecord]) -> Embeddings:
-        left, settings = self.left, self.settings
-        right, network = left if settings.share_emb else self.right, self.network if settings.convolves else None
-        return Embeddings(settings, self.vocabulary, left, right, history, network)
+        """Return a model that views these rows, without copying them."""
+        named = self.named()
+        left = named.pop("left")
+        return Embeddings(self.settings, self.vocabulary, left, named.pop("right", left), named, history)
 
     def is_finite(self, threads: int) -> bool:
         shared, dim = self.shared, self.settings.dim
@@ -59,11 +54,22 @@ class Parameters(NamedTuple):
         return all(for_each(finite, slices(len(shared), 8 * rows_per_block(dim)), threads))
 
 
+def layout_of(vocabulary: Vocabulary, settings: Settings) -> dict[str, slice]:
+    """Return where each named parameter lies in the matrix: the left rows, any right ones, and the encoder's own."""
+    sizes = dict.fromkeys(["left"] if settings.share_emb else ["left", "right"], vocabulary.rows)
+    sizes |= {name: shape.rows for name, shape in encoder_for(settings).parameter_shapes().items()}
+    end = 0
+    return {name: slice(end, end := end + size) for name, size in sizes.items()}
+
+
 def shared_rows(vocabulary: Vocabulary, settings: Settings) -> int:
-    return vocabulary.rows * (1 if settings.share_emb else 2) + network_rows(settings)
+    """Return the number of rows that all threads share."""
+    encoder = encoder_for(settings)
+    return vocabulary.rows * (1 if settings.share_emb else 2) + encoder.parameter_rows + encoder.spare_rows
 
 
 def require_memory(rows: int, settings: Settings, batch_size: int, threads: int) -> None:
+    """Refuse a run whose rows and scratch space would not fit, which the system would otherwise kill."""
     width, draws = row_width(settings.dim), settings.neg_search_limit + batch_size * settings.batch_negatives
     scratch = threads * 4 * (batch_size * row_width(draws) + 4 * (batch_size + draws) * width)
     needed, usable = 4 * rows * (width + 2) + scratch, usable_memory()
@@ -75,29 +81,31 @@ def require_memory(rows: int, settings: Settings, batch_size: int, threads: int)
         )
 
 
-def allocate(vocabulary: Vocabulary, settings: Settings, spare_rows: int = 0) -> Parameters:
-    matrix = new_matrix(shared_rows(vocabulary, settings) + spare_rows, settings.dim)
-    return Parameters(
-        matrix, np.zeros((2, len(matrix)), np.float32) if settings.adagrad else None, vocabulary, settings
-    )
+def allocate(vocabulary: Vocabulary, settings: Settings, extra_rows: int = 0) -> Parameters:
+    """Return parameters that are all zero, with room for that many rows after the shared ones."""
+    matrix = new_matrix(shared_rows(vocabulary, settings) + extra_rows, settings.dim)
+    accumulators = np.zeros((2, len(matrix)), np.float32) if settings.adagrad else None
+    return Parameters(matrix, accumulators, vocabulary, settings)
 
 
 def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -> None:
-    """Noise, or for what `start` knows, its rows."""
-    vocabulary, settings = parameters.vocabulary, parameters.settings
-    dim, size, left, right = settings.dim, rows_per_block(settings.dim), parameters.left, parameters.right
+    """Fill the parameters with noise, and copy in those that `start` has."""
+    vocabulary, settings, model = parameters.vocabulary, parameters.settings, parameters.as_model([])
+    dim, size, left, right = settings.dim, rows_per_block(settings.dim), model.left, model.right
 
     def fill(part: slice) -> None:
         native_rows.fill_noise(parameters.matrix[part], dim, settings.init_rand_sd, settings.seed, part.start)
         native_rows.clip(left[part], dim, settings.norm)
 
-    for_each(fill, slices(parameters.network_offset, size), threads)
+    for_each(fill, slices(vocabulary.rows * (1 if settings.share_emb else 2), size), threads)
     if vocabulary.buckets:
         left[vocabulary.zero_row] = right[vocabulary.zero_row] = 0
-    if start and start.network is not None:
-        parameters.network[:] = start.network
-    elif settings.convolves:
-        _initialise_network(parameters)
+    for name, shape in model.encoder.parameter_shapes().items():
+        matrix = model.encoder_parameters[name]
+        if start and name in start.encoder_parameters:
+            matrix[:] = start.encoder_parameters[name]
+        else:
+            native_rows.fill_noise(matrix, dim, shape.deviation, settings.seed, parameters.layout[name].start)
     if start:
         old_rows, new_rows = common_rows(start.vocabulary, vocabulary, settings)
         for part in slices(len(old_rows), size):
@@ -105,17 +113,6 @@ def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -
             some = start.left[old_rows[part]]
             native_rows.clip(some, dim, settings.norm)
             left[new_rows[part]] = some
-
-
-def _initialise_network(parameters: Parameters) -> None:
-    """Each layer starts out keeping the size of what goes through it."""
-    settings, first = parameters.settings, parameters.network_offset
-    filters = settings.conv_filters * len(settings.widths)
-    layers = [(width * settings.conv_filters, width * settings.dim) for width in settings.widths]
-    for rows, inputs in [*layers, (filters, filters)]:
-        layer = parameters.matrix[first : first + rows]
-        native_rows.fill_noise(layer, settings.dim, 1 / math.sqrt(inputs), settings.seed, first)
-        first += rows
 
 
 def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:
@@ -129,5 +126,5 @@ def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[I
         old_rows.append(np.arange(old.zero_row + 1, old.rows))
         new.place_ngrams(ngram_rows := ~old.buckets.numbers, settings.bucket)
         new_rows.append(ngram_rows)
-    # Backwards: of a repeated name, the first row is the one in use.
+    # They are reversed so that, of a repeated name, the first row is assigned last and so is the one in use.
     return np.concatenate(old_rows)[::-1], np.concatenate(new_rows)[::-1].astype(np.int64)

@@ -1,10 +1,10 @@
-"""What an epoch visits, and in what pieces it is shuffled. See csrc/train/shuffle.pxd."""
+"""What an epoch items, and in what pieces it is shuffled. See csrc/train/shuffle.pxd."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from starspy._native.hogwild import VISIT_WORDS
+from starspy._native.hogwild import ITEM_WORDS
 from starspy.system.arrays import Indices, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus
@@ -16,8 +16,8 @@ WINDOW_SEGMENTS = 512
 
 class ShuffleOrder(NamedTuple):
     lines: int
-    extra: Indices  # (line, part) for the further visits that the word pairs of long lines take
-    places: int  # the visits, rounded up to whole segments
+    extra: Indices  # (line, part) for the further items that the word pairs of long lines take
+    positions: int  # the items, rounded up to whole segments
     segment: int
     window: int
     extents: Indices | None  # (first bag, first token) of each segment
@@ -28,23 +28,23 @@ def shuffle_order_for(corpus: Corpus, entries: int, documents: bool, word_pairs:
     extra, found = [np.empty((0, 2), np.int64)], False
     for part in slices(corpus.lines if word_pairs else 0, 1 << 16):
         sizes = _word_bag_sizes(corpus, part, documents)
-        lines = np.flatnonzero(sizes > VISIT_WORDS)
-        parts = (sizes[lines] - 1) // VISIT_WORDS
+        lines = np.flatnonzero(sizes > ITEM_WORDS)
+        parts = (sizes[lines] - 1) // ITEM_WORDS
         extra.append(np.column_stack([np.repeat(lines + part.start, parts), spread(np.ones_like(parts), parts)]))
         found = found or _has_two_words(corpus, part, entries, documents)
-    visits, size = corpus.lines + sum(map(len, extra)), sum(array.nbytes for array in corpus.arrays().values())
+    items, size = corpus.lines + sum(map(len, extra)), sum(array.nbytes for array in corpus.arrays().values())
     if size <= LARGE_BYTES:
-        return ShuffleOrder(corpus.lines, np.concatenate(extra), visits, visits, visits, None, found)
-    segment = max(1, SEGMENT_BYTES * visits // size)
+        return ShuffleOrder(corpus.lines, np.concatenate(extra), items, items, items, None, found)
+    segment = max(1, SEGMENT_BYTES * items // size)
     bags = corpus.line_starts[np.append(np.arange(0, corpus.lines, segment), corpus.lines)]
     extents = np.column_stack([bags, corpus.bags.starts[bags]])
-    segments = -(-visits // segment)
+    segments = -(-items // segment)
     window = -(-segments // -(-segments // WINDOW_SEGMENTS)) * segment  # equal ones: a small last one would mix badly
     return ShuffleOrder(corpus.lines, np.concatenate(extra), segments * segment, segment, window, extents, found)
 
 
 def _word_bag_sizes(corpus: Corpus, part: slice, documents: bool) -> Indices:
-    """The longest of each line. N-grams and pieces count too, which costs a few empty visits at most."""
+    """The longest of each line. N-grams and pieces count too, which costs a few empty items at most."""
     inputs = corpus.line_starts[part.start : part.stop + 1]
     sizes, inputs = np.diff(corpus.bags.starts[inputs[0] : inputs[-1] + 1]), inputs[:-1] - inputs[0]
     longest: Indices = sizes[inputs]

@@ -81,7 +81,7 @@ def is_free(settings: Settings, typed: Overrides, start: Embeddings | None) -> b
     if start is None or not start.vocabulary.counts.any():  # a file of vectors has no counts, and no way of weighing
         return True
     old = start.settings
-    return (old.cosine and not old.convolves) or not (old.use_weight or old.documents or old.subwords)
+    return (old.cosine and start.encoder.sums_rows) or not (old.use_weight or old.documents or old.subwords)
 
 
 def ruinous(scales: Scales, settings: Settings) -> str | None:

@@ -1,16 +1,21 @@
-"""All that the native workers need to know of a corpus."""
+"""All that the native workers need to train on one corpus, and the structs in which they get it."""
 
 from typing import NamedTuple
 
+from starspy._native.hogwild import HINGE_LOSS, SOFTMAX_LOSS, HogwildWorker
+from starspy._native.structs import BatchConfig, ExampleConfig, LossConfig, Schedule
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
+from starspy.config.training import TrainingSettings
 from starspy.errors import InputError
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
-from starspy.training.negatives import NegativeTable, negatives_for, survival, the_only_answer
+from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, the_only_answer
+from starspy.training.parameters import Parameters
 from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
 from starspy.training.weights import unit_line_weights
 
@@ -20,88 +25,140 @@ LEAST_CHUNKS = 64
 
 
 class WorkerConfig(NamedTuple):
+    """What is the same for every thread of a run."""
+
     settings: Settings
     corpus: Corpus
-    entries: int
-    right_offset: int  # of the right side's rows in the training matrix
-    word_pairs: bool
+    vocabulary: Vocabulary
+    order: ShuffleOrder
     label_negatives: NegativeTable
     word_negatives: NegativeTable
-    survival: Floats | None  # by word: its chance of being kept for word pairs
+    keep_probabilities: Floats | None  # by word, for subsampling
     word_pieces: Bags | None
-    visits: ShuffleOrder
+    step_scales: Floats | None  # by shared row: a factor for its steps
     batch_size: int
     chunk_size: int
-    chunks: int  # in an epoch
     seed: int
-    first_rate: float
-    last_rate: float
-    left_dropout: float
-    right_dropout: float
-    hidden_dropout: float
-    step_scales: Floats | None  # by shared row: a factor for its steps
+    learns: bool = True  # Otherwise the workers only measure the loss, without dropout.
 
-    def without_learning(self) -> "WorkerConfig":
-        return self._replace(first_rate=0, last_rate=0, left_dropout=0, right_dropout=0, hidden_dropout=0)
+    @property
+    def chunks(self) -> int:
+        """The number of chunks in an epoch."""
+        return -(-self.order.positions // self.chunk_size)
+
+    def new_worker(self, parameters: Parameters | None = None) -> HogwildWorker:
+        """Return a worker on those parameters. Without them, it can only count the uses of rows."""
+        settings, learns = self.settings, self.learns
+        # The default of -termLr must not make a smaller -lr rise.
+        last_rate = min(settings.term_lr, settings.lr) if settings.term_lr == Settings.term_lr else settings.term_lr
+        worker = HogwildWorker(
+            corpus=self.corpus,
+            order=self.order,
+            label_negatives=self.label_negatives,
+            word_negatives=self.word_negatives,
+            keep_probabilities=self.keep_probabilities,
+            word_pieces=self.word_pieces,
+            right_offset=0 if settings.share_emb else self.vocabulary.rows,
+            schedule=Schedule(
+                seed=self.seed,
+                chunk_size=self.chunk_size,
+                chunks=self.chunks,
+                epochs=settings.epoch,
+                first_rate=settings.lr * learns,
+                last_rate=last_rate * learns,
+            ),
+            examples=ExampleConfig(
+                mode=settings.train_mode,
+                word_pairs=self.order.word_pairs,
+                window=settings.ws,
+                word_weight=1 if settings.train_mode == Mode.CONTEXT_TO_WORD else settings.word_weight,
+                normalises_weights=settings.normalize_weights,
+            ),
+            batch=BatchConfig(
+                pairs=self.batch_size,
+                draws=settings.neg_search_limit,
+                in_batch_negatives=settings.batch_negatives,
+                documents=settings.documents,
+                entries=self.vocabulary.entries,
+                left_dropout=settings.dropout_lhs * learns,
+                right_dropout=settings.dropout_rhs * learns,
+            ),
+        )
+        if parameters:
+            encoder, layout = encoder_for(settings), parameters.layout
+            worker.attach(
+                parameters,
+                encoder=encoder.native,
+                encoder_rows=[layout[name] for name in encoder.parameter_shapes()],
+                loss=_loss_config(settings),
+                max_norm=settings.norm,
+                dropout=settings.dropout_hidden * learns,
+            )
+        return worker
+
+
+def _loss_config(settings: TrainingSettings) -> LossConfig:
+    """Translate -loss for csrc/train/losses.pxd. WARP is the hinge, on the first negative within the margin."""
+    softmax, warp = settings.loss == "softmax", settings.loss == "warp"
+    return LossConfig(
+        kind=SOFTMAX_LOSS if softmax else HINGE_LOSS,
+        margin=settings.margin,
+        max_violators=1 if warp else settings.max_neg_samples,
+        violation_scale=1 if warp else 1 / settings.neg_search_limit,
+        gain=1 / settings.temperature if softmax else 1,
+        projected=settings.step_rule == "projected",
+    )
 
 
 def make_worker_config(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, threads: int, update: Update | None = None
 ) -> WorkerConfig:
-    if settings.normalize_weights and corpus.line_weights is not None:
-        corpus = corpus._replace(line_weights=unit_line_weights(corpus.line_weights))
+    """Work out a corpus's shuffle order, its negatives, and the sizes of its batches and chunks."""
 
     def negatives(words: bool) -> NegativeTable:
-        old = update.old_chances(vocabulary, words) if update else None
+        old = update.old_probabilities(vocabulary, words) if update else None
         return negatives_for(corpus, vocabulary, settings, words, threads, old)
 
-    mode, tokens = settings.train_mode, len(corpus.bags.ids)
-    visits = shuffle_order_for(corpus, vocabulary.entries, settings.documents, settings.word_pairs)
-    word_pairs, places = visits.word_pairs, visits.places
-    labels = NegativeTable() if mode in (Mode.LABEL_TO_OTHERS, Mode.CONTEXT_TO_WORD) else negatives(words=False)
-    words = negatives(words=True) if word_pairs else NegativeTable()
-    batch_size = min(settings.batch_size, tokens if word_pairs else corpus.lines)
-    wanted = min(CHUNK_TOKENS * places // tokens, places // LEAST_CHUNKS, MOST_CHUNK_LINES)
-    unit = batch_size if mode != Mode.CONTEXT_TO_WORD else -(-8 * batch_size * places // tokens)  # keeps batches full
-    chunk_size = min(max(1, 1 if settings.convolves else wanted // unit) * unit, places)
+    if settings.normalize_weights and corpus.line_weights is not None:
+        corpus = corpus._replace(line_weights=unit_line_weights(corpus.line_weights))
+    order = shuffle_order_for(corpus, vocabulary.entries, settings.documents, settings.word_pairs)
+    has_label_rows = settings.train_mode not in (Mode.LABEL_TO_OTHERS, Mode.CONTEXT_TO_WORD)
+    has_pieces = order.word_pairs and vocabulary.pieces
+    batch_size = min(settings.batch_size, len(corpus.bags.ids) if order.word_pairs else corpus.lines)
     return WorkerConfig(
         settings=settings,
         corpus=corpus,
-        entries=vocabulary.entries,
-        right_offset=0 if settings.share_emb else vocabulary.rows,
-        word_pairs=word_pairs,
-        label_negatives=labels,
-        word_negatives=words,
-        survival=survival(vocabulary, settings.subsample) if settings.subsample else None,
-        word_pieces=pieces_of_entries(vocabulary, slice(None), settings.split_bytes)
-        if word_pairs and vocabulary.pieces
-        else None,
-        visits=visits,
-        batch_size=batch_size,
-        chunk_size=chunk_size,
-        chunks=-(-places // chunk_size),
-        seed=settings.seed,
-        first_rate=settings.lr,
-        last_rate=min(settings.term_lr, settings.lr) if settings.term_lr == Settings.term_lr else settings.term_lr,
-        left_dropout=settings.dropout_lhs,
-        right_dropout=settings.dropout_rhs,
-        hidden_dropout=settings.dropout_hidden,
+        vocabulary=vocabulary,
+        order=order,
+        label_negatives=negatives(words=False) if has_label_rows else NegativeTable(),
+        word_negatives=negatives(words=True) if order.word_pairs else NegativeTable(),
+        keep_probabilities=keep_probabilities(vocabulary, settings.subsample) if settings.subsample else None,
+        word_pieces=pieces_of_entries(vocabulary, slice(None), settings.split_bytes) if has_pieces else None,
         step_scales=update.step_scales(vocabulary, settings) if update else None,
+        batch_size=batch_size,
+        chunk_size=_chunk_size(order.positions, len(corpus.bags.ids), batch_size, settings),
+        seed=settings.seed,
     )
 
 
-def obstacle(config: WorkerConfig, vocabulary: Vocabulary, name: str) -> InputError | None:
-    """Why nothing could be learnt."""
-    words = config.settings.train_mode == Mode.CONTEXT_TO_WORD
-    if words and not config.word_pairs:
+def _chunk_size(positions: int, tokens: int, batch_size: int, settings: Settings) -> int:
+    """Return a number of lines that fills whole batches, and is small enough to share out and to stop after."""
+    wanted = min(CHUNK_TOKENS * positions // tokens, positions // LEAST_CHUNKS, MOST_CHUNK_LINES)
+    unit = -(-8 * batch_size * positions // tokens) if settings.train_mode == Mode.CONTEXT_TO_WORD else batch_size
+    slow = encoder_for(settings).parameter_rows > 0
+    return min(max(1, 1 if slow else wanted // unit) * unit, positions)
+
+
+def nothing_to_learn(config: WorkerConfig, name: str) -> InputError | None:
+    """Return the error that says why nothing could be learnt from the text of that name, if that is so."""
+    words, vocabulary = config.settings.train_mode == Mode.CONTEXT_TO_WORD, config.vocabulary
+    if words and not config.order.word_pairs:
         return InputError(f"no line of {name} has two known words, so no word has a context")
     only = the_only_answer(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)
     if only is None:
         return None
-    shown, kind = (
-        " ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_strings()),
-        "word" if words else "label",
-    )
+    shown = " ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_strings())
     return InputError(
-        f"{name} has only one distinct {kind} ({shown}), so there is nothing to rank it against; add lines with others"
+        f"{name} has only one distinct {'word' if words else 'label'} ({shown}), "
+        "so there is nothing to rank it against; add lines with others"
     )

@@ -35,7 +35,9 @@ def trained(tmp_path, lines, **keywords):
     """The model, and its rows followed by its network."""
     model = starspy.train(lines, model=tmp_path / "m", **keywords)
     inner = load_model(str(tmp_path / "m"), {}, Reporter())
-    return model, np.concatenate([inner.left, inner.network])[:, : model.settings.dim].astype(float)
+    return model, np.concatenate([inner.left, *inner.encoder_parameters.values()])[:, : model.settings.dim].astype(
+        float
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,20 +21,19 @@ def planned(**keywords):
 
 
 def trained(plan, vocabulary, hot, turns=1):
-    """The change of the shared rows and the AdaGrad sums, after workers have taken the epoch's chunks in turn."""
+    """The change of the shared rows, and AdaGrad's state, after workers have taken the epoch's chunks in turn."""
     parameters = allocate(vocabulary, plan.settings, turns * hot.rows_per_thread if hot else 0)
     initialise(parameters, 1, None)
     before, rows = parameters.shared.copy(), len(parameters.shared)
-    workers = [hogwild.HogwildWorker(plan) for _ in range(turns)]
+    workers = [plan.new_worker(parameters) for _ in range(turns)]
     for number, worker in enumerate(workers):
-        worker.attach(parameters)
         if hot:
             worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
     for chunk in range(plan.chunks):
         control = np.zeros(hogwild.CONTROL_SIZE, np.int64)
         control[[hogwild.NEXT_CHUNK, hogwild.END_CHUNK]] = chunk, chunk + 1
         workers[chunk % turns].run(control, np.zeros((1, 3)), 0)
-    return parameters.shared - before, None if parameters.sums is None else parameters.sums[:, :rows]
+    return parameters.shared - before, None if parameters.accumulators is None else parameters.accumulators[:, :rows]
 
 
 def test_the_busiest_rows_are_copied():

@@ -51,7 +51,7 @@ def query_nn(call: Invocation) -> None:
     model, _ = banners.load(path, call.settings)
     banners.print_loaded_arguments(model, options)
     # StarSpace searches the left matrix, trained or not, and its own models must go on answering as they did.
-    theirs = model.settings.text_rules == "starspace" and not model.settings.convolves
+    theirs = model.settings.text_rules == "starspace" and model.encoder.sums_rows
     entries = Entries(model, "left", "all") if theirs else neighbours_for(model, "all")
     encoder = QueryEncoder(model, "line" if theirs else "lhs")
 

@@ -19,12 +19,12 @@ class Backend(Protocol):
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
         """Work through those chunks, which are numbered through all epochs.
 
-        `watch` gets a tally for each of their epochs now and then, and once more at the end, even after an error.
+        `watch` gets a totals for each of their epochs now and then, and once more at the end, even after an error.
         It returns how many more seconds the work may take.
         """
 
     def data_checksum(self) -> str: ...
 
 
-def mean_loss(tally: Doubles) -> float:
-    return float(tally[hogwild.LOSS] / max(tally[hogwild.PAIRS], 1))
+def mean_loss(totals: Doubles) -> float:
+    return float(totals[hogwild.LOSS] / max(totals[hogwild.PAIRS], 1))

@@ -9,19 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy._native.hogwild import HogwildWorker
 from starspy.system.arrays import Ids, Indices, row_width
 from starspy.training.worker_config import WorkerConfig
 
-SURVEY_USES = 200_000
-LEAST_SIGHTINGS = 4
+COUNTED_USES = 200_000
+LEAST_COUNT = 4
 COPY_BYTES = 1 << 19  # more would crowd a core's own cache
 LEAST_USES = 60  # in an epoch, by each thread
 
 
 class HotRows(NamedTuple):
     rows: Ids  # busiest first
-    places: NDArray[np.uint16]  # by row: its place in `rows` plus one, or 0
+    indices: NDArray[np.uint16]  # by row: its place in `rows` plus one, or 0
     due: Indices  # due[t] rows are merged after every 2^t batches
     share: float
 
@@ -33,17 +32,17 @@ class HotRows(NamedTuple):
 
 def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     """By drawing the first chunks, as training will."""
-    usage, surveyor = np.zeros(rows, np.int32), HogwildWorker(config)
+    row_uses, counter = np.zeros(rows, np.int32), config.new_worker()
     pairs = uses = chunk = 0
-    while uses < SURVEY_USES and chunk < min(config.chunks, 256):
-        more_pairs, more_uses = surveyor.survey(usage, chunk)
+    while uses < COUNTED_USES and chunk < min(config.chunks, 256):
+        more_pairs, more_uses = counter.count_uses(row_uses, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
-    seen = np.flatnonzero(usage >= max(LEAST_SIGHTINGS, LEAST_USES * threads * chunk / config.chunks))
+    seen = np.flatnonzero(row_uses >= max(LEAST_COUNT, LEAST_USES * threads * chunk / config.chunks))
     most = min(COPY_BYTES // (4 * row_width(config.settings.dim)), 2**16 - 1)
-    hot = seen[np.argsort(-usage[seen], kind="stable")[:most]].astype(np.int32)
-    places = np.zeros(rows, np.uint16)
-    places[hot] = np.arange(1, len(hot) + 1)
-    batches_per_use = max(pairs / config.batch_size, 1) / usage[hot]
+    hot = seen[np.argsort(-row_uses[seen], kind="stable")[:most]].astype(np.int32)
+    indices = np.zeros(rows, np.uint16)
+    indices[hot] = np.arange(1, len(hot) + 1)
+    batches_per_use = max(pairs / config.batch_size, 1) / row_uses[hot]
     uses_between_merges = max(256 / threads**1.5, 3)
     periods = np.log2(np.maximum(batches_per_use * uses_between_merges, 1)).astype(np.int64)
-    return HotRows(hot, places, np.searchsorted(periods, np.arange(64), side="right"), min(1, 3 / threads**0.5))
+    return HotRows(hot, indices, np.searchsorted(periods, np.arange(64), side="right"), min(1, 3 / threads**0.5))

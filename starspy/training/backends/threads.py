@@ -23,9 +23,7 @@ GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run 
 class ThreadBackend:
     def __init__(self, config: WorkerConfig, parameters: Parameters, threads: int) -> None:
         self.config, self.parameters, self.chunks = config, parameters, config.chunks
-        self._workers = [hogwild.HogwildWorker(config) for _ in range(threads)]
-        for worker in self._workers:
-            worker.attach(parameters)
+        self._workers = [config.new_worker(parameters) for _ in range(threads)]
 
     @staticmethod
     def for_training(config: WorkerConfig, vocabulary: Vocabulary, threads: int, matrices: int = 1) -> "ThreadBackend":
@@ -50,29 +48,29 @@ class ThreadBackend:
         first_epoch, end_epoch = first_chunk // self.chunks, -(-end_chunk // self.chunks)
         control = np.zeros(hogwild.CONTROL_SIZE, np.int64)
         control[hogwild.NEXT_CHUNK], control[hogwild.END_CHUNK] = first_chunk, end_chunk
-        tallies = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))  # the spare rows part the threads
+        epoch_totals = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))  # the spare rows part the threads
         tasks: list[Task[None]] = []
         # An interrupt must wait until every thread has stopped, or a checkpoint would be written under their hands.
         with deferred_interrupts() as interrupts:
             try:
-                for worker, tally in zip(self._workers, tallies, strict=True):
-                    tasks.append(Task(partial(worker.run, control, tally, first_epoch)).start())
+                for worker, totals in zip(self._workers, epoch_totals, strict=True):
+                    tasks.append(Task(partial(worker.run, control, totals, first_epoch)).start())
                 time_left = WATCH_INTERVAL
                 for task in tasks:
                     while time_left > 0 and not interrupts and not task.done.wait(min(time_left, WATCH_INTERVAL)):
-                        time_left = watch(tallies.sum(axis=0)[:-8])
+                        time_left = watch(epoch_totals.sum(axis=0)[:-8])
             finally:
                 _stop(tasks, control)
-                watch(tallies.sum(axis=0)[:-8])
+                watch(epoch_totals.sum(axis=0)[:-8])
         for task in tasks:
             task.result()
 
     def total(self, first_chunk: int, end_chunk: int) -> Doubles:
-        """Run, and return the sum of the tallies."""
+        """Run, and return the sum of the epoch_totals."""
         totals = np.zeros(3)
 
-        def keep(tallies: Doubles) -> float:
-            totals[:] = tallies.sum(axis=0)
+        def keep(epoch_totals: Doubles) -> float:
+            totals[:] = epoch_totals.sum(axis=0)
             return WATCH_INTERVAL
 
         self.run(first_chunk, end_chunk, keep)

@@ -7,7 +7,8 @@ from starspy.config.schema import Settings
 from starspy.errors import ModelError
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Entries
-from starspy.retrieval.search import lines_per_block, rank
+from starspy.retrieval.scorer import Scorer
+from starspy.retrieval.search import lines_per_block
 from starspy.system.arrays import Ids, Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
@@ -105,7 +106,7 @@ def _labels_for(model: Embeddings, bags: Bags, rng: "np.random.Generator") -> In
     labels, settings, found = Entries(model, "right", "labels"), model.settings, []
     for part in slices(len(bags), lines_per_block(settings, len(labels), BEST_LABELS)):
         queries = model.embed_left(Bags(bags.ids, bags.weights, bags.starts[part.start : part.stop + 1]))
-        indices, scores, _, _ = rank(queries, labels, settings.dim, BEST_LABELS)
+        indices, scores, _, _ = Scorer(labels).rank(queries, BEST_LABELS)
         noise = rng.gumbel(size=scores.shape) * settings.temperature if settings.loss == "softmax" else 0
         found.append(indices[np.arange(len(indices)), (scores + noise).argmax(axis=1)])
     rows: Indices = np.concatenate(found) + model.vocabulary.words

@@ -8,6 +8,7 @@ import numpy as np
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.embeddings import Embeddings, TrainingSummary
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Mask, group_ids, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
@@ -65,7 +66,7 @@ class ModelRecord(NamedTuple):
             indices = vocabulary.find(start.vocabulary.all_names(), b"")
             right_only[indices] &= False if start.right_only is None else start.right_only
         sample = _joint_sample(survey, update) if update else survey.sample
-        if sample and not (settings.convolves or settings.train_word):
+        if sample and not (encoder_for(settings).reads_order or settings.train_word):
             sample = _without_word_order(sample)
         old = (update.old_lines, update.old_epochs) if update else (0, 0)
         return ModelRecord(right_only, sample if settings.keep_sample else None, survey.lines, *old)

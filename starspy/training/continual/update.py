@@ -12,7 +12,8 @@ import numpy as np
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.formats import model_file
-from starspy.model.embeddings import Embeddings, network_rows
+from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
@@ -36,7 +37,6 @@ class Update(NamedTuple):
     rehearsed: Corpus | None  # the lines to train on beside the new ones
     generated: bool  # those are no real lines
     power: float  # of the share that scales a row's steps
-    had_network: bool
 
     def with_rehearsal(self, corpus: Corpus, folder: str | None) -> Corpus:
         return concatenate([corpus, self.rehearsed], folder) if self.rehearsed else corpus
@@ -54,18 +54,19 @@ class Update(NamedTuple):
         factors = np.where(self.is_old, overall, 1)
         new, old = vocabulary.counts - self.old_counts, weight * self.old_counts
         factors[: vocabulary.entries] = np.divide(new, new + old, out=np.ones_like(old), where=old > 0)
-        network = np.full(network_rows(settings), overall if self.had_network else 1)
+        encoder = encoder_for(settings)
+        network = np.full(encoder.parameter_rows + encoder.spare_rows, overall)
         shares = np.concatenate([*[factors] * (1 if settings.share_emb else 2), network])
         step_scales: Floats = np.power(shares, self.power, dtype=np.float32)
         return step_scales
 
-    def old_chances(self, vocabulary: Vocabulary, words: bool) -> Doubles:
-        """Return each entry's chance of being drawn as a negative from the old lines, in units of one line."""
+    def old_probabilities(self, vocabulary: Vocabulary, words: bool) -> Doubles:
+        """Return each entry's probability of being drawn as a negative from the old lines, in units of one line."""
         counts = self.old_counts * ((np.arange(vocabulary.entries) < vocabulary.words) == words)
         # Rehearsed lines bring their own labels, so then only those that the sample missed are wanted.
         lines = self.rehearsed.lines / 4 if self.rehearsed else self.old_lines
-        chances: Doubles = counts * (lines / max(counts.sum(), 1))
-        return chances
+        probabilities: Doubles = counts * (lines / max(counts.sum(), 1))
+        return probabilities
 
 
 def plan_update(
@@ -90,9 +91,7 @@ def plan_update(
         rehearsed = rehearsal.renumbered(rehearsal.from_model(start, new_sample, wanted, settings.seed), row_of)
     # AdaGrad starts afresh, which makes a rarely used row's steps large. Plain steps need a larger factor instead.
     power = 1 if settings.adagrad or adds_labels else 0.6
-    return Update(
-        is_old, counts, lines, epochs, sample, shape.lines, rehearsed, generated, power, start.settings.convolves
-    )
+    return Update(is_old, counts, lines, epochs, sample, shape.lines, rehearsed, generated, power)
 
 
 def _epochs(start: Embeddings) -> float:

@@ -12,6 +12,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Options, Overrides, Settings
 from starspy.errors import InputError, TrainingError
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
@@ -103,13 +104,13 @@ class HyperparameterSearch:
     def _space(self, distributions: Any, fixed: set[str]) -> dict[str, Any]:
         base, space = self._base, {}
         matters = {
-            "temperature": base.loss == "softmax" and not base.convolves,
+            "temperature": base.loss == "softmax" and encoder_for(base).sums_rows,
             "margin": base.loss != "softmax" and base.margin > 0,
             "lr": base.lr > 0,
             "ws": base.train_mode == Mode.CONTEXT_TO_WORD,
             "dropout_rhs": base.documents and base.train_mode != Mode.CONTEXT_TO_WORD,
             "neg_power": base.neg_power is not None,
-            "dropout_hidden": base.convolves,
+            "dropout_hidden": "dropout_hidden" in encoder_for(base).defaults,
         }
         for name in [name for name in (*SCALED, *RANGES) if name not in fixed and matters.get(name, True)]:
             value = getattr(base, name)

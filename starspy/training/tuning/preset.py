@@ -6,6 +6,7 @@ from typing import Any
 from starspy.config.modes import Mode
 from starspy.config.schema import Overrides, Settings
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.weights import is_free
@@ -21,8 +22,9 @@ def strong(
     """The flags that it chooses, without those that were typed."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
     chosen |= {"neg_power": 0.5, "batch_size": 64}
-    if settings.convolves:
-        chosen = _for_convolution(shape)
+    has_own_defaults = bool(encoder_for(settings).defaults)
+    if has_own_defaults:
+        chosen = _for_tuned_encoder(shape)
     elif settings.train_mode == Mode.CONTEXT_TO_WORD:
         chosen |= _for_words(shape, settings)
     elif settings.documents or settings.train_mode == Mode.LABEL_TO_OTHERS:
@@ -35,7 +37,7 @@ def strong(
         chosen["batch_size"] = min(
             chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
         )
-    if not settings.cosine and not settings.convolves:
+    if not settings.cosine and not has_own_defaults:
         chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
     if settings.train_word and settings.train_mode != Mode.CONTEXT_TO_WORD:
         chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
@@ -151,6 +153,6 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
     return chosen | {"epoch": max(round(passes), 3, least)}
 
 
-def _for_convolution(shape: CorpusStats) -> dict[str, Any]:
+def _for_tuned_encoder(shape: CorpusStats) -> dict[str, Any]:
     """Its own defaults are tuned already."""
     return {"neg_power": 0.5, "epoch": round(_epochs(1e5, shape.lines, 3, 15) * min(shape.labels / shape.lines, 3))}

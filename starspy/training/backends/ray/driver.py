@@ -88,9 +88,9 @@ class RayBackend:
 
     def prepare(self, settings: Settings, update: Update | None) -> None:
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
-        obstacles = self._broadcast("prepare", self._vocabulary, settings, update, self._name)
-        if all(obstacles):
-            raise InputError(obstacles[0])
+        errors = self._broadcast("prepare", self._vocabulary, settings, update, self._name)
+        if all(errors):
+            raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
         self._checksums = self._ask("checksum", list, list)
 
@@ -99,13 +99,13 @@ class RayBackend:
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
         first_epoch = first_chunk // self.chunks
-        tallies = np.zeros((-(-end_chunk // self.chunks) - first_epoch, 3))
+        epoch_totals = np.zeros((-(-end_chunk // self.chunks) - first_epoch, 3))
         for chunk in range(first_chunk, end_chunk):
             epoch, round = divmod(chunk, self.chunks)
             results = self._train_round(epoch, round)
             with deferred_interrupts():  # A checkpoint must not hold half of a merge.
-                tallies[epoch - first_epoch] += self._merge(results)
-                if watch(tallies.copy()) <= 0:
+                epoch_totals[epoch - first_epoch] += self._merge(results)
+                if watch(epoch_totals.copy()) <= 0:
                     break
 
     def _train_round(self, epoch: int, round: int) -> list[tuple[exchange.RowUpdate, np.ndarray]]:
@@ -117,11 +117,11 @@ class RayBackend:
         return self._ask("train", lambda: merged_update, everything)
 
     def _merge(self, results: list[tuple[exchange.RowUpdate, np.ndarray]]) -> np.ndarray:
-        changes, tallies = zip(*results, strict=True)
+        changes, epoch_totals = zip(*results, strict=True)
         merged = exchange.merge(self.parameters, list(changes))
         self._merged_update = self._ray.put(merged)
         self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")
-        total: np.ndarray = np.sum(tallies, axis=0)
+        total: np.ndarray = np.sum(epoch_totals, axis=0)
         total[CHUNKS] = 1
         return total
 

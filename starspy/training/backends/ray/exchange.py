@@ -13,11 +13,11 @@ CAUTION = 0.6  # at 1, equal changes would be exactly averaged; a little oversho
 
 
 class RowUpdate(NamedTuple):
-    """Some rows with their AdaGrad sums; or from a worker, what it added to them."""
+    """Some rows with their AdaGrad accumulators; or from a worker, what it added to them."""
 
     ids: Ids
     values: Floats
-    sums: Floats | None  # by side
+    accumulators: Floats | None  # by side
 
     @property
     def size(self) -> int:
@@ -25,21 +25,21 @@ class RowUpdate(NamedTuple):
 
 
 def take(parameters: Parameters, ids: Ids, room: Floats | None = None) -> RowUpdate:
-    sums = None if parameters.sums is None else parameters.sums.take(ids, 1)
-    return RowUpdate(ids, parameters.matrix.take(ids, 0, room, "clip"), sums)
+    accumulators = None if parameters.accumulators is None else parameters.accumulators.take(ids, 1)
+    return RowUpdate(ids, parameters.matrix.take(ids, 0, room, "clip"), accumulators)
 
 
 def put(parameters: Parameters, rows: RowUpdate) -> None:
     parameters.matrix[rows.ids] = rows.values
-    if parameters.sums is not None and rows.sums is not None:
-        parameters.sums[:, rows.ids] = rows.sums
+    if parameters.accumulators is not None and rows.accumulators is not None:
+        parameters.accumulators[:, rows.ids] = rows.accumulators
 
 
 def changes(parameters: Parameters, base: Parameters) -> RowUpdate:
     ids, values = native_rows.take_changes(parameters.shared, base.shared)
-    if parameters.sums is None or base.sums is None:
+    if parameters.accumulators is None or base.accumulators is None:
         return RowUpdate(ids, values, None)
-    return RowUpdate(ids, values, parameters.sums.take(ids, 1) - base.sums.take(ids, 1))
+    return RowUpdate(ids, values, parameters.accumulators.take(ids, 1) - base.accumulators.take(ids, 1))
 
 
 def merge(parameters: Parameters, all_changes: list[RowUpdate]) -> RowUpdate:
@@ -54,16 +54,16 @@ def merge(parameters: Parameters, all_changes: list[RowUpdate]) -> RowUpdate:
     for change in all_changes:
         squares[change.ids] += native_rows.squared_lengths(change.values, dim)
         touched[change.ids] = True
-    ids, places = np.flatnonzero(touched).astype(np.int32), np.cumsum(touched, dtype=np.int32) - 1
+    ids, indices = np.flatnonzero(touched).astype(np.int32), np.cumsum(touched, dtype=np.int32) - 1
     total, ones = new_matrix(len(ids), dim), np.ones(len(ids), np.float32)
     for change in all_changes:
-        native_rows.add(total, dim, places[change.ids], ones, change.values, math.inf)
-        if parameters.sums is not None and change.sums is not None:
-            parameters.sums[:, change.ids] += change.sums
+        native_rows.add(total, dim, indices[change.ids], ones, change.values, math.inf)
+        if parameters.accumulators is not None and change.accumulators is not None:
+            parameters.accumulators[:, change.ids] += change.accumulators
     shares = np.minimum(squares[ids] / np.maximum(native_rows.squared_lengths(total, dim), 1e-30), 1) ** np.float32(
         CAUTION
     )
-    left = int(np.searchsorted(ids, len(parameters.left)))
+    left = int(np.searchsorted(ids, parameters.vocabulary.rows))
     for part, norm in [(slice(left), parameters.settings.norm), (slice(left, None), math.inf)]:
         native_rows.add(parameters.matrix, dim, ids[part], shares[part], total[part], norm)
     return take(parameters, ids, total)

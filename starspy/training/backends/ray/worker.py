@@ -17,7 +17,7 @@ from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.parameters import allocate
-from starspy.training.worker_config import make_worker_config, obstacle
+from starspy.training.worker_config import make_worker_config, nothing_to_learn
 
 
 class RayWorker:
@@ -59,7 +59,7 @@ class RayWorker:
         config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
         self._backend = ThreadBackend.for_training(config, vocabulary, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
-        error = obstacle(config, vocabulary, name)
+        error = nothing_to_learn(config, name)
         return str(error) if error else None
 
     def checksum(self) -> str:
@@ -74,5 +74,5 @@ class RayWorker:
         exchange.put(backend.parameters, merged_update)
         exchange.put(self._base, merged_update)
         first, end = (epoch * backend.chunks + backend.chunks * done // rounds for done in (round, round + 1))
-        tally = backend.total(first, end) if end > first else np.zeros(3)
-        return exchange.changes(backend.parameters, self._base), tally
+        totals = backend.total(first, end) if end > first else np.zeros(3)
+        return exchange.changes(backend.parameters, self._base), totals

@@ -1,0 +1,118 @@
+"""The encoders, which turn the rows of a left side into one vector. A right side always gets the bag encoder.
+
+To add one, subclass `Encoder`, list it in `ENCODERS`, and add its name to -encoder in starspy/config/model.py. Its
+forward and backward passes go behind the interface in csrc/encoders/encoder.pxd.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from starspy._native import embedding
+from starspy._native.structs import EncoderConfig
+from starspy.config.model import ModelSettings
+from starspy.system.arrays import Floats, new_matrix
+from starspy.text.corpus import Bags
+
+
+class ParameterShape(NamedTuple):
+    """One of an encoder's own matrices. Its rows are as long as all others."""
+
+    rows: int
+    deviation: float  # of the noise that it starts as
+
+
+class Encoder:
+    """The bag encoder, which sums a bag's rows. It is also the base of all others, and states what they can change."""
+
+    kind: ClassVar[int] = embedding.BAG_ENCODER
+    description: ClassVar[str] = "the bag encoder"
+    sums_rows: ClassVar[bool] = True  # A word's row then lies in the same space as the vectors of texts.
+    reads_order: ClassVar[bool] = False  # The left side must then be one text, without n-grams or pieces.
+    shape_settings: ClassVar[tuple[str, ...]] = ()  # Trained parameters lose their meaning if one of these changes.
+    defaults: ClassVar[Mapping[str, Any]] = {}  # These replace the defaults of the flags.
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.settings = settings
+        self.native = EncoderConfig(
+            kind=self.kind,
+            dim=settings.dim,
+            cosine=settings.cosine,
+            power=settings.p if self.sums_rows else 0,
+            filters=settings.conv_filters,
+            relu=settings.activation == "relu",
+        )
+
+    def parameter_shapes(self) -> dict[str, ParameterShape]:
+        """Return the encoder's own parameters by name, in the order in which native code takes them."""
+        return {}
+
+    @property
+    def parameter_rows(self) -> int:
+        """The rows of all those parameters together, which is about what each word of a text is multiplied by."""
+        return sum(shape.rows for shape in self.parameter_shapes().values())
+
+    @property
+    def spare_rows(self) -> int:
+        """How many rows past the end of a parameter native code may read, though it does not use them."""
+        return 0
+
+    def forward(self, matrix: Floats, parameters: Mapping[str, Floats], bags: Bags) -> Floats:
+        """Return a padded vector for each bag, whose ids are rows of `matrix`."""
+        vectors = new_matrix(len(bags), self.settings.dim)
+        bags = bags.normalised() if self.settings.normalize_weights else bags
+        embedding.embed(self.native, self._native_parameters(parameters), matrix, bags, vectors)
+        return vectors
+
+    def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:
+        return [parameters[name] for name in self.parameter_shapes()]
+
+
+class ConvolutionEncoder(Encoder):
+    """The network of #TagSpace and TextCNN: filters over windows of words, each filter's maximum, and a linear map."""
+
+    kind = embedding.CONVOLUTION_ENCODER
+    description = "the convolutional network"
+    sums_rows = False
+    reads_order = True
+    shape_settings = ("encoder", "conv_width", "conv_filters", "activation")
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "similarity": "dot",
+        "loss": "softmax",
+        "batch_size": 32,
+        "lr": 0.02,
+        "init_rand_sd": 0.03,
+        "norm": 10.0,
+        "margin": 0.3,
+        "dropout_hidden": 0.2,
+        "epoch": 10,
+    }
+
+    def parameter_shapes(self) -> dict[str, ParameterShape]:
+        """Return a bank of filters for each width, and the output map. Each starts out keeping its input's size."""
+        settings, filters = self.settings, self.settings.conv_filters
+        banks = {
+            f"encoder.filters.{number}": ParameterShape(width * filters, 1 / math.sqrt(width * settings.dim))
+            for number, width in enumerate(settings.widths)
+        }
+        return banks | {"encoder.output": ParameterShape(len(banks) * filters, 1 / math.sqrt(len(banks) * filters))}
+
+    @property
+    def spare_rows(self) -> int:
+        return 3 * max(self.settings.widths)  # Filters are read four at a time.
+
+    def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:
+        matrices = super()._native_parameters(parameters)
+        if self.settings.conv_filters % 4 == 0:
+            return matrices
+        return [np.pad(matrix, ((0, self.spare_rows), (0, 0)))[: len(matrix)] for matrix in matrices]
+
+
+ENCODERS = {"bag": Encoder, "conv": ConvolutionEncoder}
+
+
+def encoder_for(settings: ModelSettings) -> Encoder:
+    """Return the encoder of the left side."""
+    return ENCODERS[settings.encoder](settings)
