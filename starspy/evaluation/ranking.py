@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy._native import ranking, sampling
+from starspy._native import sampling
 from starspy.config.modes import Mode
 from starspy.config.schema import Options
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.query_keys import QueryKeys, own_parts
-from starspy.retrieval.search import Ranked, rank
+from starspy.retrieval.scorer import Ranked, Scorer
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
 from starspy.text.corpus import Bags, Corpus
 
@@ -48,6 +48,7 @@ class EvalResult(NamedTuple):
 class RankingEvaluator:
     def __init__(self, model: Embeddings, candidates: Candidates, options: Options) -> None:
         self.model, self.candidates, self.options = model, candidates, options
+        self._scorer = Scorer(candidates)
 
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         mode = self.model.settings.train_mode
@@ -78,7 +79,7 @@ class RankingEvaluator:
         answered = starts[1:] > starts[:-1]
         targets = np.full(corpus.lines, np.inf, np.float32)
         targets[answered] = scores[starts[:-1][answered]]
-        others = rank(queries, self.candidates, self.model.settings.dim, k, hidden, targets)
+        others = self._scorer.rank(queries, k, hidden, targets)
         # An answer follows the better answers, and each other candidate that is as good or better.
         indices = (
             np.arange(len(query_ids)) - starts[query_ids] + (others.scores[query_ids] >= scores[:, None]).sum(axis=1)
@@ -88,14 +89,12 @@ class RankingEvaluator:
         return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, indices), others, answered, sums)
 
     def _score(self, queries: Floats, batch: EvalBatch, which: Indices) -> tuple[Indices, Indices, Floats]:
-        candidates, vectors = self.candidates, self.model.embed_right(batch.right)
-        scales = np.ones(len(vectors), np.float32)
-        listed, indices = candidates.duplicates.representatives(batch.truth.keys)
-        vectors[listed] = candidates.vectors[indices]  # the same arithmetic as for its rivals, so that ties are exact
-        if candidates.scales is not None:
-            scales[listed] = candidates.scales[indices]
+        """Return the query ids, the indices and the scores of those answers, with each line's best first."""
         query_ids = batch.truth.query_ids[which]
-        scores = ranking.score_pairs(queries, query_ids, vectors[which], self.model.settings.dim) * scales[which]
+        listed, indices = self.candidates.duplicates.representatives(batch.truth.keys[which])
+        scores = self._scorer.score_vectors(queries, query_ids, self.model.embed_right(batch.right)[which])
+        # An answer that is a candidate gets the same arithmetic as its rivals, so that ties are exact.
+        scores[listed] = self._scorer.score(queries, query_ids[listed], indices)
         order = np.lexsort((-scores, query_ids))
         return query_ids[order], which[order], scores[order]
 

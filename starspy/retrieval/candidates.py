@@ -137,7 +137,7 @@ def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candi
 
 def neighbours_for(model: Embeddings, among: str) -> Candidates:
     """The candidates of `nearest`."""
-    if not model.settings.convolves:
+    if model.encoder.sums_rows:
         return Entries(model, "trained", among)
     if among == "words":
         raise ModelError("a conv model's texts lie among its labels, not its words; leave out -among words")

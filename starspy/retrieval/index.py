@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from starspy._native import ranking, rows
 from starspy.config.schema import Options
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
-from starspy.formats.mapping import open_tensors
+from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, Entries
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.near_duplicates import NearDuplicates
+from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, rows_per_block, spread
 from starspy.system.extras import require
 from starspy.system.machine import thread_count
@@ -100,7 +100,7 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
     check_outputs([path], [model.vocabulary.origin, *(basedoc.paths if basedoc else [])])
     documents = Documents(model, basedoc, threads) if basedoc else None
     groups: list[Candidates] = [documents] if documents else []
-    if not documents and not model.settings.convolves:
+    if not documents and model.encoder.sums_rows:
         groups.append(Entries(model, "trained", "all"))
     if not documents and model.vocabulary.labels:
         groups.append(Entries(model, "right", "labels"))
@@ -108,11 +108,9 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
     for name, vectors in {name: it.vectors[part] for it in groups for name, part in _graphs_for(it).items()}.items():
         report.note(f"indexing {len(vectors):,} {name.split('_')[-1]}")
         arrays |= _build(model, name, vectors, threads)
-    # A starspy that knows no groups would miss their members; the longer identity makes it refuse the file.
-    mark = ["grouped"] if any(name.endswith(".members") for name in arrays) else []
-    metadata = {"index_of": _identity(model) + mark, "documents": _documents_checksum(documents)}
+    metadata = {"index_of": _identity(model), "documents": _documents_checksum(documents)}
     with replacing(path) as [output]:
-        output.write_all(container.serialise(metadata, arrays))
+        output.write_all(container.serialise("index", metadata, arrays))
 
 
 def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
@@ -138,7 +136,7 @@ class Graph:
         self._graph.view(contents.arrays[name].data)
         self._graph.expansion_search = self._effort = effort
         self._vectors, self._first = candidates.vectors[part], part.start
-        self._settings, self._unnormalised = candidates.model.settings, candidates.unnormalised
+        self._settings, self._scorer = candidates.model.settings, Scorer(candidates)
         none = np.empty(0, np.int64)
         self._groups = NearDuplicates(none, np.zeros(1, np.int64), np.empty(0, np.float32), none)
         if f"{name}.members" in contents.arrays:
@@ -186,13 +184,7 @@ class Graph:
                 )
 
     def _score(self, queries: Floats, query_ids: Indices, indices: Indices) -> Floats:
-        scores, dim = np.empty(len(indices), np.float32), self._settings.dim
-        for part in slices(len(indices), rows_per_block(dim)):
-            vectors = self._vectors[indices[part]]
-            scores[part] = ranking.score_pairs(queries, np.ascontiguousarray(query_ids[part]), vectors, dim)
-            if self._unnormalised:
-                scores[part] *= rows.inverse_lengths(vectors, dim)
-        return scores
+        return self._scorer.score(queries, query_ids, indices + self._first)
 
     def _propose(self, queries: Floats, wanted: int) -> Indices:
         """More than are wanted, since the graph's own scores are coarse."""
@@ -248,10 +240,10 @@ class Index:
 
 
 def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Contents:
-    contents = open_tensors(path, "index_of")
+    contents = open_container(path, "index")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
-    if contents.metadata["index_of"] not in (identity := _identity(model), [*identity, "grouped"]):
+    if contents.metadata["index_of"] != _identity(model):
         raise ModelError(f"{path} was built for another model; build it again with starspy index")
     if contents.metadata["documents"] != _documents_checksum(candidates):
         what = (

@@ -66,7 +66,7 @@ class QueryEncoder:
         if (
             settings.train_mode != Mode.INPUT_TO_LABEL
             or self._role == "rhs"
-            or (self._role == "line" and not settings.convolves)
+            or (self._role == "line" and self.model.encoder.sums_rows)
         ):
             return corpus.merged()
         if self._role != "lhs" or not (labels_alone := encoded.statuses == NO_WORDS).any():

@@ -5,28 +5,22 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from starspy._native import printing, ranking
+from starspy._native import printing
 from starspy.config.schema import Options, Settings
 from starspy.errors import SettingError
-from starspy.model.embeddings import network_rows
+from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Hidden
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.query_keys import own_parts
-from starspy.system.arrays import Doubles, Floats, Ids, Indices, row_width, rows_per_block, starts_of
+from starspy.retrieval.scorer import Ranked, Scorer
+from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, starts_of
 from starspy.text.sources import Block
 
 Item = TypeVar("Item")
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
-
-
-class Ranked(NamedTuple):
-    indices: Indices  # query by K, best first; -1 where there are no more
-    scores: Floats
-    rivals: Ids  # how many candidates reach each query's target
-    log_totals: Doubles
 
 
 class Matches(NamedTuple):
@@ -41,22 +35,9 @@ class Matches(NamedTuple):
         return [items[start:end] for start, end in pairwise(starts_of(self.counts).tolist())]
 
 
-def rank(
-    queries: Floats,
-    candidates: Candidates,
-    dim: int,
-    k: int,
-    hidden: Hidden | None = None,
-    targets: Floats | None = None,
-    gain: float = 0,
-) -> Ranked:
-    k, bits = min(k, len(candidates)), hidden.bits if hidden else None
-    return Ranked(*ranking.rank(queries, candidates.vectors, candidates.scales, dim, k, bits, targets, gain))
-
-
 def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
     """Few enough that threads share the work and memory stays bounded, and enough to fill the panels."""
-    rows_read = candidates + TYPICAL_WORDS * network_rows(settings)
+    rows_read = candidates + TYPICAL_WORDS * encoder_for(settings).parameter_rows
     by_work = max(128, BLOCK_WORK // (rows_read * row_width(settings.dim)))
     return max(1, min(by_work, BLOCK_MATCHES // min(k, candidates), rows_per_block(settings.dim)))
 
@@ -67,7 +48,7 @@ class Search:
     def __init__(self, candidates: Candidates, options: Options, encoder: QueryEncoder) -> None:
         self.model, self.candidates, self.options, self.encoder = candidates.model, candidates, options, encoder
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
-        self._index = None
+        self._scorer, self._index = Scorer(candidates), None
         if options.index is None and options.effort != Options.effort:
             raise SettingError("-effort needs -index; exact search takes no shortcuts")
         if options.index is not None:
@@ -90,15 +71,17 @@ class Search:
             indices, scores = self._index.search(vectors, options.best, hidden)
         else:
             gain = 1 / self.encoder.model.settings.temperature if options.prob else 0
-            indices, scores, _, totals = rank(
-                vectors, self.candidates, model.settings.dim, options.best, hidden, gain=gain
-            )
-            if options.prob:
-                scores = np.exp(np.minimum(scores * np.float64(gain) - np.maximum(totals, -1e300)[:, None], 0)).astype(
-                    np.float32
-                )
+            ranked = self._scorer.rank(vectors, options.best, hidden, gain=gain)
+            indices, scores = ranked.indices, _probabilities(ranked, gain) if options.prob else ranked.scores
         model.check_unchanged()
         found = (indices >= 0) & known[:, None]
         if options.threshold is not None:
             found[found] = printing.as_printed(scores[found]) >= options.threshold
         return Matches(found.sum(axis=1), indices[found], scores[found])
+
+
+def _probabilities(ranked: Ranked, gain: float) -> Floats:
+    """Return the softmax of the best scores, over all candidates."""
+    logs = ranked.scores * np.float64(gain) - np.maximum(ranked.log_totals, -1e300)[:, None]
+    probabilities: Floats = np.exp(np.minimum(logs, 0)).astype(np.float32)
+    return probabilities
