@@ -50,7 +50,7 @@ def whole_models(folder):
 
 def forged(data, rng):
     """Damage that the header's checksum does not give away."""
-    metadata, arrays, *_ = container.parse(data, "")
+    _, metadata, arrays, *_ = container.parse(data, "")
     arrays, name = dict(arrays), rng.choice(sorted(arrays))
     number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
     if rng.random() < 0.3:
@@ -64,7 +64,7 @@ def forged(data, rng):
         arrays[name][rng.choice([slice(None), rng.randrange(len(arrays[name]))])] = np.int64(number).astype(
             arrays[name].dtype
         )
-    return b"".join(container.serialise(metadata, arrays))
+    return b"".join(container.serialise("embeddings", metadata, arrays))
 
 
 def fuzz_models(folder, seed, models):

@@ -1,4 +1,4 @@
-"""The safetensors layout: a length, a JSON header, then the arrays. They are read in place."""
+"""The container of all of starspy's own files. It has the safetensors layout, and its arrays are read in place."""
 
 import json
 import math
@@ -15,13 +15,23 @@ from starspy.errors import ModelError
 
 Data = mmap | bytes
 Arrays = Mapping[str, NDArray[Any]]
-VERSION = 1
+VERSION = 2
+# What each kind of file is, and what takes it.
+KINDS = {
+    "embeddings": "a model, which the commands take as MODEL",
+    "checkpoint": "a checkpoint, from which train -resume true goes on",
+    "index": "an index, which nearest and predict take as -index",
+    "cache": "a cached text, which train finds in -cacheDir",
+}
 DTYPES = {"F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "|u1", "I8": "|i1"}
 LONGEST_HEADER = 100_000_000  # as in the safetensors library
 WRITE_SIZE = 1 << 24  # Ctrl-C is noticed between writes
 
 
 class Contents(NamedTuple):
+    """An open file, in the terms of the current format version."""
+
+    kind: str
     metadata: dict[str, Any]
     arrays: Arrays
     body: memoryview
@@ -53,13 +63,14 @@ def _laid_out(arrays: Arrays) -> dict[str, memoryview]:
     return {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in ordered}
 
 
-def serialise(metadata: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
+def serialise(kind: str, metadata: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
     table, offset, laid_out = {}, 0, _laid_out(arrays)
     codes, pieces = {dtype: code for code, dtype in DTYPES.items()}, list(laid_out.values())
     for name, piece in laid_out.items():
         span = [offset, offset := offset + len(piece)]
         table[name] = {"dtype": codes[arrays[name].dtype.str], "shape": arrays[name].shape, "data_offsets": span}
-    fields = {"format": "starspy", "version": str(VERSION), "facts": json.dumps(metadata), "crc32": _checksum(pieces)}
+    fields = {"format": "starspy", "version": str(VERSION), "kind": kind, "metadata": json.dumps(metadata)}
+    fields["crc32"] = _checksum(pieces)
     header = {"__metadata__": fields, **table}
     fields["header_crc32"] = _header_checksum(header)
     text = json.dumps(header).encode()
@@ -90,7 +101,13 @@ def parse(data: Data, path: str) -> Contents:
         arrays = {name: _array(body, **entry) for name, entry in header.items()}
         mark = max(data.rfind(b'"crc32"', 0, start), 0)
         check = partial(_check_unchanged, data, path, mark, data[mark : mark + 64])
-        return Contents(dict(json.loads(fields["facts"])), arrays, body, fields["crc32"], check)
+        if int(fields["version"]) < VERSION:
+            from starspy.formats.migration import upgrade
+
+            return Contents(*upgrade(fields, arrays), body, fields["crc32"], check)
+        if fields["kind"] not in KINDS:
+            raise ModelError(f"{path} is of the kind {fields['kind']!r}, which only a newer starspy knows; upgrade")
+        return Contents(fields["kind"], dict(json.loads(fields["metadata"])), arrays, body, fields["crc32"], check)
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
         reason = str(error) if type(error) is ValueError else "its header cannot be read"
         raise ModelError(f"{path} is damaged: {reason}") from error

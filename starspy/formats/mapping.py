@@ -23,8 +23,8 @@ def map_file(path: str, unpack: bool = True) -> container.Data:
         raise ModelError(str(error)) from error
 
 
-def open_tensors(path: str, fact: str) -> container.Contents | None:
-    """A checkpoint, an index or a cache; or None, if the file lacks the fact that marks its kind."""
+def open_container(path: str, kind: str) -> container.Contents | None:
+    """Open one of starspy's own files, or return None if it is not of that kind."""
     data = map_file(path)
     contents = container.parse(data, path) if container.looks_like(data) else None
-    return contents if contents and fact in contents.metadata else None
+    return contents if contents and contents.kind == kind else None

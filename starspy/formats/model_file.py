@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from starspy.config.schema import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import container
-from starspy.formats.migration import upgrade_settings
-from starspy.model.embeddings import Embeddings, TrainingSummary, network_rows
+from starspy.model.embeddings import Embeddings, TrainingSummary
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats, new_matrix, row_width
 from starspy.system.reporting import EpochRecord
 from starspy.text.corpus import Bags, Corpus
@@ -27,17 +27,13 @@ def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
         "words": model.vocabulary.words,
         "history": model.history,
     }
-    arrays: Parts = {"left": model.left}
-    if model.right is not model.left:
-        arrays["right"] = model.right
-    if model.network is not None:
-        arrays["network"] = model.network
+    arrays: Parts = dict(model.named_parameters())
     if model.right_only is not None and model.right is not model.left:
         arrays["right_only"] = model.right_only.view(np.uint8)
     if summary := model.summary:
         metadata["summary"] = {"lines": summary.lines, "epochs": summary.epochs}
         sample = summary.sample.arrays() if summary.sample else {}
-        arrays |= {f"sample_{name}": array for name, array in sample.items()}
+        arrays |= {f"sample.{name}": array for name, array in sample.items()}
     if model.run:
         metadata["saved_by"] = model.run
     return metadata, arrays | vocabulary_arrays(model.vocabulary)
@@ -54,7 +50,7 @@ def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    return container.serialise(*contents_of(model))
+    return container.serialise("embeddings", *contents_of(model))
 
 
 def checksum(model: Embeddings) -> str:
@@ -65,15 +61,16 @@ def checksum(model: Embeddings) -> str:
 def read(contents: container.Contents, path: str) -> Embeddings:
     """Checks every size. The stored indices are checked as they are used."""
     try:
-        if "settings" not in contents.metadata:
-            raise ModelError(f"{path} is an index or a cache, not a model")
+        if contents.kind not in ("embeddings", "checkpoint"):
+            raise ModelError(f"{path} is no model, but {container.KINDS[contents.kind]}")
         if unknown := contents.metadata["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
-        settings = Settings(**upgrade_settings(contents.metadata["settings"]))
+        settings = Settings(**contents.metadata["settings"])
         vocabulary = read_vocabulary(contents, settings, path)
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
-        network = _matrix(contents, "network", network_rows(settings), settings.dim) if settings.convolves else None
+        shapes = encoder_for(settings).parameter_shapes()
+        encoder_parameters = {name: _matrix(contents, name, shape.rows, settings.dim) for name, shape in shapes.items()}
         history = [cast(EpochRecord, dict(record)) for record in contents.metadata["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
@@ -83,8 +80,8 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             vocabulary,
             left,
             right,
+            encoder_parameters,
             history,
-            network,
             checksum=contents.checksum,
             right_only=None if sides is None else sides != 0,
             summary=_summary(contents) if "summary" in contents.metadata else None,
@@ -100,7 +97,7 @@ def _summary(contents: container.Contents) -> TrainingSummary:
     lines, epochs = contents.metadata["summary"]["lines"], contents.metadata["summary"]["epochs"]
     if not (0 < lines < 2**62 and 0 <= epochs < 2**32):
         raise ValueError("its count of lines or epochs is wrong")
-    sample = read_corpus(contents, "sample_") if "sample_ids" in contents.arrays else None
+    sample = read_corpus(contents, "sample.") if "sample.ids" in contents.arrays else None
     return TrainingSummary(int(lines), float(epochs), sample)
 
 

@@ -19,7 +19,7 @@ def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
-    return container.serialise(metadata, kept)
+    return container.serialise("embeddings", metadata, kept)
 
 
 def _without_sample(model: Embeddings) -> Embeddings:

@@ -11,7 +11,7 @@ from starspy.config.schema import Settings
 from starspy.config.text import TextSettings
 from starspy.errors import ModelError, OutputError
 from starspy.formats import container, model_file
-from starspy.formats.mapping import open_tensors
+from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
@@ -35,7 +35,7 @@ def read_cached(
     path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
     stamp = [__version__, model_file.checksum(start) if start else None, *map(_stamp, source.paths)]
     with suppress(ModelError, KeyError, ValueError):
-        contents = open_tensors(path, "stamp")
+        contents = open_container(path, "cache")
         if contents and contents.metadata["stamp"] == stamp and contents.intact():
             report.note(f"reusing the encoded text in {path}")
             return _unpack(contents, source, settings, path)
@@ -44,7 +44,7 @@ def read_cached(
     metadata = {"stamp": stamp, "words": vocabulary.words, "notes": dataset.notes, "warnings": dataset.warnings}
     try:
         with replacing(path) as [output]:
-            output.write_all(container.serialise(metadata, arrays))
+            output.write_all(container.serialise("cache", metadata, arrays))
     except OutputError as error:
         report.note(f"going on without a cache: {error}")
     return dataset, vocabulary

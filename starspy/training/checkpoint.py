@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from glob import escape, glob
 from itertools import count
 from typing import Any
 
@@ -11,7 +12,7 @@ from starspy.config.flags import show, spell
 from starspy.config.schema import FLAGS, Settings
 from starspy.errors import ModelError, OutputError, TrainingError, explained
 from starspy.formats import container, model_file
-from starspy.formats.mapping import open_tensors
+from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Reporter
@@ -19,7 +20,6 @@ from starspy.system.signals import deferred_interrupts
 from starspy.training.epochs import TrainingState
 from starspy.training.parameters import Parameters
 
-DERIVED = ("update", "normalize_weights")
 Identity = dict[str, Any]  # the checksums of a run's "data" and of its "start" model
 
 
@@ -39,19 +39,22 @@ class Checkpoint:
     def __init__(self, model_path: str, report: Reporter) -> None:
         self.path, self._report = checkpoint_path(model_path), report
         self.resumed: Embeddings | None = None
-        self._own: tuple[int, int] | None = None
+        self.chosen: set[str] = set()  # the settings that the run has chosen for itself
+        self._own: tuple[int, int] | None = None  # the stamp of the file that this run last wrote or resumed
+        self._has_warned = False
 
     def open(self) -> None:
         """Make the file this run's own, to resume from."""
-        self._own, contents = self._stamp(), open_tensors(self.path, "run")
+        self._own, contents = _stamp(self.path), open_container(self.path, "checkpoint")
         if contents is None or not contents.intact():
             raise ModelError(f"{self.path} is damaged, or no checkpoint; remove it to start again")
         self._contents, self.resumed = contents, model_file.read(contents, self.path)
+        self.chosen = set(contents.metadata.get("chosen", ()))
 
-    def derived_settings(self) -> dict[str, Any]:
-        """Return the resumed run's settings that no flag gives, or whose defaults follow from the start or data."""
+    def own_choices(self) -> dict[str, Any]:
+        """Return the resumed run's settings that no flag gave, with which it must go on whatever chose them."""
         settings = vars(self.resumed.settings) if self.resumed else {}
-        return {name: value for name, value in settings.items() if name not in FLAGS or name in DERIVED}
+        return {name: value for name, value in settings.items() if name not in FLAGS or name in self.chosen}
 
     def check_settings(self, settings: Settings) -> None:
         if self.resumed and (name := differing_setting(self.resumed.settings, settings)):
@@ -62,11 +65,11 @@ class Checkpoint:
         """Return the model that the run began from, which `given` is unless the run has saved over it since."""
         if not self.resumed:
             return given
-        run, checksum = self._contents.metadata["run"], model_file.checksum(given) if given else None
+        run, checksum = self.resumed.run or {}, model_file.checksum(given) if given else None
         if run.get("start", checksum) == checksum:
             return given
         saved_by = (given and given.run) or {}
-        if "start" in self._contents.arrays and all(saved_by.get(key) == run[key] for key in ("data", "start")):
+        if "start" in self._contents.arrays and all(saved_by.get(key) == run.get(key) for key in ("data", "start")):
             return model_file.read(container.parse(self._contents.arrays["start"].tobytes(), self.path), self.path)
         raise self._refusal("from another -initModel" if run["start"] else "without -initModel", "start as it did")
 
@@ -74,53 +77,72 @@ class Checkpoint:
         return TrainingError(f"cannot resume: {self.path} was made {how}; {cure}, or leave out -resume to start again")
 
     def restore(self, parameters: Parameters, identity: Identity) -> TrainingState:
-        contents, saved, shared = self._contents, self.resumed, parameters.shared
+        """Copy the saved numbers into the parameters, and return how far the run had come."""
+        contents, saved = self._contents, self.resumed
         assert saved
+        if (saved.run or {}).get("data") != identity["data"] or saved.vocabulary.rows != parameters.vocabulary.rows:
+            raise self._refusal("from other data", "give the same text (and any -ray, -workers and -rounds)")
         try:
-            if contents.metadata["run"]["data"] != identity["data"] or saved.left.shape != parameters.left.shape:
-                raise self._refusal("from other data", "give the same text (and any -ray, -workers and -rounds)")
-            parameters.left[:], parameters.right[:] = saved.left, saved.right
-            if saved.network is not None:
-                parameters.network[:] = saved.network
-            if parameters.sums is not None:
-                parameters.sums[:, : len(shared)] = contents.array("sums", np.float32, 2, len(shared))
-            best = contents.array("best", np.float32, *shared.shape) if "best" in contents.arrays else None
-            loss, pairs, chunks = map(float, contents.metadata["run"]["tally"])
+            best = np.zeros_like(parameters.shared) if "best.left" in contents.arrays else None
+            for name, rows in parameters.layout.items():
+                parameters.matrix[rows] = matrix = saved.named_parameters()[name]
+                if parameters.accumulators is not None:
+                    parameters.accumulators[:, rows] = contents.array(
+                        f"accumulators.{name}", np.float32, 2, len(matrix)
+                    )
+                if best is not None:
+                    best[rows] = contents.array(f"best.{name}", np.float32, *matrix.shape)
+            loss, pairs, chunks = map(float, contents.metadata["totals"])
             return TrainingState(saved.history, [loss, pairs, max(chunks, 0)], best)
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{self.path} is damaged; remove it to start again") from error
 
     def save(self, model: Embeddings, parameters: Parameters, state: TrainingState, start: Embeddings | None) -> None:
-        """`start` is a model to keep inside, because the run saves over its file."""
+        """Write the checkpoint. `start` is a model to keep inside it, because the run saves over that model's file."""
         metadata, arrays = model_file.contents_of(model)
-        metadata["run"] = {**(model.run or {}), "tally": state.tally}
-        if parameters.sums is not None:
-            arrays["sums"] = parameters.sums[:, : len(parameters.shared)]
-        if state.best_rows is not None:
-            arrays["best"] = state.best_rows
+        metadata |= {"totals": state.totals, "chosen": sorted(self.chosen)}
+        for name, rows in parameters.layout.items():
+            if parameters.accumulators is not None:
+                arrays[f"accumulators.{name}"] = parameters.accumulators[:, rows]
+            if state.best_rows is not None:
+                arrays[f"best.{name}"] = state.best_rows[rows]
         if start:
             arrays["start"] = np.frombuffer(b"".join(model_file.serialise(start)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.
             with replacing(self.path) as [output]:
-                output.write_durably(container.serialise(metadata, arrays))
+                output.write_durably(container.serialise("checkpoint", metadata, arrays))
                 self._set_aside()
                 written = os.fstat(output.descriptor)
+            self._remove_own()
             self._own = written.st_ino, written.st_mtime_ns
 
     def remove(self) -> None:
+        """Leave no checkpoint under the model's name, now that the run is complete."""
         self._set_aside()
-        with suppress(OSError):
-            os.unlink(self.path)
+        self._remove_own()
+
+    def _remove_own(self) -> None:
+        """Remove this run's last checkpoint, also if a run that goes on at the same time has set it aside."""
+        for path in [self.path, *glob(f"{escape(self.path)}.[0-9]*")] if self._own else []:
+            if _stamp(path) == self._own:
+                with suppress(OSError):
+                    os.unlink(path)
 
     def _set_aside(self) -> None:
-        if self._stamp() not in (None, self._own):
-            free = next(name for number in count(1) if not os.path.lexists(name := f"{self.path}.{number}"))
-            with explained(OutputError, f"cannot keep another run's {self.path} as {free}"):
-                os.rename(self.path, free)
+        """Give another run's checkpoint a name of its own."""
+        if _stamp(self.path) in (None, self._own):
+            return
+        free = next(name for number in count(1) if not os.path.lexists(name := f"{self.path}.{number}"))
+        with explained(OutputError, f"cannot keep another run's {self.path} as {free}"), suppress(FileNotFoundError):
+            os.rename(self.path, free)
+        if not self._has_warned:
             self._report.warn(f"kept another run's checkpoint as {free}; to resume that run, rename it to {self.path}")
+        self._has_warned = True
 
-    def _stamp(self) -> tuple[int, int] | None:
-        with suppress(FileNotFoundError):
-            status = os.stat(self.path)
-            return status.st_ino, status.st_mtime_ns
-        return None
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    """Return what identifies a file under any name, or None if there is none."""
+    with suppress(FileNotFoundError):
+        status = os.stat(path)
+        return status.st_ino, status.st_mtime_ns
+    return None

@@ -33,7 +33,7 @@ from starspy.training.trainer import Trainer
 from starspy.training.tuning.preset import strong
 from starspy.training.unused import unused_flags
 from starspy.training.weights import Scales, is_free, ruinous
-from starspy.training.worker_config import WorkerConfig, make_worker_config, obstacle
+from starspy.training.worker_config import WorkerConfig, make_worker_config, nothing_to_learn
 
 
 def train(source: Source, overrides: Overrides, options: Options, report: Reporter) -> Embeddings:
@@ -81,7 +81,7 @@ class TrainingJob:
         start = checkpoint.original_start(start) if checkpoint else start
         self._settings = choose_settings(overrides, start, self._wants_preset)
         if checkpoint and checkpoint.resumed:
-            untyped = {name: value for name, value in checkpoint.derived_settings().items() if name not in overrides}
+            untyped = {name: value for name, value in checkpoint.own_choices().items() if name not in overrides}
             self._settings = replace(self._settings, **untyped)
             if not self._wants_preset:  # The preset's choice has to wait for the data.
                 checkpoint.check_settings(self._settings)
@@ -181,7 +181,7 @@ class TrainingJob:
 
     def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
         config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
-        if error := obstacle(config, vocabulary, dataset.name):
+        if error := nothing_to_learn(config, dataset.name):
             raise error
         return config
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, StarspyError
 from starspy.formats import container, model_file
-from starspy.formats.mapping import open_tensors
+from starspy.formats.mapping import open_container
 from starspy.formats.saving import model_paths, save_model
 from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
@@ -85,7 +85,7 @@ class Trainer:
         path = self._options.model
         if path and self._in_chain and os.path.isfile(path):
             with suppress(StarspyError):
-                if contents := open_tensors(path, "saved_by"):
+                if contents := open_container(path, "embeddings"):
                     model = model_file.read(contents, path)
                     same = not differing_setting(model.settings, self._parameters.settings)
                     if same and model.run == self._identity | {"complete": True}:
@@ -97,7 +97,7 @@ class Trainer:
     def _run_epochs(self, seconds: float) -> bool:
         """Return whether the schedule is complete."""
         config, checkpoint = self._validation, self._checkpoint
-        validators = ThreadBackend(config.without_learning(), self._parameters, self._threads) if config else None
+        validators = ThreadBackend(config._replace(learns=False), self._parameters, self._threads) if config else None
         epochs = EpochLoop(self._backend, validators, self._state, self._report, seconds)
         self._report.detail("training starts")
         self._report.start()

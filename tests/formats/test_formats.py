@@ -173,11 +173,13 @@ def test_stored_indices_are_checked(tmp_path, array, value):
     metadata, arrays = model_file.contents_of(open_model(str(tmp_path / "m"), {}, Reporter()).model)
     arrays[array] = np.full_like(arrays[array], value)
     with pytest.raises(ModelError, match="damaged"):
-        starspy.load(write(tmp_path / "bad", b"".join(container.serialise(metadata, arrays)))).embed("w1_1 w1_2")
+        starspy.load(write(tmp_path / "bad", b"".join(container.serialise("embeddings", metadata, arrays)))).embed(
+            "w1_1 w1_2"
+        )
 
 
 def test_a_newer_model_is_refused(model, tmp_path):
-    newer = write(tmp_path / "m", model.read_bytes().replace(b'"version": "1"', b'"version": "9"'))
+    newer = write(tmp_path / "m", model.read_bytes().replace(b'"version": "2"', b'"version": "9"'))
     assert "has format version 9, newer than" in refusal("info", newer)
 
 

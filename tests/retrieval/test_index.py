@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import starspy
-from starspy.formats.mapping import open_tensors
+from starspy.formats.mapping import open_container
 from tests.helpers import COMMAND, run, vectors_file
 
 pytestmark = pytest.mark.unsanitized
@@ -60,7 +60,7 @@ def test_a_large_group_is_expanded_in_bounded_memory(tmp_path):
 
 def test_distinct_vectors_make_an_index_without_groups(tmp_path):
     model_of(tmp_path, np.eye(20)).index(tmp_path / "index")
-    contents = open_tensors(str(tmp_path / "index"), "index_of")
+    contents = open_container(str(tmp_path / "index"), "index_of")
     assert list(contents.arrays) == ["words"]
     assert len(contents.metadata["index_of"]) == 3
 

@@ -113,14 +113,16 @@ def test_the_sample_gives_no_word_order_or_baskets_away(tmp_path):
         assert "sample_lines: 0\n" in run("info", tmp_path / name).stdout
 
 
-@pytest.mark.parametrize("array", ["sample_ids", "sample_starts", "sample_line_starts"])
+@pytest.mark.parametrize("array", ["sample.ids", "sample.starts", "sample.line_starts"])
 @pytest.mark.parametrize("value", [-5, 2**31 - 1])
 def test_a_damaged_sample_is_refused(model, tmp_path, array, value):
     metadata, arrays = model_file.contents_of(load_model(str(model), {}, Reporter()))
     arrays[array] = arrays[array].copy()
     arrays[array][3] = value
     with pytest.raises(ModelError, match="damaged"):
-        starspy.train(OLD, init_model=write(tmp_path / "bad", b"".join(container.serialise(metadata, arrays))))
+        starspy.train(
+            OLD, init_model=write(tmp_path / "bad", b"".join(container.serialise("embeddings", metadata, arrays)))
+        )
 
 
 def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):
