@@ -10,8 +10,8 @@ from starspy.config.text import TextSettings
 from starspy.errors import InputError, counted
 from starspy.system.arrays import Bytes, Mask
 from starspy.text import misreading
+from starspy.text.lines import Block
 from starspy.text.names import decode
-from starspy.text.sources import Block
 
 SAMPLE_SIZE = 1 << 16
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from starspy._native.scanning import count_lines
 from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices
 from starspy.system.threads import ordered_map
@@ -14,7 +13,8 @@ from starspy.text.assembly import Encoded, TypeTable, assemble, encode_block, li
 from starspy.text.corpus import Corpus
 from starspy.text.counting import KnownEntries, buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
 from starspy.text.line_stats import SAMPLE_SIZE, LineStats
-from starspy.text.sources import Block, Input
+from starspy.text.lines import Block, count_lines
+from starspy.text.sources import Input
 from starspy.text.spill import SpillCorpus, SpillStore
 from starspy.text.tokeniser import Scan, Tokeniser
 from starspy.text.vocabulary import Vocabulary

@@ -1,15 +1,14 @@
 """One worker's share of the input. Shares are many thin stripes, so that each is a fair sample of a sorted file."""
 
 import os
-import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import BinaryIO
 
-from starspy._native.scanning import count_lines
 from starspy.errors import InputError, explained
 from starspy.system.compression import compression_of
-from starspy.text.sources import BLOCK_SIZE, Block, Input
+from starspy.text.lines import Block, count_lines, next_line_start, terminated
+from starspy.text.sources import Input
 
 LEAST_STRIPES = 64  # for each worker
 LONGEST_STRIPE = 1 << 20
@@ -31,20 +30,8 @@ def _stripes(file: BinaryIO, path: str, number: int, workers: int) -> Iterator[B
     size = os.fstat(file.fileno()).st_size
     stripe = max(1, min(size // (LEAST_STRIPES * workers), LONGEST_STRIPE))
     for offset in range(number * stripe, size, workers * stripe):
-        start, end = _line_start(file, offset, size), _line_start(file, offset + stripe, size)
+        start, end = next_line_start(file, offset, size), next_line_start(file, offset + stripe, size)
         file.seek(start)
         if text := file.read(end - start):
-            text += b"" if text.endswith((b"\n", b"\r")) else b"\n"
+            text = terminated(text)
             yield Block(text, count_lines(text), path, 1, start)
-
-
-def _line_start(file: BinaryIO, offset: int, size: int) -> int:
-    """The first at or after the offset."""
-    at, reach = offset - 1, 1 << 12
-    while 0 <= at < size:
-        file.seek(at)
-        found = re.search(rb"\r\n?|\n", file.read(reach + 1))
-        if found and found.start() < reach:  # the byte after that is only there to complete a CRLF
-            return at + found.end()
-        at, reach = at + reach, BLOCK_SIZE
-    return size if offset else 0
