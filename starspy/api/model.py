@@ -1,0 +1,360 @@
+"""The trained model, as a Python program sees it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any, Unpack, cast, overload
+
+import numpy as np
+
+from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
+from starspy.api.batching import map_blocks
+from starspy.api.docstrings import lists_keywords
+from starspy.api.keywords import ExportFormat, NearestKeywords, PredictKeywords, Side, StrPath, TestKeywords
+from starspy.api.results import Match, Metrics
+from starspy.config.run import Source
+from starspy.config.schema import OPTIONS, SETTINGS, Options, Settings
+from starspy.errors import SettingError
+from starspy.evaluation.metrics import evaluate
+from starspy.evaluation.plot import plot
+from starspy.formats import saving
+from starspy.formats.overrides import check_overrides, with_overrides
+from starspy.formats.text_limits import writing_warning
+from starspy.model.embeddings import Embeddings
+from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
+from starspy.retrieval.index import build_index
+from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.search import Search, lines_per_block
+from starspy.system.arrays import Floats
+from starspy.system.machine import thread_count
+from starspy.system.outputs import check_outputs
+from starspy.system.reporting import EpochRecord, Reporter, Warner
+from starspy.text.lines import Block
+from starspy.text.sources import Input
+
+
+class Model:
+    """A trained model, from `starspy.train` or `starspy.load`. It never changes, so threads can share it.
+
+    A query takes many texts and gives a result for each, or takes one string and gives just its result. A string is
+    one text, whatever line ends it holds. Many texts in one call are far faster than a call for each.
+
+    The methods' examples go on from this one.
+
+    Example:
+        >>> import starspy
+        >>> posts = ["fresh bread from the oven #baking", "a bright moon in the sky #astronomy"] * 100
+        >>> model = starspy.train(posts, label="#", dim=20)
+        >>> model.labels, model.settings.dim, len(model.history)
+        (('#baking', '#astronomy'), 20, 5)
+    """
+
+    def __init__(self, embeddings: Embeddings) -> None:
+        self._model = embeddings
+        self._candidates: dict[str, Candidates] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._model,)  # The other attributes are caches.
+
+    def __repr__(self) -> str:
+        vocabulary = self._model.vocabulary
+        return f"<starspy.Model: {vocabulary.words} words, {vocabulary.labels} labels, dim {self.settings.dim}>"
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that the model was trained with, as attributes that are named like the keywords."""
+        return self._model.settings
+
+    @property
+    def history(self) -> list[EpochRecord]:
+        """A dict for each epoch of training, with its `epoch`, `loss`, `examples` and any `validation_loss`."""
+        return [record.copy() for record in self._model.history]
+
+    @cached_property
+    def vocabulary(self) -> Sequence[str]:
+        """The words, then the labels, in the order of the matrices' rows."""
+        return tuple(self._model.vocabulary.all_names().as_strings())
+
+    @property
+    def words(self) -> Sequence[str]:
+        """The words of the vocabulary, in the order of their rows."""
+        return self.vocabulary[: self._model.vocabulary.words]
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The labels of the vocabulary, with their prefix, in the order of their rows."""
+        return self.vocabulary[self._model.vocabulary.words :]
+
+    @property
+    def left(self) -> Floats:
+        """A read-only view of the matrix that embeds inputs, with a row for each entry of `vocabulary`."""
+        return self._view(self._model.left)
+
+    @property
+    def right(self) -> Floats:
+        """A read-only view of the matrix that embeds labels and documents. With `share_emb`, it equals `left`."""
+        return self._view(self._model.right)
+
+    def embed(self, texts: str | Iterable[str], side: Side = "lhs", thread: int | None = None) -> Floats:
+        """Turn texts into vectors.
+
+        Args:
+            texts: One text, or many.
+            side: "lhs" embeds a text as an input, and "rhs" as a label or document.
+            thread: How many threads to use; by default, one for each usable core.
+
+        Returns:
+            A float32 array with a row for each text, or one string's vector. A text with no known token gives zeros.
+
+        Raises:
+            InputError: The texts are not strings.
+            SettingError: `side` or `thread` has a wrong value.
+
+        Example:
+            >>> model.embed(["fresh bread", "a clear sky"]).shape
+            (2, 20)
+            >>> model.embed("fresh bread").shape
+            (20,)
+        """
+        options, dim = Options(side=side, thread=thread), self.settings.dim
+        encoder = QueryEncoder(self._model, "rhs" if options.side == "rhs" else "lhs")
+        blocks = map_blocks(encoder.vectors, texts, lines_per_block(self.settings), options.thread)
+        vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
+        return vectors[0] if isinstance(texts, str) else vectors
+
+    def documents(self, basedoc: Source) -> Documents:
+        """Embed documents once, so that many calls of `predict` can rank them.
+
+        Args:
+            basedoc: The path of a file with a document on each line, or the documents themselves.
+
+        Returns:
+            The embedded documents, to pass to this model's `predict` as `basedoc`.
+
+        Raises:
+            InputError: The documents cannot be read, or have no token that the model knows.
+
+        Example:
+            >>> documents = model.documents(["all about #baking", "all about #astronomy"])
+            >>> [name for name, score in model.predict("the moon", k=1, basedoc=documents)]
+            ['all about #astronomy']
+        """
+        return Documents(self._model, Input(basedoc, name="the given basedoc"), thread_count(None))
+
+    # A string is also an iterable of strings, so the overloads overlap. The first that fits is the one that holds.
+    @overload
+    def predict(self, texts: str, k: int = 5, **keywords: Unpack[PredictKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, texts: Iterable[str], k: int = 5, **keywords: Unpack[PredictKeywords]) -> list[list[Match]]: ...
+    @lists_keywords(PredictKeywords)
+    def predict(
+        self, texts: str | Iterable[str], k: int = 5, **keywords: Unpack[PredictKeywords]
+    ) -> list[Match] | list[list[Match]]:
+        """Find the labels, or the documents, that best suit each text.
+
+        Args:
+            texts: One text, or many.
+            k: How many matches a text gets at most.
+            **keywords: The flags of `starspy predict`. `basedoc` may also be the result of `documents`.
+
+        Returns:
+            For each text, a list of `(name, score)`, best first. A text with no known token has no matches.
+
+        Raises:
+            InputError: The texts are not strings, or `basedoc` cannot be read.
+            ModelError: The model has no labels and `basedoc` is not given, or `index` does not fit the model.
+            SettingError: A keyword is unknown or has a wrong value.
+
+        Example:
+            >>> [name for name, score in model.predict("fresh bread")]
+            ['#baking', '#astronomy']
+            >>> [matches[0][0] for matches in model.predict(["fresh bread", "a clear sky"])]
+            ['#baking', '#astronomy']
+        """
+        basedoc = keywords.pop("basedoc", None)
+        options = query_options(k, keywords, PredictKeywords)
+        if "temperature" in keywords and not options.prob:
+            raise SettingError("temperature only changes probabilities, so it needs prob=True")
+        encoder = QueryEncoder(with_overrides(self._model, keywords), "input")
+        if basedoc is None:
+            candidates = self._cached_candidates("answers", lambda: answers_for(self._model, None, 1))
+        else:
+            candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
+            if candidates.model is not self._model:
+                raise SettingError("these documents were embedded by another model")
+        return _matches(Search(candidates, options, encoder), texts)
+
+    @overload
+    def nearest(self, texts: str, k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]
+    @overload
+    def nearest(self, texts: Iterable[str], k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[list[Match]]: ...
+    @lists_keywords(NearestKeywords)
+    def nearest(
+        self, texts: str | Iterable[str], k: int = 5, **keywords: Unpack[NearestKeywords]
+    ) -> list[Match] | list[list[Match]]:
+        """Find the words and labels whose vectors are most like each text's.
+
+        Args:
+            texts: One text, or many.
+            k: How many matches a text gets at most.
+            **keywords: The flags of `starspy nearest`.
+
+        Returns:
+            For each text, a list of `(name, score)`, best first. A text with no known token has no matches.
+
+        Raises:
+            InputError: The texts are not strings.
+            ModelError: The model has no entries of the kind that `among` names, or `index` does not fit the model.
+            SettingError: A keyword is unknown or has a wrong value.
+
+        Example:
+            >>> [(name, round(score, 2)) for name, score in model.nearest("moon", k=1, among="words")]
+            [('moon', 1.0)]
+        """
+        options = query_options(k, keywords, NearestKeywords)
+        candidates = self._cached_candidates(options.among, lambda: neighbours_for(self._model, options.among))
+        return _matches(Search(candidates, options, QueryEncoder(self._model, "lhs")), texts)
+
+    @lists_keywords(TestKeywords)
+    def test(self, source: Source, **keywords: Unpack[TestKeywords]) -> Metrics:
+        """Measure how highly the model ranks the right answers of some lines.
+
+        Args:
+            source: The path of a file, or the lines themselves, in the form of the training text.
+            **keywords: The flags of `starspy test`.
+
+        Returns:
+            A dict of figures, such as "hit@1" and "mrr". `help(starspy.Metrics)` explains them all.
+
+        Raises:
+            InputError: The lines cannot be read, or none has an answer.
+            ModelError: The model has nothing to rank, or was trained in mode 5, which has no test.
+            OutputError: `prediction_file` cannot be written.
+            SettingError: A keyword is unknown, has a wrong value, or contradicts the model.
+
+        Example:
+            >>> metrics = model.test(["bread #baking", "moon #astronomy"], k=1, per_label=True)
+            >>> metrics["hit@1"], metrics["recall@1"], metrics["per_label"]["#baking"]["support"]
+            (1.0, 1.0, 1)
+        """
+        settings, options = check_keywords("test", keywords, TestKeywords)
+        check_overrides(self._model, SETTINGS, settings, SETTINGS)
+        model = with_overrides(self._model, settings)
+        return cast(Metrics, evaluate(model, Input(source, options.parts), options, reporter_for(options)))
+
+    def save(self, path: StrPath, tsv: bool = False) -> None:
+        """Write the whole model to a file that `starspy.load` opens.
+
+        Args:
+            path: The file to write. An old one is replaced only when the new one is complete.
+            tsv: Whether to write the vectors as text too, to the same path with ".tsv" added.
+
+        Raises:
+            OutputError: A file cannot be written.
+
+        Example:
+            >>> model.save("tags.model")
+            >>> starspy.load("tags.model")
+            <starspy.Model: 10 words, 2 labels, dim 20>
+        """
+        path = check_path(path)
+        check_outputs(saving.model_paths(path, tsv), [])
+        saving.save_model(self._model, path, tsv, thread_count(None))
+        if tsv and (warning := writing_warning(self._model, f"{path}.tsv")):
+            Warner().warn(warning)
+
+    def export(self, path: StrPath, format: ExportFormat | None = None) -> None:
+        """Write the model for another program.
+
+        Args:
+            path: The file to write or, for TensorBoard's projector, the folder.
+            format: "starspace", "tsv", "vec", "npz" or "projector". By default, the path's ending says which.
+
+        Raises:
+            ModelError: StarSpace's format cannot hold this model.
+            OutputError: A file cannot be written.
+            SettingError: The format is unknown, or is not given and the path does not show it.
+
+        Example:
+            >>> from pathlib import Path
+            >>> model.export("tags.vec")
+            >>> Path("tags.vec").read_text().splitlines()[0]
+            '12 20'
+        """
+        saving.export(self._model, check_path(path), OPTIONS["format"].checked(format), thread_count(None), Warner())
+
+    def quantize(self, path: StrPath, max_size: float | None = None) -> None:
+        """Write a smaller copy of the model, with one byte for each number.
+
+        Args:
+            path: The file to write, which `starspy.load` opens.
+            max_size: The most megabytes that the file may take. The least useful rows are dropped until it fits.
+
+        Raises:
+            OutputError: The file cannot be written.
+            SettingError: `max_size` has a wrong value.
+
+        Example:
+            >>> model.quantize("small.model", max_size=1)
+            >>> starspy.load("small.model").predict("fresh bread")[0][0]
+            '#baking'
+        """
+        saving.save_quantized(self._model, check_path(path), OPTIONS["max_size"].checked(max_size))
+
+    def index(self, path: StrPath, basedoc: Source | None = None) -> None:
+        """Build an index with which `predict` and `nearest` search many candidates fast, but approximately.
+
+        Args:
+            path: The file to write, which the queries take as `index`.
+            basedoc: The documents to index, as a path or as lines. By default, the words and labels are indexed.
+
+        Raises:
+            InputError: The documents cannot be read.
+            OutputError: The file cannot be written.
+            StarspyError: The `index` extra is not installed.
+
+        Example:
+            >>> model.index("tags.index")
+            >>> model.predict("fresh bread", index="tags.index")[0][0]
+            '#baking'
+        """
+        build_index(self._model, check_path(path), Options(basedoc=basedoc), Reporter())
+
+    def plot(self, path: StrPath) -> None:
+        """Draw the loss of each epoch, and a map on which similar labels and frequent words lie close.
+
+        Args:
+            path: The picture to write, whose name ends in .png, .svg or .pdf.
+
+        Raises:
+            OutputError: The file cannot be written.
+            SettingError: The name has another ending.
+            StarspyError: The `plot` extra is not installed.
+
+        Example:
+            >>> model.plot("tags.svg")
+        """
+        plot(self._model, check_path(path), Warner())
+
+    def _view(self, matrix: Floats) -> Floats:
+        """Return a read-only view of the rows of the words and labels, without their padding."""
+        view = matrix[: self._model.vocabulary.entries, : self.settings.dim]
+        view.flags.writeable = False
+        return view
+
+    def _cached_candidates(self, key: str, make: Callable[[], Candidates]) -> Candidates:
+        if key not in self._candidates:
+            self._candidates[key] = make()
+        return self._candidates[key]
+
+
+def _matches(search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
+    """Run the search, and return each text's matches by name or, for one string, just its matches."""
+
+    def answer(block: Block) -> list[list[Match]]:
+        matches = search(block)
+        names = search.candidates.names_of(matches.indices).as_strings()
+        return matches.by_line(list(zip(names, matches.scores.tolist(), strict=True)))
+
+    results = list(chain.from_iterable(map_blocks(answer, texts, search.lines_per_block, search.options.thread)))
+    return results[0] if isinstance(texts, str) else results
