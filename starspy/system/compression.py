@@ -1,4 +1,4 @@
-"""Reading gzip, bzip2 and xz data to its very end."""
+"""Readers of gzip, bzip2 and xz data that read to its very end, and notice when it is cut off."""
 
 import io
 import zlib
@@ -19,26 +19,27 @@ MAGIC = {
 
 
 def compression_of(head: bytes) -> str | None:
-    """The module that reads data which starts like this."""
+    """Return the name of the standard module that decompresses data with this start, or None for plain data."""
     return next((module for module, magic in MAGIC.items() if head.startswith(magic)), None)
 
 
 @contextmanager
 def decompressed(file: io.RawIOBase, module: str, name: str) -> Iterator[io.BufferedIOBase]:
+    """Yield a stream of the file's decompressed bytes, and raise an InputError if the data is damaged."""
     library = import_module(module)
     try:
         if module == "gzip":
             yield library.open(io.BufferedReader(file, READ_SIZE))
         elif module == "bz2":
-            yield io.BufferedReader(_Streams(file, library.BZ2Decompressor))
+            yield io.BufferedReader(_MultiStreamReader(file, library.BZ2Decompressor))
         else:
-            yield io.BufferedReader(_Streams(file, partial(library.LZMADecompressor, library.FORMAT_XZ)))
+            yield io.BufferedReader(_MultiStreamReader(file, partial(library.LZMADecompressor, library.FORMAT_XZ)))
     except (EOFError, OSError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
         raise InputError(f"{name} is a cut-off or damaged compressed file ({error}); fetch it again") from error
 
 
-class _Streams(io.RawIOBase):
-    """Concatenated bzip2 or xz streams. The standard readers stop silently at a later one that is padded or damaged."""
+class _MultiStreamReader(io.RawIOBase):
+    """A reader of concatenated bzip2 or xz streams. The standard ones stop silently at padding or later damage."""
 
     def __init__(self, file: io.RawIOBase, new_decompressor: Callable[[], Any]) -> None:
         self._file, self._new_decompressor, self._decompressor = file, new_decompressor, new_decompressor()
@@ -61,6 +62,7 @@ class _Streams(io.RawIOBase):
         return len(text)
 
     def _after_padding(self) -> bytes:
+        """Skip the zero bytes after a stream, and return the first bytes of the next, or none at the file's end."""
         data: bytes = self._decompressor.unused_data.lstrip(b"\0")
         while not data and (more := self._file.read(READ_SIZE)):
             data = more.lstrip(b"\0")

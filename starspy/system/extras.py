@@ -1,4 +1,4 @@
-"""The optional dependencies."""
+"""Optional dependencies are imported here, so that a missing one gives a helpful message."""
 
 from importlib import import_module
 from typing import Any
@@ -7,6 +7,7 @@ from starspy.errors import StarspyError
 
 
 def require(module: str, extra: str, purpose: str) -> Any:
+    """Import and return the module, or raise an error that says that `purpose` needs it and how to install it."""
     try:
         return import_module(module)
     except ImportError as error:

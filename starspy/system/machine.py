@@ -1,4 +1,4 @@
-"""What this process may use, within the limits of its container or batch job."""
+"""The cores and memory that this process may use, within the limits of its container or batch job."""
 
 import os
 from contextlib import suppress
@@ -7,8 +7,8 @@ from functools import cache
 MEMBERSHIP, GROUPS = "/proc/self/cgroup", "/sys/fs/cgroup"
 
 
-def _folders(controller: str) -> list[str]:
-    """Those of our control group, and of each above it. Only version 1 has controllers."""
+def _cgroup_folders(controller: str) -> list[str]:
+    """Return the folders of our control group and of each above it. Only cgroup version 1 has controllers."""
     mounted, group = controller, "/"
     with suppress(OSError), open(MEMBERSHIP, errors="surrogateescape") as file:
         for line in file:
@@ -22,10 +22,10 @@ def _folders(controller: str) -> list[str]:
 
 
 def _limits(*names: str, controller: str = "") -> list[list[int]]:
-    """The numbers in those files, for each group that has them."""
+    """Return the numbers in the named files, as a list for each control group that has those files."""
     found = []
-    for folder in _folders(controller):
-        with suppress(OSError, ValueError):  # no such limit, or "max"
+    for folder in _cgroup_folders(controller):
+        with suppress(OSError, ValueError):  # The group has no such limit, or it is "max".
             found.append([number for name in names for number in _numbers(f"{folder}/{name}")])
     return found
 
@@ -37,16 +37,19 @@ def _numbers(path: str) -> list[int]:
 
 @cache
 def usable_cores() -> int:
+    """Return how many cores this process may use, given its CPU affinity and any quota."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     quotas = [*_limits("cpu.max"), *_limits("cpu.cfs_quota_us", "cpu.cfs_period_us", controller="cpu")]
-    return min([cores, *(-(-quota // period) for quota, period in quotas if quota > 0)])  # -1 is no quota
+    return min([cores, *(-(-quota // period) for quota, period in quotas if quota > 0)])  # -1 means no quota.
 
 
 def thread_count(wanted: int | None) -> int:
+    """Return how many threads to run: as many as are wanted, but no more than the usable cores."""
     return min(wanted or usable_cores(), usable_cores())
 
 
 @cache
 def usable_memory() -> int:
+    """Return how many bytes of memory this process may use."""
     limits = [*_limits("memory.max"), *_limits("memory.limit_in_bytes", controller="memory")]
     return min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *(limit for [limit] in limits)])

@@ -1,4 +1,4 @@
-"""Writing files so that each is at all times either the old one or the complete new one."""
+"""Files are written atomically, so that each is at all times either the old one or the complete new one."""
 
 import errno
 import os
@@ -25,20 +25,19 @@ def write_fully(descriptor: int, data: bytes | memoryview) -> None:
 
 
 class Output:
-    """A file that is written beside its target. A device or a pipe, which cannot be replaced, is written directly."""
+    """A file being written, as a temporary draft beside its target. A device or a pipe is written directly."""
 
     def __init__(self, path: str) -> None:
         self.path, self.target = path, os.path.realpath(path)
         self.draft: str | None = None
         self.durable = False
-        self._in_use = (
-            threading.Lock()
-        )  # Closed under a writing thread, the descriptor could come to mean another file.
+        # If it were closed while a thread writes, the descriptor could come to mean another file.
+        self._in_use = threading.Lock()
         with self._explained():
             if not os.path.basename(path) or os.path.isdir(path):
                 raise IsADirectoryError("it must name a file, not a folder")
             if (inherited := _descriptor_of(path)) is not None:
-                # Opened anew, a redirected descriptor would have its own position, and be written over.
+                # If it were opened anew, a redirected file would have a second position, and be written over.
                 self.descriptor = os.dup(inherited)
             elif _is_stream(path):
                 self.descriptor = os.open(path, os.O_WRONLY)
@@ -46,6 +45,7 @@ class Output:
                 self._open_draft()
 
     def _open_draft(self) -> None:
+        """Create the draft with the old file's permissions, after checking that it could take the target's place."""
         old = os.stat(self.path) if os.path.exists(self.path) else None
         if old and not os.access(self.path, os.W_OK):
             raise PermissionError("Permission denied")
@@ -77,6 +77,7 @@ class Output:
         self.durable = True
 
     def rewrite_start(self, data: bytes) -> None:
+        """Overwrite the first bytes of a draft, for a header that is known only at the end."""
         with self._explained():
             os.pwrite(self.descriptor, data, 0)
 
@@ -90,6 +91,7 @@ class Output:
                 os.close(descriptor)
 
     def discard(self) -> None:
+        """Close the file, and delete the draft unless it has already replaced the target."""
         with suppress(OutputError):
             self.close()
         if self.draft:
@@ -109,20 +111,22 @@ def _descriptor_of(path: str) -> int | None:
 
 
 def _is_stream(path: str) -> bool:
+    """Return whether the path names a descriptor, a pipe or a device, none of which can be replaced."""
     return _descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def _sync(descriptor: int) -> None:
+    """Force a file or folder to disk, where the system can."""
     try:
         os.fsync(descriptor)
     except OSError as error:
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Pipes and some file systems have no such thing.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Pipes and some file systems cannot sync.
             raise
 
 
 @contextmanager
 def replacing(*paths: str) -> Iterator[list[Output]]:
-    """No file takes its place until all are complete; then they do, in the order given."""
+    """Yield an Output for each path. When the block succeeds, they replace their targets in the order given."""
     with ExitStack() as stack:
         outputs = []
         for path in paths:
@@ -137,11 +141,11 @@ def replacing(*paths: str) -> Iterator[list[Output]]:
 def _publish(outputs: list[Output]) -> None:
     """Rename the drafts. Neither a signal nor another process that writes the same files can come between them."""
     with _locked(os.path.dirname(outputs[-1].target) if len(outputs) > 1 else None), deferred_interrupts():
-        for place, output in enumerate(outputs):
+        for index, output in enumerate(outputs):
             try:
                 os.replace(output.draft or "", output.target)
             except OSError as error:
-                kept = ", and ".join(f"the new {each.path} is kept as {each.draft}" for each in outputs[place:])
+                kept = ", and ".join(f"the new {each.path} is kept as {each.draft}" for each in outputs[index:])
                 for each in outputs:
                     each.draft = None
                 raise OutputError(f"cannot replace {output.path}: {error.strerror}; {kept}") from error
@@ -180,7 +184,7 @@ def _locked(folder: str | None) -> Iterator[None]:
 
 
 def check_outputs(outputs: Iterable[str], inputs: Iterable[str]) -> None:
-    """Before any work: each output can be written, and none is an input."""
+    """Raise an OutputError unless each output can be written and none is an input. Call it before any work."""
     sources = [(path, os.stat(0 if path == "-" else path)) for path in inputs if path == "-" or os.path.exists(path)]
     for output in outputs:
         if output == "-":

@@ -1,4 +1,4 @@
-"""Code that a signal must not cut short."""
+"""Signals such as Ctrl-C can be deferred, for code that must not be cut short."""
 
 import signal
 import threading
@@ -24,15 +24,15 @@ def deferred_interrupts() -> Iterator[list[BaseException]]:
             raised.append(error)
 
     try:
-        if threading.current_thread() is threading.main_thread():  # Handlers run on no other.
+        if threading.current_thread() is threading.main_thread():  # Handlers run only on the main thread.
             for number in signal.valid_signals():
                 if callable(handler := signal.getsignal(number)):
                     handlers[number] = handler
                     signal.signal(number, defer)
         yield raised
     finally:
-        for each, handler in handlers.items():
-            if signal.getsignal(each) is defer:  # A handler may have replaced itself.
-                signal.signal(each, handler)
+        for number, handler in handlers.items():
+            if signal.getsignal(number) is defer:  # A handler may have replaced itself.
+                signal.signal(number, handler)
         if raised:
             raise raised[0]

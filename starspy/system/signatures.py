@@ -1,4 +1,4 @@
-"""Files that starspy does not read, recognised so that the message can say what to do with them."""
+"""Some files that starspy does not read are recognised by their first bytes, so that a message can say what to do."""
 
 import re
 
@@ -16,12 +16,15 @@ _WORD2VEC = rb"\d+ \d+\n(?:[^ \n]* [^\n]*[\x80-\xff]|.*[\x00-\x08])"
 
 
 def foreign_file(head: bytes) -> str | None:
-    """What a file that starts like this is, and the cure."""
+    """Return what a file with this start is and what to do with it, or None if it is not recognised."""
     return next((kind for signature, kind in _SIGNATURES.items() if re.match(signature, head, re.DOTALL)), None)
 
 
 def foreign_model(head: bytes) -> str | None:
-    """The same for a file that has failed as a model. Text can look like word2vec's format, which has no signature."""
+    """Return what a file that could not be read as a model is and what to do with it, or None.
+
+    Ask only after reading has failed: word2vec's binary format has no signature, so good text can look like it.
+    """
     if re.match(_WORD2VEC, head, re.DOTALL):
         return (
             "in word2vec's binary format (.bin); write it as text, with word2vec's -binary 0 "

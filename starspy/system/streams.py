@@ -1,4 +1,4 @@
-"""Opening a file or a pipe for reading, and decompressing it if need be."""
+"""A file or a pipe is opened for reading here, and decompressed if need be."""
 
 import io
 import os
@@ -17,11 +17,12 @@ READ_SIZE = 1 << 19
 
 
 def name_of(path: str) -> str:
+    """Return what a message calls the input at this path."""
     return "standard input" if path == "-" else path
 
 
 def check_readable(path: str) -> None:
-    """Without opening it, which a named pipe would notice."""
+    """Raise an InputError if the path cannot be read. It is not opened, since a named pipe would notice that."""
     with explained(InputError, f"cannot read {name_of(path) or repr(path)}"):
         if stat.S_ISDIR(os.stat(0 if path == "-" else path).st_mode):
             raise IsADirectoryError("it is a folder")
@@ -29,7 +30,7 @@ def check_readable(path: str) -> None:
             raise PermissionError("Permission denied")
 
 
-class _Peeked(io.RawIOBase):
+class _PeekableStream(io.RawIOBase):
     """A stream whose first bytes can be looked at and then read again, since a pipe cannot seek."""
 
     def __init__(self, stream: io.RawIOBase | io.BufferedIOBase) -> None:
@@ -38,6 +39,7 @@ class _Peeked(io.RawIOBase):
             self.head += more
 
     def _wait(self, size: int) -> bytes:
+        """Return up to `size` bytes, waiting for them even on a non-blocking stream."""
         while (data := self._stream.read(size)) is None:  # A non-blocking stream has paused, not ended.
             select.select([self._stream], [], [])
         return data
@@ -59,16 +61,16 @@ class _Peeked(io.RawIOBase):
 
 @contextmanager
 def open_input(path: str) -> Iterator[io.RawIOBase]:
-    """A stream, decompressed if need be, whose `read` waits for no more than it must."""
+    """Yield a stream of the path's bytes, decompressed if need be. The path "-" is standard input."""
     name = name_of(path)
     with (
         explained(InputError, f"cannot read {name}"),
         io.FileIO(0 if path == "-" else path, closefd=path != "-") as file,
         ExitStack() as stack,
     ):
-        stream = _Peeked(file)
+        stream = _PeekableStream(file)
         if module := compression_of(stream.head):
-            stream = _Peeked(stack.enter_context(decompressed(stream, module, name)))
+            stream = _PeekableStream(stack.enter_context(decompressed(stream, module, name)))
         if kind := foreign_file(stream.head):
             raise InputError(f"{name} is {kind}")
         yield stream

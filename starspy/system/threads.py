@@ -1,6 +1,6 @@
-"""Threads over native calls, which release the GIL.
+"""Native calls release the GIL, so threads can run them in parallel.
 
-They are daemons, so that Ctrl-C ends a program at once, even during a long call or a wait for input.
+The threads are daemons, so that Ctrl-C ends a program at once, even during a long call or a wait for input.
 """
 
 import threading
@@ -26,6 +26,7 @@ class Task(Generic[Result]):
         self.done = threading.Event()
 
     def run(self) -> None:
+        """Run the call on this thread, and keep its result or its error."""
         try:
             self._value = self._call()
         except BaseException as error:
@@ -44,6 +45,7 @@ class Task(Generic[Result]):
         return self
 
     def result(self) -> Result:
+        """Wait for the call to end, and return its result or raise its error."""
         self.done.wait()
         if self._error:
             raise self._error
@@ -53,7 +55,7 @@ class Task(Generic[Result]):
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, may_wait: bool = False
 ) -> Iterator[Result]:
-    """Like `map`, but on threads and a few items ahead.
+    """Yield the function's result for each item, in order, while threads work a few items ahead.
 
     The caller's thread takes the items, since they may be tied to it, as a database cursor is. With `may_wait`,
     another thread does, so that a result is delivered even while the next item is awaited.
@@ -102,7 +104,7 @@ def _ahead(items: Iterator[Item], count: int) -> Generator[Item]:
 
 
 def _ahead_on_thread(items: Iterator[Item], count: int) -> Generator[Item]:
-    """Do as `_ahead`, but yield each item as soon as it has come."""
+    """Yield the items as `_ahead` does, but take them on another thread, so that each is yielded at once."""
     taken: SimpleQueue[Item | None] = SimpleQueue()
     room, stopped = threading.Semaphore(count), threading.Event()
 
@@ -125,9 +127,10 @@ def _ahead_on_thread(items: Iterator[Item], count: int) -> Generator[Item]:
 
 
 def slices(count: int, size: int) -> list[slice]:
+    """Return the consecutive slices, of at most `size` items each, that cover `count` items."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def for_each(function: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
-    """Call the function on each of some short pieces of work."""
+    """Return the function's result for each item, in order, using threads only if there are several items."""
     return list(ordered_map(function, items, threads) if min(threads, len(items)) > 1 else map(function, items))
