@@ -1,4 +1,4 @@
-"""From lines of text to a corpus of row numbers.
+"""This package turns lines of text into a corpus of row numbers.
 
 `sources` cuts any input into blocks of whole `lines`. The `tokeniser` numbers each block's token types, `counting`
 chooses the `vocabulary` from them, and `assembly` turns the tokens into a `corpus`. `reading` does all of that for a

@@ -1,4 +1,4 @@
-"""From counted token_types to a vocabulary."""
+"""The vocabulary is chosen from the counts of a text's token types, which are its distinct tokens."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -19,7 +19,7 @@ from starspy.text.vocabulary import Vocabulary
 
 
 class TypeCounts(NamedTuple):
-    """Distinct token_types, in order of first sight."""
+    """A text's token types in the order in which they first occur, and how often each occurs."""
 
     token_types: Names
     counts: Indices
@@ -33,7 +33,10 @@ class KnownEntries(NamedTuple):
 
 
 def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[TypeCounts, Ids]:
-    """Merge lists of token_types, a line each. Also returns the new place of each."""
+    """Merge lists of token types, which have one on each line, and add up the counts of equal ones.
+
+    Return the merged counts and, for each line of the lists, the index of its token type among them.
+    """
     token_types = Names.from_lines(b"".join(texts))
     firsts = lookup.index(token_types)[1]
     is_first = firsts == np.arange(len(firsts))
@@ -44,7 +47,8 @@ def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[T
 
 def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntries | None) -> tuple[Vocabulary, Ids]:
     """Return the vocabulary, and the row of each token type. The entries of `start` stay, however rare they are."""
-    old, new, known = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32), start and start.vocabulary
+    known = start and start.vocabulary
+    old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
     if start and known:
         texts = [names.text.tobytes() for names in (known.all_names(), counted.token_types)]
         counted, indices = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
@@ -54,7 +58,8 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
     is_label = lookup.start_with(token_types, label_prefix(settings))
     kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)
     is_label[old], kept[old] = np.arange(len(old)) >= (known.words if known else 0), True
-    # Words, then labels, by falling count, then by first sight. One packed key sorts far faster than lexsort.
+    # Words come before labels, each by falling count and then by first occurrence.
+    # One packed key sorts far faster than lexsort.
     keys = is_label.astype(np.int64) << 62 | (INT32_MAX - np.clip(counts, 0, INT32_MAX)) << 31 | np.arange(len(counts))
     order = np.sort(keys[kept]) & INT32_MAX
     rows = np.where(is_label, np.int32(UNKNOWN_LABEL), np.int32(UNKNOWN_WORD))
@@ -67,25 +72,26 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
 
 
 def buckets_in(ids: Ids, threads: int) -> Ids:
-    """The distinct n-gram buckets, which stand there as ~bucket."""
+    """Return the distinct n-gram buckets among the ids, in which a bucket is written as ~bucket."""
 
     def in_part(part: slice) -> Ids:
         values = distinct(ids[part])
         return ~values[: np.searchsorted(values, 0)]
 
-    parts, numbers = slices(len(ids), 1 << 20), np.empty(0, np.int32)
+    parts, buckets = slices(len(ids), 1 << 20), np.empty(0, np.int32)
     for group in slices(len(parts), 16):
-        numbers = distinct(np.concatenate([numbers, *for_each(in_part, parts[group], threads)]))
-    return numbers
+        buckets = distinct(np.concatenate([buckets, *for_each(in_part, parts[group], threads)]))
+    return buckets
 
 
 def with_ngrams(
     vocabulary: Vocabulary, seen: list[Ids], settings: TextSettings, start: KnownEntries | None
 ) -> Vocabulary:
-    """Give a row to each of those buckets."""
+    """Return the vocabulary with a row for each bucket that was seen, and for each that `start` has."""
     seen = [*seen, start.vocabulary.buckets.numbers] if start and start.vocabulary.buckets else seen
     return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
 
 
 def place_ngrams(vocabulary: Vocabulary, ids: Ids, settings: TextSettings, threads: int) -> None:
+    """Replace each ~bucket among the ids by that bucket's row, in place and on threads."""
     for_each(lambda part: vocabulary.place_ngrams(ids[part], settings.bucket), slices(len(ids), 1 << 18), threads)

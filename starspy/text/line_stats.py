@@ -1,4 +1,4 @@
-"""Why lines cannot be used, and the likely cure."""
+"""Lines that cannot be used are counted, so that a message can say why and what would probably help."""
 
 import re
 
@@ -25,80 +25,88 @@ class LineCount:
 
     @property
     def first(self) -> str:
+        """The place of the first counted line, for a message, or "" if there is none."""
         return self._first[0].where(self._first[1]) if self._first else ""
 
     def add(self, block: Block, lines: Mask) -> None:
+        """Count the lines of the block for which `lines` is true."""
         if count := int(np.count_nonzero(lines)):
             self._first = self._first or (block._replace(text=b""), int(lines.argmax()))
             self.count += count
 
     def absorb(self, other: "LineCount") -> None:
+        """Add the count from another part of the same input, and keep the earlier of the two first lines."""
         self.count += other.count
         firsts = [first for first in (self._first, other._first) if first]
         self._first = min(firsts, key=lambda it: (it[0].origin, it[0].offset, it[0].first_line), default=None)
 
 
 class LineStats:
-    """The statuses on all lines of one input."""
+    """How many lines of one input have each line status, with a sample of the text for diagnoses."""
 
     def __init__(self, name: str, settings: TextSettings) -> None:
         self.name, self._settings = name, settings
         self.usable = self.lines = 0
-        self._faults = {FEW_LABELS: LineCount(), NO_INPUT: LineCount()}
+        self._unusable = {FEW_LABELS: LineCount(), NO_INPUT: LineCount()}
         self._sample = ""
 
     def add(self, block: Block, statuses: Bytes) -> None:
+        """Count a block's lines by their statuses."""
         self.usable += int(np.count_nonzero(statuses == USABLE))
         self.lines += int(np.count_nonzero(statuses != BLANK))
-        self._faults[FEW_LABELS].add(block, statuses == FEW_LABELS)
-        self._faults[NO_INPUT].add(block, (statuses == NO_INPUT) | (statuses == NO_WORDS))
+        self._unusable[FEW_LABELS].add(block, statuses == FEW_LABELS)
+        self._unusable[NO_INPUT].add(block, (statuses == NO_INPUT) | (statuses == NO_WORDS))
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 
     def absorb(self, other: "LineStats") -> None:
-        """That of another share of the same input."""
-        self.usable, self.lines, self._sample = (
-            self.usable + other.usable,
-            self.lines + other.lines,
-            self._sample + other._sample,
-        )
-        for status, tally in self._faults.items():
-            tally.absorb(other._faults[status])
+        """Add the statistics of another part of the same input."""
+        self.usable += other.usable
+        self.lines += other.lines
+        self._sample += other._sample
+        for status, skipped in self._unusable.items():
+            skipped.absorb(other._unusable[status])
 
     def require_lines(self) -> None:
+        """Raise an InputError if the input has only blank lines, or none."""
         if not self.lines:
             raise InputError(f"{self.name} is empty; it should hold one example a line")
 
     def require_labels(self, answered: bool = True) -> None:
-        """`answered` is whether the model knew the input and the answer of any line."""
+        """Raise an InputError if a test input lacks labels, or seems to have failed because they are misread.
+
+        `answered` is whether the model knew both the input and the answer of any line.
+        """
         self.require_lines()
-        if self._faults[FEW_LABELS].count == self.lines:
+        if self._unusable[FEW_LABELS].count == self.lines:
             self._refuse()
         if not (answered and self.usable) and (stuck := self._stuck_labels()):
             raise InputError(f"no line has both a known input and a known answer; {stuck}")
 
     def require_usable(self) -> None:
+        """Raise an InputError unless training can use at least one line."""
         self.require_lines()
         if not self.usable:
             self._refuse()
 
     def _refuse(self) -> None:
-        status = max(self._faults, key=lambda status: self._faults[status].count)
-        first, reason = self._faults[status].first, self._reason(status)
-        cure = self._stuck_labels() or self._cure(status)
-        raise InputError(f"{first}: {reason}, and no other line is usable; {cure}")
+        """Raise an InputError that names the most common reason why lines are unusable."""
+        status = max(self._unusable, key=lambda status: self._unusable[status].count)
+        first, reason = self._unusable[status].first, self._reason(status)
+        advice = self._stuck_labels() or self._advice(status)
+        raise InputError(f"{first}: {reason}, and no other line is usable; {advice}")
 
     def notes(self) -> list[str]:
-        """On the lines that were skipped."""
+        """Return a message for each reason why lines were skipped."""
         return [
-            f"skipped {tally.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {tally.first})"
-            + (f"; {self._cure(status)}" if 2 * tally.count > self.lines and not self._stuck_labels() else "")
-            for status, tally in self._faults.items()
-            if tally.count
+            f"skipped {skipped.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {skipped.first})"
+            + (f"; {self._advice(status)}" if 2 * skipped.count > self.lines and not self._stuck_labels() else "")
+            for status, skipped in self._unusable.items()
+            if skipped.count
         ]
 
     def warnings(self) -> list[str]:
-        """The signs that the text is misread."""
+        """Return a message for each sign that the text is misread."""
         signs = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)
         return [warning for sign in signs if (warning := sign(self._sample, self.name, self._settings))]
 
@@ -106,6 +114,7 @@ class LineStats:
         return misreading.stuck_labels(self._sample, self.name, self._settings)
 
     def _reason(self, status: int) -> str:
+        """Return what a line with this status lacks."""
         settings = self._settings
         if status == NO_INPUT or settings.train_mode == Mode.CONTEXT_TO_WORD:
             return (
@@ -116,7 +125,8 @@ class LineStats:
         kind = "documents" if settings.documents else "labels"
         return f"fewer than the two {kind} that mode {settings.train_mode} needs"
 
-    def _cure(self, status: int) -> str:
+    def _advice(self, status: int) -> str:
+        """Return the advice most likely to help lines with this status, judging by the settings and the sample."""
         settings, sample = self._settings, self._sample
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
@@ -143,13 +153,13 @@ class LineStats:
             if settings.train_mode != Mode.INPUT_TO_LABEL:
                 return "for words with one label a line, use -trainMode 0"
             return "its labels must be ones that training saw"
-        cures = [f"no token starts with {settings.label}"]
+        hints = [f"no token starts with {settings.label}"]
         if prefix := re.search(r"(?<!\S)(#|__label__)\w", sample):
-            cures.append(f"if labels look like {prefix[1]}this, use -label '{prefix[1]}'")
+            hints.append(f"if labels look like {prefix[1]}this, use -label '{prefix[1]}'")
         if tabs:
-            cures.append("if tabs separate documents, use -fileFormat labelDoc")
+            hints.append("if tabs separate documents, use -fileFormat labelDoc")
         if 2 * len(re.findall(r"[,;]\S[^,;\r\n]*[\r\n]", sample)) > len(sample.splitlines()):
-            cures.append(f"if this is CSV, write {settings.label} before each label, and spaces for the commas")
-        if len(cures) == 1:
-            cures.append("give the labels' prefix with -label or, for plain text, use -trainMode 5")
-        return "; ".join(cures)
+            hints.append(f"if this is CSV, write {settings.label} before each label, and spaces for the commas")
+        if len(hints) == 1:
+            hints.append("give the labels' prefix with -label or, for plain text, use -trainMode 5")
+        return "; ".join(hints)

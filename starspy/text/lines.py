@@ -1,4 +1,4 @@
-"""What a line is: text that ends with LF, CRLF or CR. Text is passed around in blocks of whole lines."""
+"""A line ends with LF, CRLF or CR. Text is passed around in blocks of whole lines."""
 
 import mmap
 import re

@@ -1,4 +1,4 @@
-"""Signs, in a sample of a text, that its tokens are not the ones that its author meant."""
+"""Each function here looks in a sample of a text for a sign that its tokens are not the ones that its author meant."""
 
 import re
 from collections import Counter
@@ -14,6 +14,7 @@ LONG_BYTES, LONG_BYTES_BEYOND_ASCII = 16, 9  # A shorter token is more likely an
 
 
 def weights(sample: str, name: str, settings: TextSettings) -> str | None:
+    """Return a warning if most tokens seem to carry weights although -useWeight is off."""
     tokens = sample.split()[:1000]
     weighted = [token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)]
     if settings.use_weight or 2 * len(weighted) <= len(tokens):
@@ -22,6 +23,7 @@ def weights(sample: str, name: str, settings: TextSettings) -> str | None:
 
 
 def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
+    """Return a warning if labels have commas, semicolons or quotes stuck to them, as they have in CSV."""
     prefix = settings.label
     if settings.train_mode == Mode.CONTEXT_TO_WORD or (settings.documents and not prefix):
         return None
@@ -40,6 +42,7 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
 
 
 def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
+    """Return a warning if most lines are one long token, as in a language that is written without spaces."""
     parts = re.split(r"[\r\n\t]" if settings.documents else r"[\r\n]", sample)
     texts = [[token for token in part.split() if not token.startswith(settings.label)] for part in parts]
     texts = [words for words in texts if words]
@@ -60,5 +63,6 @@ def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
 
 
 def _shown(token: str, around: str = "") -> str:
+    """Return the token in quotes, shortened to the part near `around`."""
     start = max(token.find(around) - 20, 0)
     return repr("..." * (start > 0) + token[start : start + 50] + "..." * (len(token) > start + 50))

@@ -1,4 +1,4 @@
-"""The training text, parsed once: one parallel pass numbers the token_types, and a second turns them into rows."""
+"""The training text is parsed once: a parallel pass numbers its token types, and a second turns them into rows."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -19,10 +19,12 @@ from starspy.text.spill import SpillCorpus, SpillStore
 from starspy.text.tokeniser import Scan, Tokeniser
 from starspy.text.vocabulary import Vocabulary
 
-MOST_TOKENISERS = 16  # more would only wait for the disk, and each has its own table of token_types
+MOST_TOKENISERS = 16  # More would only wait for the disk, and each has its own table of token types.
 
 
 class Dataset(NamedTuple):
+    """An encoded input, with its name and with what the user should be told about it."""
+
     corpus: Corpus
     name: str
     notes: list[str]  # on the lines that were skipped
@@ -30,9 +32,11 @@ class Dataset(NamedTuple):
 
 
 class StoredScan(NamedTuple):
+    """One scanned block, which is kept in memory or spilled to disk until the vocabulary is known."""
+
     block: Block  # without its text, but for a sample
     tokeniser: Tokeniser
-    arrays: list[Callable[[], Any]]
+    arrays: list[Callable[[], Any]]  # calls that fetch the scan's numbers, weights and hashes
     weight_marks: int
 
 
@@ -49,45 +53,50 @@ class FirstPass:
             return block, local.tokeniser, local.tokeniser.scan(block)
 
         self._stored: list[StoredScan] = []
-        fresh: list[bytes] = []
+        new_types: list[bytes] = []
         for block, tokeniser, found in ordered_map(scan, blocks, min(threads, MOST_TOKENISERS)):
-            sample = block._replace(text=b"" if len(fresh) > 3 else block.text[:SAMPLE_SIZE])
+            sample = block._replace(text=b"" if len(new_types) > 3 else block.text[:SAMPLE_SIZE])
             arrays = [store.put(array) for array in (found.numbers, found.weights, found.hashes)]
             self._stored.append(StoredScan(sample, tokeniser, arrays, found.weight_marks))
-            fresh.append(found.fresh)
-        self._count(fresh)
+            new_types.append(found.fresh)
+        self._count(new_types)
 
-    def _count(self, fresh: list[bytes]) -> None:
-        """Spellings are merged in the order of the text, so that the result does not depend on the threads."""
+    def _count(self, new_types: list[bytes]) -> None:
+        """Count the token types of all tokenisers together, given those that were new in each block.
+
+        They are merged in the order of the text, so that the result does not depend on the threads.
+        """
         ranges: dict[Tokeniser, list[Indices]] = {}
         first = 0
-        for piece, text in zip(self._stored, fresh, strict=True):
+        for stored, text in zip(self._stored, new_types, strict=True):
             last = first + count_lines(text)
-            ranges.setdefault(piece.tokeniser, []).append(np.arange(first, last))
+            ranges.setdefault(stored.tokeniser, []).append(np.arange(first, last))
             first = last
-        owned, counts = (
-            {tokeniser: np.concatenate(some) for tokeniser, some in ranges.items()},
-            np.empty(first, np.int64),
-        )
-        for tokeniser, token_types in owned.items():
-            counts[token_types] = tokeniser.finish()
-        self.counted, indices = count_together(fresh, [counts])
-        self._indices = {tokeniser: indices[token_types] for tokeniser, token_types in owned.items()}
+        positions = {tokeniser: np.concatenate(parts) for tokeniser, parts in ranges.items()}
+        counts = np.empty(first, np.int64)
+        for tokeniser, own in positions.items():
+            counts[own] = tokeniser.finish()
+        self.counted, indices = count_together(new_types, [counts])
+        self._indices = {tokeniser: indices[own] for tokeniser, own in positions.items()}
 
     def encode(self, vocabulary: Vocabulary, line_stats: LineStats, rows: Ids | None = None) -> Corpus:
-        """Once only: each scan is let go as it is used. N-grams are left as ~bucket."""
+        """Return the text as a corpus of the vocabulary's rows, with n-grams still written as ~bucket.
+
+        It can be called only once, since each scan is freed as it is used.
+        """
         type_table = TypeTable.of(self.counted.token_types, vocabulary, self._settings, rows)
         type_tables = {tokeniser: type_table.at(indices) for tokeniser, indices in self._indices.items()}
-        layout = line_rules(self._settings, keep_all=False)
+        rules = line_rules(self._settings, keep_all=False)
 
-        def encode(piece: StoredScan) -> tuple[Block, Encoded]:
-            numbers, weights, hashes = (fetch() for fetch in piece.arrays)
-            scan = Scan(numbers, weights, hashes, b"", piece.weight_marks, piece.block.lines)
-            return piece.block, assemble(scan, type_tables[piece.tokeniser], layout, vocabulary.words)
+        def encode(stored: StoredScan) -> tuple[Block, Encoded]:
+            numbers, weights, hashes = (fetch() for fetch in stored.arrays)
+            scan = Scan(numbers, weights, hashes, b"", stored.weight_marks, stored.block.lines)
+            return stored.block, assemble(scan, type_tables[stored.tokeniser], rules, vocabulary.words)
 
         return _collect(ordered_map(encode, self._drain(), self._threads), line_stats, self._folder)
 
     def _drain(self) -> Iterator[StoredScan]:
+        """Yield the stored scans in order, and keep no reference to them."""
         self._stored.reverse()
         while self._stored:
             yield self._stored.pop()
@@ -96,7 +105,10 @@ class FirstPass:
 def read_training(
     source: Input, settings: TextSettings, threads: int, known: KnownEntries | None = None, folder: str | None = None
 ) -> tuple[Dataset, Vocabulary]:
-    """With `known`, its entries stay and new ones join them. A large text overflows into `folder`."""
+    """Read a training text, and return it with the vocabulary that it gives.
+
+    The `known` entries stay in the vocabulary, and new ones join them. A large text spills into `folder`.
+    """
     first_pass, line_stats = FirstPass(source.blocks(), settings, threads, folder), LineStats(source.name, settings)
     vocabulary, rows = choose_entries(first_pass.counted, settings, known)
     corpus = first_pass.encode(vocabulary, line_stats, rows)
@@ -110,6 +122,8 @@ def read_training(
 def read_validation(
     source: Input, vocabulary: Vocabulary, settings: TextSettings, threads: int, folder: str | None
 ) -> Dataset:
+    """Read a validation text, using a vocabulary that has been chosen already."""
+
     def encode(block: Block) -> tuple[Block, Encoded]:
         return block, encode_block(block, vocabulary, settings, keep_all=False)
 
@@ -119,9 +133,10 @@ def read_validation(
     return Dataset(corpus, source.name, line_stats.notes(), line_stats.warnings())
 
 
-def _collect(pieces: Iterable[tuple[Block, Encoded]], line_stats: LineStats, folder: str | None) -> Corpus:
+def _collect(encoded: Iterable[tuple[Block, Encoded]], line_stats: LineStats, folder: str | None) -> Corpus:
+    """Join the encoded blocks into one corpus, and count their line statuses in `line_stats`."""
     spill = SpillCorpus(folder)
-    for block, (corpus, statuses) in pieces:
+    for block, (corpus, statuses) in encoded:
         spill.append(corpus)
         line_stats.add(block, statuses)
     return spill.corpus()

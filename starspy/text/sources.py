@@ -1,4 +1,4 @@
-"""Any source of text, as blocks of whole lines: a file, a pipe, compressed data, or Python strings."""
+"""Any source of text is read as blocks of whole lines: a file, a pipe, compressed data, or Python strings."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -19,10 +19,10 @@ ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it
 
 
 class Input:
-    """Text that can be read once."""
+    """A source of text that can be read once. `may_wait` says whether reading can pause, as on a pipe."""
 
     def __init__(self, source: Source, parts: int = 0, name: str = "the given text") -> None:
-        """With `parts`, a path stands for that many numbered gzip files. Paths are checked at once."""
+        """Check the source at once. With `parts`, a path stands for that many numbered gzip files."""
         self.paths: list[str] = []
         self._lines: Iterable[str] = ()
         if isinstance(source, str | os.PathLike):
@@ -39,7 +39,7 @@ class Input:
         self.may_wait = any(path == "-" or not os.path.isfile(path) for path in self.paths)
 
     def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
-        """Each block holds what has arrived, so a line that is typed is not kept waiting for the next."""
+        """Yield the text in blocks. Each holds what has arrived, so a typed line never waits for the next."""
         if not self.paths:
             yield from numbered_blocks(_joined(self._lines, min(most_lines, 2048), self.name), self.name, most_lines)
         for path in self.paths:
@@ -49,7 +49,7 @@ class Input:
 
 
 def _check_sequence(source: object, name: str) -> None:
-    """These can be iterated, but give their keys, column names or rows rather than their texts."""
+    """Refuse mappings and tables, which yield their keys, column names or rows instead of their texts."""
     kind = type(source).__name__
     if isinstance(source, Mapping):
         raise InputError(f"{name} must be a sequence of strings, not a {kind}; pass its .values() or one of them")
@@ -61,7 +61,7 @@ def _check_sequence(source: object, name: str) -> None:
 
 
 def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
-    """Each string is one line, whatever line ends it holds."""
+    """Yield the strings as UTF-8, `count` at a time. Each string is one line, whatever line ends it holds."""
     remaining, done = iter(lines), 0
     while batch := list(islice(remaining, count)):
         try:
@@ -74,6 +74,7 @@ def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
 
 
 def _check_text(line: Any, index: int, name: str) -> None:
+    """Raise an InputError that names the line unless it is a string that can be encoded."""
     try:
         encode("".join([line]))
     except (TypeError, UnicodeEncodeError):
@@ -84,5 +85,6 @@ def _check_text(line: Any, index: int, name: str) -> None:
 
 
 def check_one_reader(*inputs: Input | None) -> None:
+    """Raise an InputError if more than one of the inputs is standard input."""
     if sum(found.paths.count("-") for found in inputs if found) > 1:
         raise InputError("standard input can be read only once; give a file for the other input")

@@ -1,4 +1,4 @@
-"""The white space that separates tokens."""
+"""These are the white space characters that separate tokens."""
 
 from functools import cache
 
@@ -11,7 +11,7 @@ OTHER_SPACES = (
 
 @cache
 def separator_table(kept_spaces: str) -> bytes:
-    """For each code point below U+4000: its length in UTF-8 if it ends a token, or else 0."""
+    """Return a byte for each code point below U+4000: its length in UTF-8 if it ends a token, or else 0."""
     table = bytearray(0x4000)
     for space in {*"\0 \t\n\r", *set(OTHER_SPACES).difference(kept_spaces)}:
         table[ord(space)] = len(space.encode())
@@ -19,4 +19,5 @@ def separator_table(kept_spaces: str) -> bytes:
 
 
 def spaces_in(*texts: bytes) -> str:
+    """Return those of OTHER_SPACES that occur in any of the texts."""
     return "".join(space for space in OTHER_SPACES if any(space.encode() in text for text in texts))

@@ -1,4 +1,4 @@
-"""Learning byte-pair pieces, with SentencePiece. Using them needs no library: see `Vocabulary.pieces_in`."""
+"""SentencePiece learns the word pieces, by byte-pair encoding. `Vocabulary.pieces_in` uses them without that library."""
 
 import io
 import random
@@ -15,19 +15,20 @@ from starspy.system.threads import Task
 from starspy.text.names import Names
 from starspy.text.vocabulary import PIECE_BYTES, Vocabulary
 
-WORD_START = "\u2581"  # SentencePiece's mark; ours is a space
-SHORTEST_PIECE = 3  # bytes, with the mark: shorter ones are in too many words to mean anything
+WORD_START = "\u2581"  # This is SentencePiece's mark; ours is a space.
+SHORTEST_PIECE = 3  # A piece of fewer bytes, counting the mark, is in too many words to mean anything.
 MOST_WORDS = 500_000
 PART_BYTES = 96  # A longer word is learnt from in parts, since SentencePiece skips long sentences.
 MOST_LATER_PARTS = 50_000  # Beyond the words' first parts, a sample of this size bounds time and memory.
 
 
 def library() -> Any:
+    """Import and return SentencePiece, or say how to install it."""
     return require("sentencepiece", "subwords", "-subwords")
 
 
 def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocabulary:
-    """Up to `wanted`. Frequencies are damped, or the pieces would be little else than the frequent words."""
+    """Return up to `wanted` pieces of the vocabulary's words, as a vocabulary of their own."""
     parts = list(_parts(vocabulary, split_bytes))
     pieces: list[bytes] = []
     if alphabet := set("".join(part for part, _ in parts)) - {" "}:
@@ -37,7 +38,7 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocab
             sentence_iterator=(part for part, repeats in parts for _ in range(repeats)),
             model_writer=file,
             model_type="bpe",
-            vocab_size=wanted + min(wanted, 2000) + 500 + len(alphabet),  # the short ones will be dropped
+            vocab_size=wanted + min(wanted, 2000) + 500 + len(alphabet),  # The short ones will be dropped.
             hard_vocab_limit=False,
             normalization_rule_name="identity",
             add_dummy_prefix=False,
@@ -57,14 +58,17 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocab
 
 
 def _parts(vocabulary: Vocabulary, split_bytes: int) -> Iterator[tuple[str, int]]:
-    """The texts to learn from, and how often each counts. A space marks the start of a word."""
+    """Yield the texts to learn from, and how often each counts. A space marks the start of a word.
+
+    The counts are damped, or the pieces would be little else than the frequent words.
+    """
     indices = np.arange(min(vocabulary.words, MOST_WORDS))
     words = [word[: split_bytes or None] for word in vocabulary.names_of(indices).as_bytes()]
     repeats = (np.log2(np.maximum(vocabulary.counts[indices], 1)).astype(int) + 1).tolist()
     later = starts_of(np.array([max(len(word) - 1, 0) // PART_BYTES for word in words], np.int64))
     chosen = np.array(random.Random(0).sample(range(later[-1]), min(int(later[-1]), MOST_LATER_PARTS)), np.int64)
-    owners = np.searchsorted(later, chosen, "right") - 1
+    word_ids = np.searchsorted(later, chosen, "right") - 1
     for word, count in zip(words, repeats, strict=True):
         yield " " + word[:PART_BYTES].decode("utf-8", "ignore"), count
-    for owner, start in zip(owners.tolist(), ((chosen - later[owners] + 1) * PART_BYTES).tolist(), strict=True):
-        yield words[owner][start : start + PART_BYTES].decode("utf-8", "ignore"), repeats[owner]
+    for word_id, start in zip(word_ids.tolist(), ((chosen - later[word_ids] + 1) * PART_BYTES).tolist(), strict=True):
+        yield words[word_id][start : start + PART_BYTES].decode("utf-8", "ignore"), repeats[word_id]

@@ -1,4 +1,4 @@
-"""Tokens to rows, and back.
+"""The vocabulary maps tokens to the rows of a matrix, and back.
 
 The rows of a matrix are the words, then the labels, then any subword pieces. With n-grams there follow
 one zero row, which stands for every bucket that training never saw, and a row for each bucket that it did.
@@ -32,6 +32,7 @@ class Buckets:
 
     @staticmethod
     def of(numbers: Ids, limit: int) -> "Buckets":
+        """Return these sorted buckets, out of `limit` in all, with the guide that finds one quickly."""
         shift = Buckets.shift(len(numbers), limit)
         return Buckets(
             numbers, starts_of(np.bincount(numbers >> shift, minlength=(limit >> shift) + 1)).astype(np.int32)
@@ -39,29 +40,34 @@ class Buckets:
 
     @staticmethod
     def shift(count: int, limit: int) -> int:
-        """Groups hold about one bucket with a row each."""
+        """Return how many low bits of a bucket to drop to get its group, so that a group has about one with a row."""
         return (limit // (count + 2)).bit_length()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Vocabulary:
+    """A model's words and labels with their counts, and its word pieces and n-gram buckets, if it has any."""
+
     names: Names
     counts: Indices
-    words: int
+    words: int  # how many of the names are words; the labels follow them
     slots: Ids  # the hash table over `names`
     buckets: Buckets | None = None
     pieces: "Vocabulary | None" = None
-    origin: str = "the model"
+    origin: str = "the model"  # the path of the model's file, if it has one
 
     @staticmethod
     def of(names: Names, counts: Indices, words: int) -> "Vocabulary":
+        """Return a vocabulary of these names, of which the first `words` are words and the others are labels."""
         return Vocabulary(names, counts, words, lookup.index(names)[0])
 
     def with_buckets(self, numbers: Ids, limit: int) -> "Vocabulary":
+        """Return a copy that has a row for each of these sorted n-gram buckets, out of `limit` in all."""
         return replace(self, buckets=Buckets.of(numbers, limit))
 
     @property
     def entries(self) -> int:
+        """The number of words and labels together."""
         return len(self.names)
 
     @property
@@ -70,14 +76,16 @@ class Vocabulary:
 
     @property
     def zero_row(self) -> int:
+        """The index of the row that stands for every n-gram bucket that training never saw."""
         return self.entries + (self.pieces.entries if self.pieces else 0)
 
     @property
     def rows(self) -> int:
+        """The number of rows in a matrix for this vocabulary."""
         return self.zero_row + (1 + len(self.buckets.numbers) if self.buckets else 0)
 
     def pieces_in(self, words: Names, split_bytes: int) -> tuple[Ids, Floats, Indices]:
-        """The rows of all the pieces that each word contains, their weights, and where each word's start.
+        """Return the rows of the pieces that each word contains, their weights, and where each word's pieces start.
 
         A word's pieces together weigh about as much as the word, however many they are.
         Unless `split_bytes` is 0, only that much of a word is split.
@@ -92,7 +100,7 @@ class Vocabulary:
         return indices + np.int32(self.entries), weights, starts
 
     def find(self, names: Names, prefix: bytes) -> Ids:
-        """The row of each name, or UNKNOWN_WORD or UNKNOWN_LABEL."""
+        """Return the row of each name. An unknown one gets UNKNOWN_LABEL if it has the prefix, or else UNKNOWN_WORD."""
         rows = self._checked(lookup.find, self.names, self.slots, names)
         rows[(rows < 0) & lookup.start_with(names, prefix)] = UNKNOWN_LABEL
         return rows
@@ -104,12 +112,13 @@ class Vocabulary:
         return self.names_of(np.arange(self.entries))
 
     def place_ngrams(self, ids: Ids, limit: int) -> None:
-        """Replace each ~bucket by its row."""
+        """Replace each ~bucket among the ids by that bucket's row, in place."""
         if self.buckets:
             shift = Buckets.shift(len(self.buckets.numbers), limit)
             self._checked(lookup.place_ngrams, ids, self.buckets.numbers, self.buckets.guide, shift, self.zero_row)
 
     def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Make a native call, and report an index that is out of range as damage to the model's file."""
         try:
             return call(*args, **kwargs)
         except IndexError as error:
