@@ -1,4 +1,4 @@
-"""How a setting is declared, and how its value is read and checked. `config` has the settings themselves."""
+"""A flag is declared with `flag`, and its `Flag` reads and checks its values. The other modules declare the flags."""
 
 import dataclasses
 import math
@@ -46,18 +46,20 @@ class Flag(NamedTuple):
     above: float | None = None
     most: float | None = None
     below: float | None = None
-    metavar: str = ""
-    repeats: bool = False
-    numbers: bool = False  # text that lists numbers, which Python may give as they are
+    metavar: str = ""  # what help calls the value, such as FILE
+    repeats: bool = False  # The flag can be given several times, and its value is a list.
+    numbers: bool = False  # The value is text that lists numbers, and Python may give the numbers themselves.
     name: str = ""
     kind: type = str
     enum: type[IntEnum] | None = None  # A whole number becomes a member of this.
 
     @property
     def cli_name(self) -> str:
+        """The flag as it is written on the command line, such as -minCount."""
         return spell(self.name)
 
     def expectation(self) -> str:
+        """Return the accepted values in words, such as "a whole number, at least 1"."""
         if self.choices:
             return " or ".join(filter(None, [", ".join(self.choices[:-1]), self.choices[-1]]))
         bounds = [("at least", self.least), ("above", self.above), ("at most", self.most), ("below", self.below)]
@@ -67,7 +69,7 @@ class Flag(NamedTuple):
         return f"{noun}, {limits}" if limits else noun
 
     def parse(self, text: str) -> Any:
-        """The value that was typed."""
+        """Return the value that a word of the command line stands for, or raise a SettingError."""
         try:
             if self.kind is bool:
                 return TRUTH[text.lower()]
@@ -76,7 +78,7 @@ class Flag(NamedTuple):
             raise SettingError(f"{self.cli_name} must be {self.expectation()}, not {text!r}") from None
 
     def checked(self, value: Any) -> Any:
-        """The value as a plain Python object."""
+        """Return the value as a plain Python object of the flag's type, or raise a SettingError."""
         if self.repeats and isinstance(value, str | os.PathLike):
             return [value]
         if self.numbers and isinstance(value, int | list | tuple):
@@ -102,7 +104,7 @@ class Flag(NamedTuple):
 
     def _within_bounds(self, value: float) -> bool:
         return (
-            abs(value) < (2**64 if self.kind is int else 3e38)  # what native code holds; also rules out NaN
+            abs(value) < (2**64 if self.kind is int else 3e38)  # Native code holds no more. This rules out NaN too.
             and (self.least is None or value >= self.least)
             and (self.above is None or value > self.above)
             and value <= (math.inf if self.most is None else self.most)
@@ -111,11 +113,12 @@ class Flag(NamedTuple):
 
 
 def flag(default: T, help: str, section: Section, **details: Any) -> T:
-    """A dataclass field that is also a flag."""
+    """Declare a dataclass field that is also a flag. `details` are further fields of `Flag`."""
     return dataclasses.field(default=default, metadata={"flag": Flag(default, help, section, **details)})
 
 
 def flags_of(declared: type) -> dict[str, Flag]:
+    """Return the flags that a dataclass declares, by name, each with its name and type filled in."""
     found = {}
     for field in dataclasses.fields(declared):
         kinds = [kind for kind in get_args(field.type) or [field.type] if kind is not type(None)]
@@ -126,24 +129,26 @@ def flags_of(declared: type) -> dict[str, Flag]:
 
 
 def spell(name: str) -> str:
-    """dropout_lhs -> -dropoutLHS"""
+    """Return the command line's form of a Python name, such as -dropoutLHS for dropout_lhs."""
     first, *others = name.split("_")
     others = [word.upper() if word in ("lhs", "rhs") else word.title() for word in others]
     return "-K" if name == "k" else "".join(["-", first, *others])
 
 
 def show(value: Any) -> str:
-    """A value as one would type it."""
+    """Return a value as one would write it on the command line."""
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0")
 
 
 def as_flags(values: Mapping[str, Any]) -> str:
+    """Return the values as flags that can be pasted into a shell, leaving out those that are None."""
     from shlex import quote
 
     return " ".join(f"{spell(name)} {quote(show(value))}" for name, value in values.items() if value is not None)
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
+    """Return "; did you mean ...?" with the known name that is most like a mistyped one, or "" if none is close."""
     from difflib import get_close_matches
 
     plain = {name.replace("_", "").replace("-", "").lower(): name for name in known}

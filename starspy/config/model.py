@@ -9,24 +9,42 @@ from starspy.errors import SettingError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelSettings:
-    """All that the matrices, the encoders and the score depend on."""
+    """The settings on which the matrices, the encoders and the score depend."""
 
-    dim: int = flag(100, "The length of a vector.", Section.MODEL, least=1, most=65_536)
-    similarity: str = flag("cosine", "How two vectors are scored.", Section.MODEL, choices=("cosine", "dot"))
-    p: float = flag(0.5, "With dot, a bag's sum is divided by its size to this power.", Section.MODEL, least=0, most=10)
-    normalize_weights: bool = flag(
-        False, "Scale each bag's weights to a root mean square of 1, so that their unit does not matter.", Section.INPUT
+    dim: int = flag(100, "How many numbers a vector has.", Section.MODEL, least=1, most=65_536)
+    similarity: str = flag(
+        "cosine",
+        "How two vectors are compared: by their cosine or their dot product.",
+        Section.MODEL,
+        choices=("cosine", "dot"),
     )
-    share_emb: bool = flag(True, "Use one matrix for both sides.", Section.MODEL)
+    p: float = flag(
+        0.5,
+        "With -similarity dot, the sum of a text's vectors is divided by their number to this power.",
+        Section.MODEL,
+        least=0,
+        most=10,
+    )
+    normalize_weights: bool = flag(
+        False,
+        "Scale each text's token weights to a root mean square of 1, so that their unit does not matter.",
+        Section.INPUT,
+    )
+    share_emb: bool = flag(True, "Give a token the same vector in an input as in a label or document.", Section.MODEL)
     encoder: str = flag(
-        "bag", "Sum the input's words, or read their order too.", Section.MODEL, choices=("bag", "conv")
+        "bag",
+        "How an input becomes a vector: bag sums its words, and conv reads their order too.",
+        Section.MODEL,
+        choices=("bag", "conv"),
     )
 
     conv_width: str = flag(
-        "5", "How many words a filter covers; several, as in 3,4,5.", Section.CONVOLUTION, numbers=True
+        "5", "How many words a filter covers. Give several widths as 3,4,5.", Section.CONVOLUTION, numbers=True
     )
     conv_filters: int = flag(1000, "How many filters each width has.", Section.CONVOLUTION, least=1, most=100_000)
-    activation: str = flag("tanh", "What follows a filter.", Section.CONVOLUTION, choices=("tanh", "relu"))
+    activation: str = flag(
+        "tanh", "The function that is applied to a filter's output.", Section.CONVOLUTION, choices=("tanh", "relu")
+    )
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[1-9]\d?(,[1-9]\d?){0,15}", self.conv_width):
@@ -38,5 +56,11 @@ class ModelSettings:
         return self.similarity == "cosine"
 
     @property
+    def convolves(self) -> bool:
+        """Whether the input is encoded by a convolution, rather than as a bag of words."""
+        return self.encoder == "conv"
+
+    @property
     def widths(self) -> list[int]:
+        """The widths of the convolution's filters, in words."""
         return [int(width) for width in self.conv_width.split(",")]

@@ -1,4 +1,4 @@
-"""The training modes."""
+"""A training mode says what is predicted from what."""
 
 from enum import IntEnum
 

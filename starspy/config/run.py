@@ -11,49 +11,59 @@ Source = str | os.PathLike[str] | Iterable[str]  # This is a path, "-", or the l
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RunOptions:
-    """What `train` reads and writes, and on what it runs. Other commands share some of these."""
+    """The options that say what `train` reads and writes, and on what it runs. Other commands share some."""
 
     train_file: Source | None = flag(
         None, "The text to learn from; - is standard input.", Section.FILES, metavar="FILE"
     )
     model: str | None = flag(None, "The model file.", Section.FILES, metavar="FILE")
     validation_file: Source | None = flag(
-        None, "Keep the epoch with the least loss on this.", Section.FILES, metavar="FILE"
+        None,
+        "Measure the loss on this text after each epoch, and keep the best epoch's model.",
+        Section.FILES,
+        metavar="FILE",
     )
     init_model: str | None = flag(
-        None, "Go on from this model, adding new words and labels.", Section.FILES, metavar="FILE"
+        None, "Start from this model, and add the new words and labels to it.", Section.FILES, metavar="FILE"
     )
     tsv: bool = flag(True, "Also write the vectors as text, to MODEL.tsv.", Section.FILES)
 
     compress_file: str = flag(
         "", "Read FILE00.gz, FILE01.gz, ... in place of FILE.", Section.INPUT, choices=("gzip", "none")
     )
-    num_gz_file: int = flag(1, "How many such parts there are.", Section.INPUT, least=1, most=100_000)
+    num_gz_file: int = flag(1, "How many numbered files -compressFile reads.", Section.INPUT, least=1, most=100_000)
 
     save_every_epoch: bool = flag(False, "Save the model and a checkpoint after each epoch.", Section.SCHEDULE)
-    save_temp_model: bool = flag(False, "Name those models MODEL_epoch1, MODEL_epoch2, ...", Section.SCHEDULE)
-    resume: bool = flag(False, "Go on from MODEL.checkpoint, if there is one.", Section.SCHEDULE)
+    save_temp_model: bool = flag(
+        False, "Name the models of -saveEveryEpoch MODEL_epoch1, MODEL_epoch2, ...", Section.SCHEDULE
+    )
+    resume: bool = flag(False, "Continue an interrupted run from MODEL.checkpoint, if there is one.", Section.SCHEDULE)
 
     preset: str = flag(
-        "none", "Choose the untyped training flags by the data.", Section.TUNING, choices=("none", "strong")
+        "none",
+        "With strong, pick the training flags that you have not given, from the shape of the data.",
+        Section.TUNING,
+        choices=("none", "strong"),
     )
     autotune: float | None = flag(None, "Search for good flags, for this many seconds in all.", Section.TUNING, above=0)
 
-    cache_dir: str | None = flag(None, "Keep the encoded text here, for later runs too.", Section.SCALE, metavar="DIR")
+    cache_dir: str | None = flag(
+        None, "Keep the parsed text in this folder, so that later runs can reuse it.", Section.SCALE, metavar="DIR"
+    )
     ray: str | None = flag(
         None, "Train on this Ray cluster; local starts a private one.", Section.SCALE, metavar="ADDRESS"
     )
     workers: int = flag(2, "How many Ray workers share the text.", Section.SCALE, least=1, most=4096)
     rounds: int | None = flag(
         None,
-        "How many times an epoch they exchange their changes: by default 2, or one for each worker.",
+        "How often in an epoch the Ray workers merge their changes: by default twice, or once for each worker.",
         Section.SCALE,
         least=1,
         most=100_000,
     )
 
     thread: int | None = flag(
-        None, "How many threads; the default and the cap are the usable cores.", Section.OTHER, **COUNT
+        None, "How many threads to use. The default, and the most, is one for each usable core.", Section.OTHER, **COUNT
     )
     verbose: bool = flag(False, "Say more about the progress.", Section.OTHER)
     debug: bool = flag(False, "Print internal detail too.", Section.OTHER)

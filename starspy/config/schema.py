@@ -48,12 +48,12 @@ FOREIGN = (
     *("label", "normalize_text", "use_weight", "weight_sep", "normalize_weights", "file_format"),
     *("similarity", "p", "train_mode"),
 )
-# Other programs' files hold no more than this, unless they say so.
+# A model from another program has these settings, unless its file says otherwise.
 PLAIN: Overrides = {"encoder": "bag", "subwords": 0, "share_emb": True}
 
 
 def split(overrides: Overrides) -> tuple[dict[str, Any], Options]:
-    """Check the overrides, and return those that are settings, and the options."""
+    """Check the overrides, and return a dict of those that are settings, and the others as Options."""
     for name in overrides:
         if name not in FLAGS:
             raise SettingError(f"there is no setting {name!r}{suggestion(name, FLAGS)}")
@@ -62,6 +62,7 @@ def split(overrides: Overrides) -> tuple[dict[str, Any], Options]:
 
 
 def _check_values(values: Settings | Options, flags: Mapping[str, Flag]) -> None:
+    """Check each value that is not its flag's default, and replace it by a plain Python object."""
     for name, value in vars(values).items():
         if value is not flags[name].default:
             object.__setattr__(values, name, flags[name].checked(value))

@@ -9,44 +9,62 @@ from starspy.errors import SettingError
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TextSettings:
-    """All that the tokeniser, the vocabulary and the corpus depend on."""
+    """The settings on which the tokeniser, the vocabulary and the corpus depend."""
 
     file_format: str = flag(
         "fastText",
-        "Words and labels in any order, or documents between tabs.",
+        "What a line holds: words and labels in any order (fastText), or documents between tabs (labelDoc).",
         Section.INPUT,
         choices=("fastText", "labelDoc"),
     )
     train_mode: Mode = flag(
         Mode.INPUT_TO_LABEL,
-        "What a line pairs. 0: input and a label. 1: other labels and one. 2: one label and the others. "
-        "3: two labels. 4: first and second label. 5: context and word.",
+        "What is predicted from what. 0: a label from the words. 1: one label from the others. "
+        "2: the other labels from one. 3: one label from another. 4: the second label from the first. "
+        "5: a word from the words around it.",
         Section.EXAMPLES,
         least=0,
         most=5,
     )
-    label: str = flag("__label__", "The prefix that marks a label; if empty, every token is one.", Section.INPUT)
+    label: str = flag(
+        "__label__", "The prefix that marks a label; if it is empty, every token is a label.", Section.INPUT
+    )
     use_weight: bool = flag(False, "Read token:0.3 as a token of weight 0.3.", Section.INPUT)
-    weight_sep: str = flag(":", "The character before a weight.", Section.INPUT)
+    weight_sep: str = flag(":", "The character between a token and its weight.", Section.INPUT)
     normalize_text: bool = flag(False, "Lower-case the words, and turn the digits of numbers into 0.", Section.INPUT)
     text_rules: str = flag(
-        "unicode", "Whose way of cleaning tokens.", Section.INTERNAL, choices=("unicode", "starspace")
+        "unicode",
+        "Which rules clean the tokens: Unicode's or StarSpace's.",
+        Section.INTERNAL,
+        choices=("unicode", "starspace"),
     )
     kept_spaces: str = flag("", "The white space that stays inside this model's tokens.", Section.INTERNAL)
     split_bytes: int = flag(
-        0, "How much of a word is split into pieces; 0 is all.", Section.INTERNAL, least=0, most=INT32_MAX
+        0, "How many bytes of a word are split into pieces; 0 is all.", Section.INTERNAL, least=0, most=INT32_MAX
     )
 
-    min_count: int = flag(1, "Leave out words that occur less often.", Section.VOCABULARY, least=0, most=INT32_MAX)
-    min_count_label: int = flag(
-        1, "Leave out labels that occur less often.", Section.VOCABULARY, least=0, most=INT32_MAX
+    min_count: int = flag(
+        1, "Leave out words that occur fewer times than this.", Section.VOCABULARY, least=0, most=INT32_MAX
     )
-    ngrams: int = flag(1, "Add each run of up to this many words as a feature.", Section.VOCABULARY, least=0, most=64)
+    min_count_label: int = flag(
+        1, "Leave out labels that occur fewer times than this.", Section.VOCABULARY, least=0, most=INT32_MAX
+    )
+    ngrams: int = flag(
+        1,
+        "Also learn vectors for runs of up to this many words, such as pairs with 2.",
+        Section.VOCABULARY,
+        least=0,
+        most=64,
+    )
     bucket: int = flag(
         2_000_000, "How many buckets n-grams are hashed into.", Section.VOCABULARY, least=0, most=INT32_MAX
     )
     subwords: int = flag(
-        0, "Learn this many word pieces, and add a word's to its bag.", Section.VOCABULARY, least=0, most=10**7
+        0,
+        "Also learn vectors for this many pieces of words, which helps with rare and unseen words.",
+        Section.VOCABULARY,
+        least=0,
+        most=10**7,
     )
 
     def __post_init__(self) -> None:
