@@ -31,8 +31,8 @@ def deferred_interrupts() -> Iterator[list[BaseException]]:
                     signal.signal(number, defer)
         yield raised
     finally:
-        for number, handler in handlers.items():
-            if signal.getsignal(number) is defer:  # A handler may have replaced itself.
-                signal.signal(number, handler)
+        for deferred, handler in handlers.items():
+            if signal.getsignal(deferred) is defer:  # A handler may have replaced itself.
+                signal.signal(deferred, handler)
         if raised:
             raise raised[0]

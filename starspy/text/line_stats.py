@@ -64,8 +64,8 @@ class LineStats:
         self.usable += other.usable
         self.lines += other.lines
         self._sample += other._sample
-        for status, skipped in self._unusable.items():
-            skipped.absorb(other._unusable[status])
+        for status, lines in self._unusable.items():
+            lines.absorb(other._unusable[status])
 
     def require_lines(self) -> None:
         """Raise an InputError if the input has only blank lines, or none."""
@@ -99,10 +99,10 @@ class LineStats:
     def notes(self) -> list[str]:
         """Return a message for each reason why lines were skipped."""
         return [
-            f"skipped {skipped.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {skipped.first})"
-            + (f"; {self._advice(status)}" if 2 * skipped.count > self.lines and not self._stuck_labels() else "")
-            for status, skipped in self._unusable.items()
-            if skipped.count
+            f"skipped {lines.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {lines.first})"
+            + (f"; {self._advice(status)}" if 2 * lines.count > self.lines and not self._stuck_labels() else "")
+            for status, lines in self._unusable.items()
+            if lines.count
         ]
 
     def warnings(self) -> list[str]:

@@ -101,7 +101,7 @@ class SpillWeights(SpillArray):
         self._pending_ones = 0
 
     def extend(self, weights: Floats | None, count: int) -> None:
-        """Append the weights of `count` items. None stands for ones, which are written only once a block has weights."""
+        """Append the weights of `count` items. None stands for ones, which are written only if they are needed."""
         self._pending_ones += count if weights is None else 0
         while self._pending_ones and (weights is not None or self.size):
             ones = np.ones(min(self._pending_ones, 1 << 20), np.float32)

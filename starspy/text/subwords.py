@@ -1,4 +1,4 @@
-"""SentencePiece learns the word pieces, by byte-pair encoding. `Vocabulary.pieces_in` uses them without that library."""
+"""SentencePiece learns the word pieces, by byte-pair encoding. `Vocabulary.pieces_in` uses them without it."""
 
 import io
 import random
