@@ -9,6 +9,7 @@ import pytest
 import starspy
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
+from starspy.text import subwords
 from starspy.text.names import Names
 
 WORDS = {"food": ["sourdough", "cinnamon", "croissant"], "sky": ["telescope", "andromeda", "созвездие"]}
@@ -75,7 +76,7 @@ def test_a_very_long_token_has_each_piece_once(tmp_path):
 
 
 def test_pieces_are_learnt_on_a_daemon_thread(monkeypatch):
-    trainer, threads = starspy.subwords.library().SentencePieceTrainer, []
+    trainer, threads = subwords.library().SentencePieceTrainer, []
     train = trainer.train
     monkeypatch.setattr(trainer, "train", lambda **given: (threads.append(threading.current_thread()), train(**given)))
     starspy.train(LINES, subwords=40, epoch=0)
