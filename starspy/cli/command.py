@@ -11,7 +11,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from starspy.cli.arguments import Command
+from starspy.cli.grammar import Command
 from starspy.config.flags import Flag, show
 from starspy.config.schema import FLAGS
 

@@ -1,6 +1,6 @@
 """The flags that several commands share."""
 
-from starspy.cli.arguments import Argument
+from starspy.cli.grammar import Argument
 from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, SETTINGS
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from starspy.cli.arguments import Invocation
+from starspy.cli.grammar import Invocation
 from starspy.config.schema import FOREIGN, SETTINGS
 from starspy.errors import counted
 from starspy.formats.loading import load_model

@@ -3,8 +3,8 @@ import io
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config.schema import FOREIGN, Options

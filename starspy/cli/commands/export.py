@@ -1,5 +1,5 @@
-from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import load
 from starspy.config.flags import as_flags
 from starspy.config.schema import FOREIGN, Settings

@@ -1,5 +1,5 @@
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.config.schema import FOREIGN
 from starspy.retrieval.index import build_index

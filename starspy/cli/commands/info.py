@@ -1,7 +1,7 @@
 from typing import Any
 
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
 from starspy.config.flags import show, spell

@@ -1,5 +1,5 @@
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import FOR_QUERIES, load
 from starspy.cli.streaming import stream_matches
 from starspy.config.schema import FOREIGN

@@ -1,7 +1,7 @@
 import os
 
-from starspy.cli.arguments import Argument, Command, Invocation
 from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import load
 from starspy.config.schema import FOREIGN
 from starspy.formats.saving import save_quantized

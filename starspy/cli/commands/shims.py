@@ -2,7 +2,7 @@ import os
 import shlex
 import sys
 
-from starspy.cli.arguments import Argument, Command, Invocation
+from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.errors import OutputError, explained
 from starspy.system.outputs import replacing
 from starspy.system.reporting import Console

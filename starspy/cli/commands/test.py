@@ -1,7 +1,7 @@
 import math
 
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.process import emit
 from starspy.cli.streaming import to_json
 from starspy.config.flags import Section, as_flags

@@ -1,7 +1,7 @@
 from contextlib import suppress
 
-from starspy.cli.arguments import Command, Invocation
 from starspy.cli.flag_sets import TRAIN_AND_TEST
+from starspy.cli.grammar import Command, Invocation
 from starspy.cli.process import emit
 from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, FOR_TEST, Options

@@ -3,8 +3,8 @@
 from contextlib import suppress
 
 from starspy.cli import app
-from starspy.cli.arguments import Invocation
 from starspy.cli.commands import test, train
+from starspy.cli.grammar import Invocation
 from starspy.cli.process import emit
 from starspy.cli.programs import banners
 from starspy.config.schema import Options, Settings
