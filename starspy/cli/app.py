@@ -7,7 +7,7 @@ import typer
 from starspy import __version__
 from starspy.cli.command import invoke, register
 from starspy.cli.grammar import HELP_FLAGS, Command
-from starspy.cli.process import emit
+from starspy.cli.output import emit
 from starspy.config.flags import suggestion
 from starspy.errors import SettingError
 

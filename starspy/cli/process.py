@@ -10,8 +10,7 @@ from types import FrameType
 from typing import NoReturn
 
 from starspy._native.traps import exit_on_bus_error
-from starspy.errors import OutputError, SettingError, StarspyError, explained
-from starspy.system.outputs import write_fully
+from starspy.errors import SettingError, StarspyError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 OVERWRITTEN = b"starspy: a model, index or cache was overwritten while in use; replace such a file with mv, not cp\n"
@@ -64,9 +63,3 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     for each in STOP_SIGNALS:
         signal.signal(each, signal.SIG_IGN)
     raise KeyboardInterrupt
-
-
-def emit(data: bytes | memoryview | str) -> None:
-    """Write to standard output, at once, whatever the locale."""
-    with explained(OutputError, "cannot write to standard output"):
-        write_fully(1, data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data)

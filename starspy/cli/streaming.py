@@ -1,13 +1,11 @@
 """What the queries share: a record for each line of input, written as soon as it is known."""
 
-import json
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from starspy._native import printing
-from starspy.cli.process import emit
+from starspy.cli.output import emit, to_json
 from starspy.config.schema import Options
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.search import Matches, Search
@@ -34,14 +32,6 @@ def stream_matches(search: Search, source: Input) -> None:
 def warn_of_unknown_lines(encoder: QueryEncoder) -> None:
     if warning := encoder.warning():
         Console().warn(warning)
-
-
-def to_json(value: Any, indent: int | None = None) -> bytes:
-    """A byte that is not UTF-8 becomes a \\udcXX escape. So do the separators at which some readers cut lines."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent)
-    for separator in "\x85\u2028\u2029":
-        text = text.replace(separator, f"\\u{ord(separator):04x}")
-    return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
 def _as_columns(search: Search, matches: Matches) -> Text:

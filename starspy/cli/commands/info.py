@@ -2,8 +2,7 @@ from typing import Any
 
 from starspy.cli.flag_sets import ANYWHERE, MODEL
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.process import emit
-from starspy.cli.streaming import to_json
+from starspy.cli.output import emit, to_json
 from starspy.config.flags import show, spell
 from starspy.config.schema import FLAGS, FOREIGN, SETTINGS
 from starspy.errors import ModelError

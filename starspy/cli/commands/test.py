@@ -2,8 +2,7 @@ import math
 
 from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.process import emit
-from starspy.cli.streaming import to_json
+from starspy.cli.output import emit, to_json
 from starspy.config.flags import Section, as_flags
 from starspy.config.schema import FLAGS, FOREIGN
 from starspy.evaluation.metrics import Metrics, evaluate

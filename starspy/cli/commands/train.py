@@ -2,7 +2,7 @@ from contextlib import suppress
 
 from starspy.cli.flag_sets import TRAIN_AND_TEST
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.process import emit
+from starspy.cli.output import emit
 from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, FOR_TEST, Options
 from starspy.system.reporting import Console

@@ -1,7 +1,7 @@
 """The lines that StarSpace prints around its results. Other tools count them."""
 
 from starspy.cli.models import FOR_QUERIES
-from starspy.cli.process import emit
+from starspy.cli.output import emit
 from starspy.config.flags import spell
 from starspy.config.schema import Options, Overrides, Settings
 from starspy.formats.loading import LoadedModel, open_model

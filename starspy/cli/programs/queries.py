@@ -8,7 +8,7 @@ import numpy as np
 from starspy._native.printing import print_rows
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
 from starspy.cli.grammar import Argument, Command, Invocation
-from starspy.cli.process import emit
+from starspy.cli.output import emit
 from starspy.cli.programs import banners
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config.schema import OPTIONS

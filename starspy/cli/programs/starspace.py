@@ -5,7 +5,7 @@ from contextlib import suppress
 from starspy.cli import app
 from starspy.cli.commands import test, train
 from starspy.cli.grammar import Invocation
-from starspy.cli.process import emit
+from starspy.cli.output import emit
 from starspy.cli.programs import banners
 from starspy.config.schema import Options, Settings
 from starspy.evaluation.metrics import evaluate

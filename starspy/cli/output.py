@@ -1,0 +1,21 @@
+"""Results go to standard output through this module. Notes and warnings go to a `Console` instead."""
+
+import json
+from typing import Any
+
+from starspy.errors import OutputError, explained
+from starspy.system.outputs import write_fully
+
+
+def emit(data: bytes | memoryview | str) -> None:
+    """Write to standard output without buffering, as UTF-8 whatever the locale."""
+    with explained(OutputError, "cannot write to standard output"):
+        write_fully(1, data.encode("utf-8", "surrogateescape") if isinstance(data, str) else data)
+
+
+def to_json(value: Any, indent: int | None = None) -> bytes:
+    """Return the value as JSON and a line end. A byte that is not UTF-8 becomes a \\udcXX escape."""
+    text = json.dumps(value, ensure_ascii=False, indent=indent)
+    for separator in "\x85\u2028\u2029":  # Some readers cut lines at these.
+        text = text.replace(separator, f"\\u{ord(separator):04x}")
+    return text.encode("utf-8", "backslashreplace") + b"\n"
