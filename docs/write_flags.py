@@ -1,6 +1,7 @@
 """Prints docs/flags.md, from the settings. `make docs` runs it."""
 
-from starspy.cli.app import COMMANDS, find
+from starspy.cli import commands
+from starspy.cli.discovery import all_commands
 from starspy.config.flags import Flag, Section, as_flags, show
 from starspy.config.schema import FLAGS, SETTINGS
 from starspy.model.encoders import ConvolutionEncoder
@@ -21,7 +22,7 @@ Two choices change other defaults. `-loss warp` brings `-negSearchLimit {WARP_DR
 
 
 def row(flag: Flag) -> str:
-    users = [name for name in COMMANDS if flag.name in find(name).shown]
+    users = [name for name, command in all_commands(commands) if flag.name in command.shown]
     default = "" if flag.default in (None, "", ()) else f"`{show(flag.default)}`"
     cells = [f"`{flag.cli_name}`{' †' * (flag.name in SETTINGS)}", f"`{flag.name}`", default]
     cells += [flag.metavar.lower() or flag.expectation(), flag.help, "all" if len(users) > 7 else ", ".join(users)]

@@ -1,44 +1,44 @@
-"""Finds the command. Only its module is imported."""
+"""The Typer app at the root of the tree of commands, with the flags that come before any command."""
 
-from importlib import import_module
+import os
+from typing import Annotated
 
 import typer
 
 from starspy import __version__
-from starspy.cli.command import invoke, register
-from starspy.cli.grammar import HELP_FLAGS, Command
 from starspy.cli.output import emit
-from starspy.config.flags import suggestion
-from starspy.errors import SettingError
+from starspy.cli.tree import LazyGroup
 
-COMMANDS = ("train", "test", "embed", "nearest", "predict", "info", "export", "quantize", "index", "plot", "shims")
-ABOUT = """Embed words, tags, documents, items and graph entities in one space, by learning to rank.
-
-Each command has its own --help. --version prints the version."""
+app = typer.Typer(cls=LazyGroup, options_metavar="")
 
 
-def find(name: str) -> Command:
-    command: Command = import_module(f"starspy.cli.commands.{name}").COMMAND
-    return command
-
-
-def main(arguments: list[str]) -> None:
-    if arguments[:1] == ["help"]:
-        arguments = [*arguments[1:2], "--help"]
-    name = arguments[0] if arguments else None
-    app = typer.Typer(add_completion=False, help=ABOUT, options_metavar="")
-    if name in ("--version", "-version"):
+def _print_version(asked: bool, context: typer.Context) -> None:
+    if asked and not context.resilient_parsing:
         emit(f"starspy {__version__}\n")
-    elif name in HELP_FLAGS:
-        for each in COMMANDS:
-            register(app, each, find(each))
-        invoke(app, ["--help"], "starspy")
-    elif name in COMMANDS:
-        command = find(name)
-        for_help = command.wants_help(arguments[1:])
-        register(app, name, command, for_help)
-        invoke(app, ["--help"] if for_help else arguments[1:], f"starspy {name}")
-    elif name is None:
-        raise SettingError(f"give a command: {', '.join(COMMANDS)}; or --help")
-    else:
-        raise SettingError(f"there is no command {name!r}{suggestion(name, COMMANDS) or '; see starspy --help'}")
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", "-version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Embed words, tags, documents, items and graph entities in one space, by learning to rank.
+
+    Each command has its own --help.
+    """
+
+
+def main(words: list[str]) -> None:
+    """Run the command that the words name, or answer a shell that asks how to complete them."""
+    group = typer.main.get_command(app)
+    if os.environ.get("_STARSPY_COMPLETE"):
+        group.main(words, "starspy")
+    # Typer's own `main` would turn interrupts and closed pipes into exit statuses, which are for `process` to choose.
+    try:
+        with group.make_context("starspy", words) as context:
+            group.invoke(context)
+    except typer.Exit as ending:
+        if ending.exit_code:
+            raise SystemExit(ending.exit_code) from None

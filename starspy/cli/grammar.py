@@ -31,9 +31,6 @@ class Command(NamedTuple):
     ignored: tuple[str, ...] = ()  # those that it takes besides
     required: tuple[str, ...] = ()
 
-    def wants_help(self, words: list[str]) -> bool:
-        return any(flag in HELP_FLAGS for flag, _ in _pairs(words))
-
     def parse(self, words: list[str]) -> Invocation:
         arguments: list[str] = []
         overrides: dict[str, Any] = {}
@@ -67,6 +64,11 @@ class Command(NamedTuple):
             raise SettingError(f"this command has no use for {flag.cli_name}; see its --help")
         known = [FLAGS[name].cli_name for name in (*self.shown, *self.ignored)]
         raise SettingError(f"there is no flag {spelling}{suggestion(spelling, known) or '; see --help'}")
+
+
+def wants_help(words: list[str]) -> bool:
+    """Return whether one of the flags asks for help. A flag's value, as in `-label -h`, does not."""
+    return any(flag in HELP_FLAGS for flag, _ in _pairs(words))
 
 
 def _pairs(words: list[str]) -> Iterator[tuple[str | None, str | None]]:

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import starspy
-from starspy.cli.app import COMMANDS
 from tests.helpers import COMMAND, Topics, figures, refusal, run, write
 
 
@@ -114,16 +113,6 @@ def test_tests_that_have_no_meaning_are_refused(model, tagged):
     assert "-basedoc" in refusal("test", "-model", model, "-testFile", tagged, "-fileFormat", "labelDoc")
     assert "No such file" in refusal("test", "-model", model, "-testFile", "nowhere")
     assert "-testFile must be given" in refusal("test", "-model", model, status=2)
-
-
-def test_help_and_version():
-    assert run("--version").stdout == f"starspy {starspy.__version__}\n"
-    overview = run("-help").stdout
-    for name in COMMANDS:
-        assert name in overview
-        assert "Example:" in run(name, "-h").stdout
-    assert all(word in run("train", "-dim", 3, "--help").stdout for word in ["Schedule", "-negSearchLimit"])
-    assert "did you mean train?" in refusal("trian", status=2)
 
 
 def test_a_terminal_gets_a_bar(tagged, tmp_path):

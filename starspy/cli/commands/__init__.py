@@ -1,1 +1,10 @@
-"""The commands of `starspy`, one module each."""
+"""The commands of `starspy`: each module here is a command, and each package is a group of commands.
+
+To add `starspy NAME`, write `NAME.py` with a `COMMAND`, as `plot.py` does. The docstring of the function that it runs
+is its help, and its flags are declared in `starspy.config`. To add `starspy GROUP NAME`, put such modules in a package
+`GROUP/`; the first paragraph of the package's docstring is the group's help. Nothing needs to be registered.
+A module whose name starts with an underscore is not a command.
+"""
+
+# Help lists these in the order of a user's work, and any others after them.
+LISTED_FIRST = ("train", "test", "embed", "nearest", "predict", "info", "export", "quantize", "index", "plot")

@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy._native.printing import print_rows
 from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
-from starspy.cli.grammar import Argument, Command, Invocation
+from starspy.cli.grammar import Argument, Command, Invocation, wants_help
 from starspy.cli.output import emit
 from starspy.cli.programs import banners
 from starspy.cli.streaming import stream, warn_of_unknown_lines
@@ -119,7 +119,7 @@ COMMANDS = {
 
 def main(arguments: list[str]) -> None:
     command, words = COMMANDS[arguments[0]], arguments[1:]
-    if command.wants_help(words):
+    if wants_help(words):
         emit(f"usage: {command.example}\n")
     else:
         command.run(command.parse(words))

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from starspy.cli import app
 from starspy.cli.commands import test, train
-from starspy.cli.grammar import Invocation
+from starspy.cli.grammar import Invocation, wants_help
 from starspy.cli.output import emit
 from starspy.cli.programs import banners
 from starspy.config.schema import Options, Settings
@@ -41,9 +41,9 @@ class Log(train.Log):
 
 def main(arguments: list[str]) -> None:
     name, words = "".join(arguments[1:2]), arguments[2:]
-    if name == "train" and not train.COMMAND.wants_help(words):
+    if name == "train" and not wants_help(words):
         _train(train.COMMAND.parse(words))
-    elif name == "test" and not test.COMMAND.wants_help(words):
+    elif name == "test" and not wants_help(words):
         _test(test.COMMAND.parse(words))
     else:
         app.main(arguments[1:])
