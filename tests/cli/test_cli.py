@@ -19,8 +19,14 @@ def test_train_and_test(tagged, tmp_path):
     assert result.stderr.count("epoch") == 3
     assert np.loadtxt(f"{model}.tsv", usecols=range(1, 9)) == pytest.approx(starspy.load(model).left, rel=1e-5)
     assert run("test", "-testFile", tagged, "-model", model, "-dim", 77).stdout == (
-        "Evaluation Metrics : \nhit@1: 1 hit@10: 1 hit@20: 1 hit@50: 1 mean ranks : 1 Total examples : 400\n"
+        "MRR: 1\nEvaluation Metrics : \nhit@1: 1 hit@10: 1 hit@20: 1 hit@50: 1 mean ranks : 1 Total examples : 400\n"
     )
+
+
+def test_the_mean_reciprocal_rank_comes_before_starspaces_two_lines(model, tmp_path):
+    lines = write(tmp_path / "t", ["w1_1 __label__1", "w2_2 __label__2", "unheard __label__3"])
+    output = run("test", "-model", model, "-testFile", lines, "-perLabel", "true").stdout.splitlines()
+    assert output[-3:-1] == ["MRR: 0.666667", "Evaluation Metrics : "]
 
 
 def test_the_model_keeps_its_settings(tmp_path):

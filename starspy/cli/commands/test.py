@@ -23,7 +23,10 @@ def run(call: Invocation) -> None:
     source = Input(options.test_file or "", options.parts)
     console = Console(options.verbose, options.debug)
     figures = evaluate(open_for_test(call, console).model, source, options, console)
-    emit(to_json(figures) if options.json else summary(figures))
+    if options.json:
+        emit(to_json(figures))
+    else:
+        emit(f"{per_label_table(figures)}MRR: {figures['mrr']:g}\n{starspace_summary(figures)}")
 
 
 def open_for_test(call: Invocation, console: Console) -> LoadedModel:
@@ -37,14 +40,20 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     return loaded._replace(model=model)
 
 
-def summary(figures: Metrics) -> str:
+def per_label_table(figures: Metrics) -> str:
+    """Return the table that -perLabel asks for, or an empty string."""
     lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in figures else []
     for name, row in figures.get("per_label", {}).items():
         name = name.replace("\t", " ")
         lines.append(f"{name}\t{row['precision']:g}\t{row['recall']:g}\t{row['f1']:g}\t{row['support']}")
+    return "".join(f"{line}\n" for line in lines)
+
+
+def starspace_summary(figures: Metrics) -> str:
+    """Return the two lines with which StarSpace ends a test. Scripts read them, so they must stay last."""
     hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
     totals = f"mean ranks : {figures['mean_rank'] or math.nan:g} Total examples : {figures['examples']}"
-    return "\n".join([*lines, "Evaluation Metrics : ", f"{hits} {totals}", ""])
+    return f"Evaluation Metrics : \n{hits} {totals}\n"
 
 
 COMMAND = Command(

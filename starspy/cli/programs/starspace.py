@@ -79,4 +79,4 @@ def _test(call: Invocation) -> None:
     if loaded.format != "vectors":
         banners.print_loaded_arguments(model, options)
     banners.print_candidates(int(figures["candidates"]), options)
-    emit(test.summary(figures))
+    emit(test.per_label_table(figures) + test.starspace_summary(figures))
