@@ -70,14 +70,19 @@ class Warner(Reporter):
 
 
 class Console(Reporter):
-    """Standard error: a line an epoch or, on a terminal, a bar."""
+    """A reporter that prints to standard error.
+
+    A terminal gets a progress bar and the last epoch's line. A log gets the lines of the first epoch, the last, and
+    each that ends a tenth of the run. With -verbose or a validation file, both get a line for every epoch.
+    """
 
     def __init__(self, verbose: bool = False, debug: bool = False) -> None:
         self._verbose, self._debug = verbose or debug, debug
         self._terminal = bool(sys.stderr and sys.stderr.isatty())
         self._bar: tqdm[Any] | None = None
         self._began = self._training_began = time.monotonic()
-        self._last_epoch = ""
+        self._first_epoch = True
+        self._withheld_line = ""  # This is the latest epoch's line, unless that has been printed.
 
     def note(self, message: str) -> None:
         with suppress(OSError):  # a closed log is no reason to lose a run
@@ -96,6 +101,7 @@ class Console(Reporter):
 
     def start(self) -> None:
         self._training_began = time.monotonic()
+        self._first_epoch, self._withheld_line = True, ""
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
         if not self._terminal:
@@ -115,15 +121,18 @@ class Console(Reporter):
         line = f"epoch {record['epoch']}/{epochs}: loss {record['loss']:.6g}"
         if "validation_loss" in record:
             line += f", validation loss {record['validation_loss']:.6g}"
-        if self._terminal and not self._verbose and "validation_loss" not in record:
-            self._last_epoch = line
-        else:
+        ends_a_tenth = 10 * record["epoch"] // epochs > 10 * (record["epoch"] - 1) // epochs
+        milestone = not self._terminal and (self._first_epoch or ends_a_tenth)
+        self._first_epoch, self._withheld_line = False, ""
+        if milestone or self._verbose or "validation_loss" in record:
             self.note(line)
+        else:
+            self._withheld_line = line
 
     def stop(self) -> None:
         if self._bar is not None:
             self._bar.leave = False
             self._bar.close()
             self._bar = None
-        if self._last_epoch:
-            self.note(self._last_epoch)
+        if self._withheld_line:
+            self.note(self._withheld_line)
