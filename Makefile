@@ -7,7 +7,9 @@ NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml
 
 demo: $(VENV)/.built
 	@mkdir -p build/demo
-	$(BIN)/starspy train -trainFile data/posts.train.txt -model build/demo/tags -label '#' -preset strong
+	$(BIN)/starspy train -trainFile data/posts.train.txt -model build/demo/tags -label '#' -preset strong \
+		2> build/demo/train.log || { cat build/demo/train.log >&2; exit 1; }
+	@tail -n 1 build/demo/train.log
 	$(BIN)/starspy test -testFile data/posts.test.txt -model build/demo/tags
 	echo 'my sourdough is finally rising' | $(BIN)/starspy predict build/demo/tags -K 2
 
