@@ -1,4 +1,4 @@
-"""What a run has to say. The library says it to a Reporter; only `Console` prints."""
+"""The library tells a `Reporter` of its progress and its doubts, and only a `Console` prints them."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class EpochRecord(TypedDict):
-    """One epoch of a model's training history."""
+    """A model's training history has one of these for each epoch."""
 
     epoch: int
     loss: float
@@ -23,44 +23,44 @@ class EpochRecord(TypedDict):
 
 
 class Reporter:
-    """Says nothing."""
+    """A reporter that ignores every event. Subclasses override those that they show."""
 
     def note(self, message: str) -> None:
-        """Something that a user should see."""
+        """Report something that the user should see."""
 
     def warn(self, message: str) -> None:
-        """A sign that the result is not what the user meant."""
+        """Report a sign that the result is not what the user meant."""
         self.note(message)
 
     def detail(self, message: str) -> None:
-        """For -verbose."""
+        """Report something that only -verbose shows."""
 
     def debug(self, message: str) -> None:
-        """For -debug."""
+        """Report something that only -debug shows."""
 
     def read(self, lines: int, words: int, labels: int) -> None:
-        """The text has been read, and has this many usable lines."""
+        """Report that the text has been read, with its counts of usable lines, words and labels."""
         self.note(f"training on {counted(lines, 'line')}, {counted(words, 'word')} and {counted(labels, 'label')}")
 
     def tuned(self, flags: str) -> None:
-        """-autotune has found these flags."""
+        """Report the flags that -autotune has chosen."""
         self.note(f"-autotune chose: {flags}")
 
     def start(self) -> None:
-        """Training begins."""
+        """Report that training begins."""
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
-        """How far the whole run is, the pairs so far, and the mean loss of this epoch."""
+        """Report the fraction of the run that is done, the pairs trained so far, and the mean loss of this epoch."""
 
     def epoch(self, record: EpochRecord, epochs: int) -> None:
-        """An epoch is complete."""
+        """Report that one of the run's `epochs` is complete."""
 
     def stop(self) -> None:
-        """Training has ended, for whatever reason."""
+        """Report that training has ended, for whatever reason."""
 
 
 class Warner(Reporter):
-    """Says nothing but for warnings, which it gives as Python's own."""
+    """A reporter that gives warnings through Python's `warnings`, and ignores all else."""
 
     def warn(self, message: str) -> None:
         frame, level = sys._getframe(), 1
@@ -85,7 +85,7 @@ class Console(Reporter):
         self._withheld_line = ""  # This is the latest epoch's line, unless that has been printed.
 
     def note(self, message: str) -> None:
-        with suppress(OSError):  # a closed log is no reason to lose a run
+        with suppress(OSError):  # A closed log is no reason to lose a run.
             if self._bar is not None:
                 self._bar.write(message, file=sys.stderr)
             elif sys.stderr:
@@ -109,10 +109,10 @@ class Console(Reporter):
         speed = pairs / max(time.monotonic() - self._training_began, 1e-9)
         figures = f"{speed:,.0f} examples/s, loss {loss:.4g}"
         if self._bar is None:
-            from tqdm import tqdm  # slow to import
+            from tqdm import tqdm  # It is slow to import, and only a terminal needs it.
 
             layout = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80  # some terminals do not know their size
+            columns = os.get_terminal_size(sys.stderr.fileno()).columns or 80  # Some terminals do not know their size.
             self._bar = tqdm(total=1, initial=fraction, bar_format=layout, postfix=figures, ncols=columns - 1, nrows=20)
         self._bar.set_postfix_str(figures, refresh=False)
         self._bar.update(min(fraction, 0.9999) - self._bar.n)
