@@ -1,4 +1,4 @@
-"""The flags that several commands share."""
+"""Several commands share these arguments and sets of flags."""
 
 from starspy.cli.grammar import Argument
 from starspy.config.flags import Section
@@ -8,7 +8,7 @@ MODEL = Argument("MODEL", "A model from starspy or StarSpace, a .tsv or a .vec."
 LINES = Argument("FILE", "A query on each line; by default, standard input.", "-")
 
 ALL_SETTINGS = tuple(name for name in FLAGS if name in SETTINGS)
-# Scripts pass train's flags to test, and the other way round.
+# StarSpace's scripts pass one list of flags to both train and test.
 TRAIN_AND_TEST = tuple(name for name, flag in FLAGS.items() if flag.section != Section.QUERY)
-OTHER = ("thread", "verbose", "debug")
-ANYWHERE = (*ALL_SETTINGS, *OTHER)
+COMMON = ("thread", "verbose", "debug")
+SETTINGS_AND_COMMON = (*ALL_SETTINGS, *COMMON)

@@ -1,4 +1,4 @@
-"""Reading a command line by StarSpace's rules: one dash or two, a value after every flag, and the last one wins."""
+"""StarSpace's grammar of flags: a flag has one dash or two and always takes a value, and the last one wins."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -12,26 +12,33 @@ CLI_NAMES = {flag.cli_name: flag for flag in FLAGS.values()}
 
 
 class Argument(NamedTuple):
+    """A positional argument of a command, such as MODEL."""
+
     name: str
     help: str
-    default: str | None = None
+    default: str | None = None  # Without a default, the argument is required.
 
 
 class Invocation(NamedTuple):
+    """What the user gave a command: its positional arguments, the model's settings, and the options of this run."""
+
     arguments: list[str]
     settings: Overrides
     options: Options
 
 
 class Command(NamedTuple):
-    run: Callable[[Invocation], None]  # its docstring is the help
+    """A command is a function to run, with the arguments and flags that it takes. Flags go by their Python names."""
+
+    run: Callable[[Invocation], None]  # Its docstring is the command's help.
     example: str
     arguments: tuple[Argument, ...] = ()
-    shown: tuple[str, ...] = ()  # the flags in its help
-    ignored: tuple[str, ...] = ()  # those that it takes besides
+    shown: tuple[str, ...] = ()  # Help and completion offer these flags.
+    hidden: tuple[str, ...] = ()  # These flags are accepted too.
     required: tuple[str, ...] = ()
 
     def parse(self, words: list[str]) -> Invocation:
+        """Check the words after the command's name and return their values, or raise a `SettingError`."""
         arguments: list[str] = []
         overrides: dict[str, Any] = {}
         for spelling, value in _pairs(words):
@@ -43,7 +50,7 @@ class Command(NamedTuple):
                 hint = ": true or false" if flag.kind is bool else "; a '#' needs quotes" * (flag.name == "label")
                 raise SettingError(f"{flag.cli_name} needs a value{hint}")
             if value == "" and flag.metavar and flag.name not in self.required:
-                overrides.pop(flag.name, None)  # a script's empty variable, as StarSpace reads it
+                overrides.pop(flag.name, None)  # StarSpace reads a script's empty variable as no file.
             else:
                 overrides[flag.name] = [*overrides.get(flag.name, []), value] if flag.repeats else flag.parse(value)
         if len(arguments) > len(self.arguments):
@@ -57,12 +64,13 @@ class Command(NamedTuple):
         return Invocation(arguments, *split(overrides))
 
     def _flag(self, spelling: str) -> Flag:
+        """Return the flag that is spelt so, if this command takes it."""
         flag = CLI_NAMES.get("-" + spelling.removeprefix("-").removeprefix("-"))
-        if flag and flag.name in (*self.shown, *self.ignored):
+        if flag and flag.name in (*self.shown, *self.hidden):
             return flag
         if flag:
             raise SettingError(f"this command has no use for {flag.cli_name}; see its --help")
-        known = [FLAGS[name].cli_name for name in (*self.shown, *self.ignored)]
+        known = [FLAGS[name].cli_name for name in (*self.shown, *self.hidden)]
         raise SettingError(f"there is no flag {spelling}{suggestion(spelling, known) or '; see --help'}")
 
 
@@ -72,7 +80,7 @@ def wants_help(words: list[str]) -> bool:
 
 
 def _pairs(words: list[str]) -> Iterator[tuple[str | None, str | None]]:
-    """(flag, value), or (None, argument)."""
+    """Yield (flag, value) for each flag, and (None, word) for each positional argument."""
     remaining = iter(words)
     for word in remaining:
         if word == "--":

@@ -1,4 +1,4 @@
-"""Opening a command's model."""
+"""Commands open their models here, so that all treat the user's settings alike."""
 
 from collections.abc import Collection
 
@@ -9,10 +9,11 @@ from starspy.formats.loading import load_model
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Console
 
-FOR_QUERIES = (*FOREIGN, "ngrams", "bucket")  # the settings that change an answer
+QUERY_SETTINGS = (*FOREIGN, "ngrams", "bucket")  # Only these settings can change a query's answer.
 
 
-def load(path: str, call: Invocation, useful: Collection[str] = SETTINGS) -> Embeddings:
+def open_for_command(path: str, call: Invocation, useful: Collection[str] = SETTINGS) -> Embeddings:
+    """Open a model with the settings that the user gave, and refuse those that are not `useful` or contradict it."""
     console = Console(call.options.verbose, call.options.debug)
     model = load_model(path, call.settings, console, useful)
     console.detail(f"opened {path}: {counted(model.vocabulary.rows, 'row')} of {model.settings.dim}")

@@ -1,4 +1,4 @@
-"""The life of a command's process: its start, its signals, its errors and its exit status."""
+"""This module starts and ends a command's process, and turns its errors and signals into an exit status."""
 
 import gc
 import os
@@ -19,10 +19,10 @@ _stopped_by = signal.SIGINT.value
 
 
 def run_program(module: str) -> NoReturn:
-    """Call `main` of that module, with the arguments."""
-    # Nothing here uses BLAS, whose idle threads would spin on our cores; nor is there garbage in an import.
+    """Import the named module, call its `main` with the command line's words, and end the process."""
+    # Nothing here uses BLAS, whose idle threads would spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
+    gc.set_threshold(200_000)  # Imports leave no garbage, so collecting during them only costs time.
     exit_on_bus_error(OVERWRITTEN)
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
@@ -33,12 +33,13 @@ def run_program(module: str) -> NoReturn:
         # A shell leaves its loop or script only if the command has died of the signal.
         signal.signal(_stopped_by, signal.SIG_DFL)
         signal.raise_signal(_stopped_by)
-        status = 128 + _stopped_by  # The first process of a container cannot die so.
+        status = 128 + _stopped_by  # The first process of a container cannot die of its own signal.
     # All output is flushed. Tearing the interpreter down takes longer than many a query, and threads may be reading.
     os._exit(status)
 
 
 def _run(module: str) -> int:
+    """Run the module's `main`, and return the exit status: 2 for a wrong flag, and 1 for any other failure."""
     try:
         import_module(module).main(sys.argv[1:])
     except StarspyError as error:
@@ -46,17 +47,19 @@ def _run(module: str) -> int:
     except MemoryError:
         return _fail("out of memory; for a smaller model, lower -dim or -bucket, or raise -minCount", 1)
     except BrokenPipeError:
-        pass  # the reader has all that it wants
+        pass  # The reader has left because it has all that it wants.
     return 0
 
 
 def _fail(message: str, status: int) -> int:
+    """Print the message as one line, and return the status."""
     with suppress(OSError):
         print("starspy: " + message.replace("\n", "\\n").replace("\r", "\\r"), file=sys.stderr, flush=True)
     return status
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Raise `KeyboardInterrupt` for the first signal to stop, and ignore those that follow."""
     global _stopped_by
     _stopped_by = number
     # `timeout` and job schedulers signal twice; that must not cut the checkpoint short. Ctrl-\ still kills.

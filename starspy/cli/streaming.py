@@ -1,4 +1,4 @@
-"""What the queries share: a record for each line of input, written as soon as it is known."""
+"""Queries write a record for each line of input as soon as it is known, so that they can serve a pipe."""
 
 from collections.abc import Callable
 
@@ -15,32 +15,37 @@ from starspy.system.threads import ordered_map
 from starspy.text.names import Names
 from starspy.text.sources import Block, Input
 
-Text = bytes | memoryview
+Bytes = bytes | memoryview
 
 
-def stream(answer: Callable[[Block], Text], source: Input, most_lines: int, options: Options) -> None:
-    for text in ordered_map(answer, source.blocks(most_lines), thread_count(options.thread), source.may_wait):
+def stream(answer: Callable[[Block], Bytes], source: Input, block_lines: int, options: Options) -> None:
+    """Answer blocks of up to `block_lines` lines on several threads, and print the answers in order."""
+    for text in ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait):
         emit(text)
 
 
 def stream_matches(search: Search, source: Input) -> None:
+    """Print the best matches for each line, as columns or as JSON."""
     layout = _as_json if search.options.json else _as_columns
     stream(lambda block: layout(search, search(block)), source, search.lines_per_block, search.options)
     warn_of_unknown_lines(search.encoder)
 
 
 def warn_of_unknown_lines(encoder: QueryEncoder) -> None:
+    """Warn if some queries had no token that the model knows."""
     if warning := encoder.warning():
         Console().warn(warning)
 
 
-def _as_columns(search: Search, matches: Matches) -> Text:
+def _as_columns(search: Search, matches: Matches) -> Bytes:
+    """Return a line of tab-separated names and scores for each query. Tabs within a name become spaces."""
     names = search.candidates.names_of(matches.indices)
     text = np.frombuffer(names.text.tobytes().translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
     return printing.print_matches(Names(text, names.starts), matches.scores, matches.counts)
 
 
-def _as_json(search: Search, matches: Matches) -> Text:
+def _as_json(search: Search, matches: Matches) -> Bytes:
+    """Return a line of JSON for each query."""
     names, scores = search.candidates.names_of(matches.indices).as_strings(), printing.as_printed(matches.scores)
     found = [{"name": name, "score": score} for name, score in zip(names, scores.tolist(), strict=True)]
     if search.candidates.line_numbers is not None:

@@ -1,11 +1,13 @@
+"""`starspy embed` prints or saves the vector of each line."""
+
 import io
 
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config.schema import FOREIGN, Options
 from starspy.errors import SettingError
@@ -26,11 +28,9 @@ def run(call: Invocation) -> None:
     as_array = (options.output or "").lower().endswith(".npy")
     if as_array and options.json:
         raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
-    model = load(path, call, FOR_QUERIES)
-    encoder, most_lines = (
-        QueryEncoder(model, "rhs" if options.side == "rhs" else "lhs"),
-        lines_per_block(model.settings),
-    )
+    model = open_for_command(path, call, QUERY_SETTINGS)
+    encoder = QueryEncoder(model, "rhs" if options.side == "rhs" else "lhs")
+    block_lines = lines_per_block(model.settings)
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 
     def answer(block: Block) -> memoryview:
@@ -42,14 +42,14 @@ def run(call: Invocation) -> None:
                 _write_array(encoder, source, options, output)
             else:
                 threads = thread_count(options.thread)
-                output.write_all(ordered_map(answer, source.blocks(most_lines), threads, source.may_wait))
+                output.write_all(ordered_map(answer, source.blocks(block_lines), threads, source.may_wait))
     else:
-        stream(answer, source, most_lines, options)
+        stream(answer, source, block_lines, options)
     warn_of_unknown_lines(encoder)
 
 
 def _write_array(encoder: QueryEncoder, source: Input, options: Options, output: Output) -> None:
-    """NumPy leaves room in its header for the count of rows to grow, so it can be filled in last."""
+    """Write the vectors as a .npy file. Its header has room for any count of rows, so that is filled in last."""
     dim, rows = encoder.model.settings.dim, 0
     blocks = source.blocks(lines_per_block(encoder.model.settings))
     parts = ordered_map(encoder.vectors, blocks, thread_count(options.thread))
@@ -65,6 +65,7 @@ def _write_array(encoder: QueryEncoder, source: Input, options: Options, output:
 
 
 def _header(rows: int, dim: int) -> bytes:
+    """Return the .npy header of a float32 matrix of this shape."""
     buffer = io.BytesIO()
     np.lib.format.write_array_header_1_0(buffer, {"descr": "<f4", "fortran_order": False, "shape": (rows, dim)})
     return buffer.getvalue()
@@ -75,5 +76,5 @@ COMMAND = Command(
     example="starspy embed tags posts.txt -output posts.npy",
     arguments=(MODEL, LINES),
     shown=("side", "output", "json", *FOREIGN, "thread"),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

@@ -1,6 +1,8 @@
-from starspy.cli.flag_sets import ANYWHERE, MODEL
+"""`starspy export` writes a model in another program's format."""
+
+from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
-from starspy.cli.models import load
+from starspy.cli.models import open_for_command
 from starspy.config.flags import as_flags
 from starspy.config.schema import FOREIGN, Settings
 from starspy.formats.saving import export
@@ -11,7 +13,7 @@ from starspy.system.reporting import Console
 def run(call: Invocation) -> None:
     """Write a model for another program: StarSpace, gensim, NumPy or TensorBoard's projector."""
     path, target = call.arguments
-    model = load(path, call)
+    model = open_for_command(path, call)
     written = export(model, target, call.options.format, thread_count(call.options.thread), Console())
     Console().note(f"saved {' and '.join(written)}")
     if call.options.format == "starspace" and model.settings.label != Settings.label:
@@ -23,5 +25,5 @@ COMMAND = Command(
     example="starspy export tags tags.vec -format vec",
     arguments=(MODEL, Argument("OUT", "The file to write; for the projector, a folder.")),
     shown=("format", *FOREIGN, "thread"),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

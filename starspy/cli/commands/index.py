@@ -1,6 +1,8 @@
-from starspy.cli.flag_sets import ANYWHERE, MODEL
+"""`starspy index` builds an index for approximate search."""
+
+from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.config.schema import FOREIGN
 from starspy.retrieval.index import build_index
 from starspy.system.reporting import Console
@@ -10,7 +12,7 @@ def run(call: Invocation) -> None:
     """Build an approximate index, MODEL.index unless -output says otherwise, for -index of nearest and predict."""
     [path], console = call.arguments, Console()
     target = call.options.output or f"{path}.index"
-    build_index(load(path, call, FOR_QUERIES), target, call.options, console)
+    build_index(open_for_command(path, call, QUERY_SETTINGS), target, call.options, console)
     console.note(f"saved {target}")
 
 
@@ -19,5 +21,5 @@ COMMAND = Command(
     example="starspy index items && starspy predict items baskets.txt -index items.index",
     arguments=(MODEL,),
     shown=("basedoc", "output", *FOREIGN, "thread"),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

@@ -1,6 +1,8 @@
+"""`starspy info` describes a model file."""
+
 from typing import Any
 
-from starspy.cli.flag_sets import ANYWHERE, MODEL
+from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import show, spell
@@ -16,7 +18,7 @@ def run(call: Invocation) -> None:
     [path] = call.arguments
     loaded = open_model(path, call.settings, Console())
     check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
-    metadata = _facts(loaded)
+    metadata = _metadata(loaded)
     if call.options.verify:
         if loaded.contents and not loaded.contents.intact():
             raise ModelError(f"{path} is damaged: its contents do not match their checksum")
@@ -24,7 +26,8 @@ def run(call: Invocation) -> None:
     emit(to_json(metadata, indent=2) if call.options.json else _as_text(metadata))
 
 
-def _facts(loaded: LoadedModel) -> dict[str, Any]:
+def _metadata(loaded: LoadedModel) -> dict[str, Any]:
+    """Return what there is to say about a model, as plain values that JSON can hold."""
     model, vocabulary = loaded.model, loaded.model.vocabulary
     return {
         "format": loaded.format,
@@ -40,6 +43,7 @@ def _facts(loaded: LoadedModel) -> dict[str, Any]:
 
 
 def _as_text(metadata: dict[str, Any]) -> str:
+    """Lay the metadata out for a person, with the settings as one would type them."""
     lines = [f"{name}: {value}" for name, value in metadata.items() if not isinstance(value, dict | list)]
     lines.append("settings:")
     lines += [
@@ -59,5 +63,5 @@ COMMAND = Command(
     example="starspy info tags -json true",
     arguments=(MODEL,),
     shown=("verify", "json", *FOREIGN),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

@@ -1,6 +1,8 @@
-from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+"""`starspy nearest` finds the words and labels that are most like each line."""
+
+from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream_matches
 from starspy.config.schema import FOREIGN
 from starspy.retrieval.candidates import neighbours_for
@@ -12,7 +14,7 @@ from starspy.text.sources import Input
 def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
-    source, model = Input(lines), load(path, call, FOR_QUERIES)
+    source, model = Input(lines), open_for_command(path, call, QUERY_SETTINGS)
     candidates = neighbours_for(model, call.options.among)
     stream_matches(Search(candidates, call.options, QueryEncoder(model, "lhs")), source)
 
@@ -22,5 +24,5 @@ COMMAND = Command(
     example="echo bread | starspy nearest tags -K 3 -among words",
     arguments=(MODEL, LINES),
     shown=("among", "threshold", "index", "effort", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

@@ -1,6 +1,8 @@
-from starspy.cli.flag_sets import ANYWHERE, MODEL
+"""`starspy plot` draws a model's loss curves and a map of its vectors."""
+
+from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.config.schema import FOREIGN
 from starspy.evaluation.plot import plot
 from starspy.system.reporting import Console
@@ -9,7 +11,7 @@ from starspy.system.reporting import Console
 def run(call: Invocation) -> None:
     """Draw the loss curves, and a map of the labels and frequent words, as PNG, SVG or PDF."""
     console = Console()
-    plot(load(call.arguments[0], call, FOR_QUERIES), call.options.output or "", console)
+    plot(open_for_command(call.arguments[0], call, QUERY_SETTINGS), call.options.output or "", console)
     console.note(f"saved {call.options.output}")
 
 
@@ -18,6 +20,6 @@ COMMAND = Command(
     example="starspy plot tags -output tags.png",
     arguments=(MODEL,),
     shown=("output", *FOREIGN),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
     required=("output",),
 )

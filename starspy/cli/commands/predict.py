@@ -1,6 +1,8 @@
-from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+"""`starspy predict` finds the best labels or documents for each line."""
+
+from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.models import FOR_QUERIES, load
+from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream_matches
 from starspy.config.schema import FOREIGN
 from starspy.retrieval.candidates import answers_for
@@ -15,7 +17,7 @@ def run(call: Invocation) -> None:
     (path, lines), options = call.arguments, call.options
     source, basedoc = Input(lines), None if options.basedoc is None else Input(options.basedoc)
     check_one_reader(source, basedoc)
-    model = load(path, call, (*FOR_QUERIES, "temperature") if options.prob else FOR_QUERIES)
+    model = open_for_command(path, call, (*QUERY_SETTINGS, "temperature") if options.prob else QUERY_SETTINGS)
     candidates = answers_for(model, basedoc, thread_count(options.thread))
     stream_matches(Search(candidates, options, QueryEncoder(model, "input")), source)
 
@@ -28,5 +30,5 @@ COMMAND = Command(
         *("basedoc", "prob", "temperature", "threshold", "index", "effort"),
         *("k", "exclude_lhs", "json", *FOREIGN, "thread"),
     ),
-    ignored=ANYWHERE,
+    hidden=SETTINGS_AND_COMMON,
 )

@@ -1,3 +1,5 @@
+"""`starspy shims` writes shell scripts that bear the names of StarSpace's programs."""
+
 import os
 import shlex
 import sys
@@ -23,7 +25,7 @@ def run(call: Invocation) -> None:
                     raise OutputError(f"{path} exists and is no shim; remove it, or choose another folder")
         with replacing(*paths) as outputs:
             for name, output in zip(PROGRAMS, outputs, strict=True):
-                # -P: a folder named starspy or numpy where the user stands must not be imported.
+                # Without -P, a folder named starspy or numpy in the working directory would be imported.
                 line = f'exec {shlex.quote(sys.executable)} -P -m starspy.cli.programs {name} "$@"\n'
                 output.write(HEADING + os.fsencode(line))
                 os.fchmod(output.descriptor, 0o755)

@@ -1,6 +1,8 @@
+"""`starspy test` measures how well a model ranks the answers of held-out lines."""
+
 import math
 
-from starspy.cli.flag_sets import OTHER, TRAIN_AND_TEST
+from starspy.cli.flag_sets import COMMON, TRAIN_AND_TEST
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import Section, as_flags
@@ -16,21 +18,24 @@ from starspy.text.sources import Input
 def run(call: Invocation) -> None:
     """Rank each test line's answer among the labels, or among documents.
 
-    The model knows its settings. A typed -trainMode or -fileFormat wins; the other input and model flags are
-    for files that lack them.
+    The model knows its settings. A -trainMode or -fileFormat that you give wins; the other input and model
+    flags are for files that lack them.
     """
     options = call.options
     source = Input(options.test_file or "", options.parts)
     console = Console(options.verbose, options.debug)
-    figures = evaluate(open_for_test(call, console).model, source, options, console)
+    metrics = evaluate(open_for_test(call, console).model, source, options, console)
     if options.json:
-        emit(to_json(figures))
+        emit(to_json(metrics))
     else:
-        emit(f"{per_label_table(figures)}MRR: {figures['mrr']:g}\n{starspace_summary(figures)}")
+        emit(f"{per_label_table(metrics)}MRR: {metrics['mrr']:g}\n{starspace_summary(metrics)}")
 
 
 def open_for_test(call: Invocation, console: Console) -> LoadedModel:
-    """Scripts pass train's flags to test, so none is refused; but one that would have changed the figures is named."""
+    """Open the model, and warn if it overrules a given setting that would have changed the metrics.
+
+    No setting is refused, because StarSpace's scripts pass train's flags to test.
+    """
     path = call.options.model or ""
     loaded = open_model(path, call.settings, console)
     model = with_overrides(loaded.model, call.settings)
@@ -40,19 +45,19 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     return loaded._replace(model=model)
 
 
-def per_label_table(figures: Metrics) -> str:
+def per_label_table(metrics: Metrics) -> str:
     """Return the table that -perLabel asks for, or an empty string."""
-    lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in figures else []
-    for name, row in figures.get("per_label", {}).items():
+    lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in metrics else []
+    for name, row in metrics.get("per_label", {}).items():
         name = name.replace("\t", " ")
         lines.append(f"{name}\t{row['precision']:g}\t{row['recall']:g}\t{row['f1']:g}\t{row['support']}")
     return "".join(f"{line}\n" for line in lines)
 
 
-def starspace_summary(figures: Metrics) -> str:
+def starspace_summary(metrics: Metrics) -> str:
     """Return the two lines with which StarSpace ends a test. Scripts read them, so they must stay last."""
-    hits = " ".join(f"hit@{cutoff}: {figures[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
-    totals = f"mean ranks : {figures['mean_rank'] or math.nan:g} Total examples : {figures['examples']}"
+    hits = " ".join(f"hit@{cutoff}: {metrics[f'hit@{cutoff}']:g}" for cutoff in CUTOFFS)
+    totals = f"mean ranks : {metrics['mean_rank'] or math.nan:g} Total examples : {metrics['examples']}"
     return f"Evaluation Metrics : \n{hits} {totals}\n"
 
 
@@ -62,8 +67,8 @@ COMMAND = Command(
     shown=(
         *("test_file", "model", "basedoc", "prediction_file"),
         *(name for name, flag in FLAGS.items() if flag.section == Section.TEST),
-        *(*FOREIGN, "compress_file", "num_gz_file", *OTHER),
+        *(*FOREIGN, "compress_file", "num_gz_file", *COMMON),
     ),
-    ignored=TRAIN_AND_TEST,
+    hidden=TRAIN_AND_TEST,
     required=("test_file", "model"),
 )

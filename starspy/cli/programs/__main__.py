@@ -1,3 +1,5 @@
+"""Run the StarSpace program that the first argument names."""
+
 import sys
 
 from starspy.cli.process import run_program

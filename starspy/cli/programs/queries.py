@@ -1,4 +1,4 @@
-"""embed_doc, query_nn, query_predict and print_ngrams."""
+"""These are StarSpace's four query programs: embed_doc, query_nn, query_predict and print_ngrams."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from starspy._native.printing import print_rows
-from starspy.cli.flag_sets import ANYWHERE, LINES, MODEL
+from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation, wants_help
 from starspy.cli.output import emit
 from starspy.cli.programs import banners
@@ -26,10 +26,11 @@ PROMPT = b"Enter some text: "
 
 
 def embed_doc(call: Invocation) -> None:
+    """Print each line, and under it its vector."""
     path, lines = call.arguments
     source = Input(lines)
     overrides = {name: value for name, value in call.settings.items() if name != "use_weight"}
-    model, _ = banners.load(path, overrides)
+    model, _ = banners.open_and_announce(path, overrides)
     # StarSpace's embed_doc reads weights whatever the model says.
     settings = replace(model.settings, use_weight=call.settings.get("use_weight", True))
     encoder = QueryEncoder(replace(model, settings=settings), "line")
@@ -46,40 +47,44 @@ def embed_doc(call: Invocation) -> None:
 
 
 def query_nn(call: Invocation) -> None:
+    """Print the K words and labels nearest to each line of standard input."""
     path, k = call.arguments
     options = replace(call.options, k=OPTIONS["k"].parse(k))
-    model, _ = banners.load(path, call.settings)
+    model, _ = banners.open_and_announce(path, call.settings)
     banners.print_loaded_arguments(model, options)
     # StarSpace searches the left matrix, trained or not, and its own models must go on answering as they did.
-    theirs = model.settings.text_rules == "starspace" and model.encoder.sums_rows
-    entries = Entries(model, "left", "all") if theirs else neighbours_for(model, "all")
-    encoder = QueryEncoder(model, "line" if theirs else "lhs")
+    from_starspace = model.settings.text_rules == "starspace" and not model.settings.convolves
+    entries = Entries(model, "left", "all") if from_starspace else neighbours_for(model, "all")
+    encoder = QueryEncoder(model, "line" if from_starspace else "lhs")
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%s %g\n" % match for match in matches])
 
-    _converse(Search(entries, options, encoder), lambda found: entries.names_of(found).as_bytes(), record)
+    _prompt_and_answer(Search(entries, options, encoder), lambda found: entries.names_of(found).as_bytes(), record)
 
 
 def query_predict(call: Invocation) -> None:
+    """Print the K best labels or documents for each line of standard input."""
     path, k, basedoc = call.arguments
     options = replace(call.options, k=OPTIONS["k"].parse(k), basedoc=basedoc or None)
-    model, binary = banners.load(path, call.settings)
+    model, binary = banners.open_and_announce(path, call.settings)
     if binary:
         banners.print_loaded_arguments(model, options)
     candidates = answers_for(model, Input(basedoc) if basedoc else None, thread_count(options.thread))
     banners.print_candidates(len(candidates), options)
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
-        return b"".join([b"%d[%g]: %s\n" % (place, score, name) for place, (name, score) in enumerate(matches)]) + b"\n"
+        return b"".join([b"%d[%g]: %s\n" % (rank, score, name) for rank, (name, score) in enumerate(matches)]) + b"\n"
 
     search = Search(candidates, options, QueryEncoder(model, "input"))
-    _converse(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
+    _prompt_and_answer(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
 
 
-def _converse(
+def _prompt_and_answer(
     search: Search, names_of: Callable[[Indices], list[bytes]], record: Callable[[list[tuple[bytes, float]]], bytes]
 ) -> None:
+    """Print the `record` of each line's matches, with StarSpace's prompt before each line."""
+
     def answer(block: Block) -> bytes:
         matches = search(block)
         named = list(zip(names_of(matches.indices), matches.scores.tolist(), strict=True))
@@ -91,8 +96,9 @@ def _converse(
 
 
 def print_ngrams(call: Invocation) -> None:
+    """Print the row of the word or n-gram on each line of standard input."""
     path, _ = call.arguments
-    model, _ = banners.load(path, call.settings)
+    model, _ = banners.open_and_announce(path, call.settings)
     if not model.settings.documents:
         banners.print_candidates(model.vocabulary.labels, call.options)
     if model.settings.ngrams == 1:
@@ -106,19 +112,23 @@ def print_ngrams(call: Invocation) -> None:
     stream(answer, Input("-"), 1, replace(call.options, thread=1))
 
 
-K, OPTIONAL_K = Argument("K", ""), Argument("K", "", "5")
-COMMANDS = {
-    "embed_doc": Command(embed_doc, "embed_doc MODEL [FILE]", (MODEL, LINES), ignored=ANYWHERE),
-    "query_nn": Command(query_nn, "query_nn MODEL [K]", (MODEL, OPTIONAL_K), ignored=ANYWHERE),
+K, OPTIONAL_K, BASEDOC = Argument("K", ""), Argument("K", "", "5"), Argument("BASEDOC", "", "")
+PROGRAMS = {
+    "embed_doc": Command(embed_doc, "embed_doc MODEL [FILE]", (MODEL, LINES), hidden=SETTINGS_AND_COMMON),
+    "query_nn": Command(query_nn, "query_nn MODEL [K]", (MODEL, OPTIONAL_K), hidden=SETTINGS_AND_COMMON),
     "query_predict": Command(
-        query_predict, "query_predict MODEL K [BASEDOC]", (MODEL, K, Argument("BASEDOC", "", "")), ignored=ANYWHERE
+        query_predict,
+        "query_predict MODEL K [BASEDOC]",
+        (MODEL, K, BASEDOC),
+        hidden=SETTINGS_AND_COMMON,
     ),
-    "print_ngrams": Command(print_ngrams, "print_ngrams MODEL", (MODEL, OPTIONAL_K), ignored=ANYWHERE),
+    "print_ngrams": Command(print_ngrams, "print_ngrams MODEL", (MODEL, OPTIONAL_K), hidden=SETTINGS_AND_COMMON),
 }
 
 
 def main(arguments: list[str]) -> None:
-    command, words = COMMANDS[arguments[0]], arguments[1:]
+    """Run the program that the first argument names."""
+    command, words = PROGRAMS[arguments[0]], arguments[1:]
     if wants_help(words):
         emit(f"usage: {command.example}\n")
     else:

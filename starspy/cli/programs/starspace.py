@@ -1,4 +1,4 @@
-"""`starspace train` and `starspace test`."""
+"""`starspace train` and `starspace test` run our commands, and print what StarSpace would have printed."""
 
 from contextlib import suppress
 
@@ -14,25 +14,26 @@ from starspy.text.sources import Input
 from starspy.training import job
 
 
-class Log(train.Log):
-    """Training's lines on standard output, beside our own on standard error."""
+class StarSpaceConsole(train.TrainConsole):
+    """A console that prints StarSpace's training log to standard output, beside our notes on standard error."""
 
     def __init__(self, settings: Settings, options: Options) -> None:
         super().__init__(options.verbose, options.debug)
         self._settings, self._options = settings, options
 
     def print(self, text: str) -> None:
+        """Write to standard output. If its reader has left, training goes on."""
         with suppress(BrokenPipeError):
             emit(text)
 
     def read(self, lines: int, words: int, labels: int) -> None:
         super().read(lines, words, labels)
-        self.print(_loading(self._options.train_file, lines))
+        self.print(_loading_banner(self._options.train_file, lines))
 
     def epoch(self, record: EpochRecord, epochs: int) -> None:
-        number, fall = int(record["epoch"]) - 1, (self._settings.lr - self._settings.term_lr) / epochs
+        number, lr_decay = int(record["epoch"]) - 1, (self._settings.lr - self._settings.term_lr) / epochs
         self.print(
-            f"Training epoch {number}: {self._settings.lr - number * fall:g} {fall:g}\n"
+            f"Training epoch {number}: {self._settings.lr - number * lr_decay:g} {lr_decay:g}\n"
             f"\n ---+++ {'Epoch':>20} {number:4} Train error : {record['loss']:3.8f} +++--- \u2603\n"
         )
         if "validation_loss" in record:
@@ -40,6 +41,7 @@ class Log(train.Log):
 
 
 def main(arguments: list[str]) -> None:
+    """Run `starspace train` or `starspace test`, and leave help and any other command to `starspy`."""
     name, words = "".join(arguments[1:2]), arguments[2:]
     if name == "train" and not wants_help(words):
         _train(train.COMMAND.parse(words))
@@ -49,21 +51,21 @@ def main(arguments: list[str]) -> None:
         app.main(arguments[1:])
 
 
-def _loading(path: object, lines: float) -> str:
+def _loading_banner(path: object, lines: float) -> str:
     return f"Loading data from file : {path}\nTotal number of examples loaded : {lines}\n"
 
 
 def _train(call: Invocation) -> None:
     settings, options = Settings(**call.settings), call.options
-    log = Log(settings, options)
-    log.warn_of_test_flags(options)
+    console = StarSpaceConsole(settings, options)
+    console.warn_of_test_flags(options)
     with suppress(BrokenPipeError):
         banners.print_arguments(settings, options)
-    log.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
-    job.train(options.train_file or "", call.settings, options, log)
-    log.print(f"Saving model to file : {options.model}\n")
+    console.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
+    job.train(options.train_file or "", call.settings, options, console)
+    console.print(f"Saving model to file : {options.model}\n")
     if options.tsv:
-        log.print(f"Saving model in tsv format : {options.model}.tsv\n")
+        console.print(f"Saving model in tsv format : {options.model}.tsv\n")
 
 
 def _test(call: Invocation) -> None:
@@ -74,9 +76,9 @@ def _test(call: Invocation) -> None:
     loaded = test.open_for_test(call, console)
     model = loaded.model
     banners.print_loading(loaded, options.model or "", call.settings)
-    figures = evaluate(model, source, options, console)
-    emit(_loading(options.test_file, figures["examples"]))
+    metrics = evaluate(model, source, options, console)
+    emit(_loading_banner(options.test_file, metrics["examples"]))
     if loaded.format != "vectors":
         banners.print_loaded_arguments(model, options)
-    banners.print_candidates(int(figures["candidates"]), options)
-    emit(test.per_label_table(figures) + test.starspace_summary(figures))
+    banners.print_candidates(int(metrics["candidates"]), options)
+    emit(test.per_label_table(metrics) + test.starspace_summary(metrics))
