@@ -115,7 +115,7 @@ def test_one_process_can_start_two_private_clusters(tagged):
 
 def test_a_killed_driver_resumes(tagged, tmp_path):
     flags = ["train", "-trainFile", tagged, "-model", tmp_path / "m", "-ray", "local", "-epoch", "40"]
-    flags += ["-saveEveryEpoch", "true", "-resume", "true"]
+    flags += ["-saveEveryEpoch", "true", "-resume", "true", "-verbose", "true"]
     with subprocess.Popen([*COMMAND, *flags], stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("epoch 3/") for line in iter(process.stderr.readline, ""))
         process.kill()
