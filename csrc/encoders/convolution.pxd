@@ -55,7 +55,8 @@ cdef inline Convolution new_convolution(
     """The parameters are the banks and then the output map, and `sizes` has the number of rows of each."""
     cdef Convolution c
     cdef int64_t bank
-    c.space, c.stride, c.filters_per_bank, c.banks = space, row_width(space.dim), filters_per_bank, len(sizes) - 1
+    c.space = Space(space.kernels, space.dim, space.cosine, 0)  # A maximum does not grow with the text, as a sum does.
+    c.stride, c.filters_per_bank, c.banks = row_width(space.dim), filters_per_bank, len(sizes) - 1
     c.filters, c.bank, c.output = c.banks * filters_per_bank, parameters, parameters + c.banks
     c.widths, c.padding = <int64_t*>scratch(owner, 8 * c.banks), 0
     for bank in range(c.banks):

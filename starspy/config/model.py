@@ -56,11 +56,6 @@ class ModelSettings:
         return self.similarity == "cosine"
 
     @property
-    def convolves(self) -> bool:
-        """Whether the input is encoded by a convolution, rather than as a bag of words."""
-        return self.encoder == "conv"
-
-    @property
     def widths(self) -> list[int]:
         """The widths of the convolution's filters, in words."""
         return [int(width) for width in self.conv_width.split(",")]

@@ -40,7 +40,7 @@ class Encoder:
             kind=self.kind,
             dim=settings.dim,
             cosine=settings.cosine,
-            power=settings.p if self.sums_rows else 0,
+            power=settings.p,
             filters=settings.conv_filters,
             relu=settings.activation == "relu",
         )

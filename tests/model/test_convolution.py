@@ -139,3 +139,12 @@ def test_warp_is_one_hinge_step_on_the_first_violation():
     lines = Topics().tagged(100)
     warp = starspy.train(lines, loss="warp", thread=1)
     assert np.array_equal(warp.left, starspy.train(lines, max_neg_samples=1, neg_search_limit=1000, thread=1).left)
+
+
+def test_a_document_on_the_right_is_a_bag_in_training_as_in_queries():
+    lines, keywords = ["a b\tc d e", "f\tg h"], {"encoder": "conv", "conv_filters": 3, "dim": 5, "init_rand_sd": 0.5}
+    model = starspy.train(
+        lines, file_format="labelDoc", loss="warp", margin=9, lr=0, epoch=1, dropout_hidden=0, **keywords
+    )
+    scores = model.embed(lines) @ model.embed(["c d e", "g h"], side="rhs").T
+    assert model.history[0]["loss"] == pytest.approx(9 + (scores.sum() - 2 * scores.trace()) / 2, abs=1e-4)

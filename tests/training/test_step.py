@@ -98,3 +98,15 @@ def test_no_limit_on_the_negatives_takes_them_all(tmp_path):
     start, model, left, right = one_step(tmp_path, 7, max_neg_samples=0, margin=3)
     assert np.abs(left - start).max() > 0.01
     assert explained(start, model, left, right, PAIRS, [right_bag for _, right_bag, _ in PAIRS])
+
+
+@pytest.mark.parametrize(("other", "equal"), [("c b:2", True), ("b:2 c", True), ("b c", False), ("b:2", False)])
+def test_a_negative_is_skipped_if_a_test_would_take_it_for_the_answer(other, equal):
+    lines = ["a\tb:2 c", f"d\t{other}"]
+    keywords = {"file_format": "labelDoc", "use_weight": True, "loss": "softmax", "lr": 0, "epoch": 1}
+    model = starspy.train(
+        [*lines, "e\tf"], batch_size=3, **keywords, batch_negatives=True, neg_search_limit=1, similarity="dot"
+    )
+    others = np.exp(3 * model.history[0]["loss"])  # All scores are about 0, so this is a product of counts of rivals.
+    assert round(others) in ({2 * 2 * 4, 3 * 3 * 3} if equal else {3 * 4 * 4})
+    assert model.test(lines[:1], basedoc=[other], per_label=True)["per_label"].get(other, {}).get("support", 0) == equal

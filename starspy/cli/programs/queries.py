@@ -53,7 +53,7 @@ def query_nn(call: Invocation) -> None:
     model, _ = banners.open_and_announce(path, call.settings)
     banners.print_loaded_arguments(model, options)
     # StarSpace searches the left matrix, trained or not, and its own models must go on answering as they did.
-    from_starspace = model.settings.text_rules == "starspace" and not model.settings.convolves
+    from_starspace = model.settings.text_rules == "starspace" and model.encoder.sums_rows
     entries = Entries(model, "left", "all") if from_starspace else neighbours_for(model, "all")
     encoder = QueryEncoder(model, "line" if from_starspace else "lhs")
 
