@@ -12,8 +12,9 @@ from starspy.retrieval.search import Matches, Search
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console
 from starspy.system.threads import ordered_map
+from starspy.text.lines import Block
 from starspy.text.names import Names
-from starspy.text.sources import Block, Input
+from starspy.text.sources import Input
 
 Bytes = bytes | memoryview
 

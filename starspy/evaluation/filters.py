@@ -12,8 +12,9 @@ from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import TypeTable, assemble, line_rules
 from starspy.text.line_stats import LineStats
+from starspy.text.lines import Block
 from starspy.text.names import Names
-from starspy.text.sources import Block, Input
+from starspy.text.sources import Input
 from starspy.text.tokeniser import Tokeniser, label_prefix
 
 FIRST_LABEL = 1 << 30

@@ -20,7 +20,8 @@ from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import ordered_map
 from starspy.text.line_stats import LineCount, LineStats
-from starspy.text.sources import Block, Input, check_one_reader
+from starspy.text.lines import Block
+from starspy.text.sources import Input, check_one_reader
 
 Metrics = dict[str, Any]
 

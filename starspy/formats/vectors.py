@@ -14,8 +14,9 @@ from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices
+from starspy.text.lines import BYTE_ORDER_MARK
 from starspy.text.names import Names, decode
-from starspy.text.sources import BYTE_ORDER_MARK, ZERO_BYTES
+from starspy.text.sources import ZERO_BYTES
 from starspy.text.spaces import spaces_in
 from starspy.text.tokeniser import clean, compose, label_prefix
 from starspy.text.vocabulary import Vocabulary

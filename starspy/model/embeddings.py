@@ -15,7 +15,7 @@ from starspy.system.arrays import Floats, Mask
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
-from starspy.text.sources import Block
+from starspy.text.lines import Block
 from starspy.text.vocabulary import Vocabulary
 
 

@@ -16,8 +16,9 @@ from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
 from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Bags
+from starspy.text.lines import Block
 from starspy.text.names import Names
-from starspy.text.sources import Block, Input
+from starspy.text.sources import Input
 from starspy.text.spill import SpillBags
 
 

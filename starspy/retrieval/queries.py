@@ -13,7 +13,7 @@ from starspy.system.arrays import Floats, Mask, starts_of
 from starspy.text.assembly import Encoded
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.line_stats import LineCount
-from starspy.text.sources import Block
+from starspy.text.lines import Block
 
 # "input" is what `predict` asks with. "lhs" is the same, but that a line of labels alone counts too.
 # "rhs" is the whole line as a label, and "line" the whole line as an input, as StarSpace's programs have it.

@@ -15,7 +15,7 @@ from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Ranked, Scorer
 from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, starts_of
-from starspy.text.sources import Block
+from starspy.text.lines import Block
 
 Item = TypeVar("Item")
 BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second

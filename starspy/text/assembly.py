@@ -12,8 +12,8 @@ from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.system.arrays import Bytes, Floats, Ids, Indices, spread, starts_of
 from starspy.text.corpus import Bags, Corpus
+from starspy.text.lines import Block
 from starspy.text.names import Names
-from starspy.text.sources import Block
 from starspy.text.tokeniser import Scan, Tokeniser, label_prefix
 from starspy.text.vocabulary import Vocabulary
 

@@ -9,9 +9,7 @@ from typing import Any
 from starspy.config.run import Source
 from starspy.errors import InputError
 from starspy.system.streams import check_readable, name_of, open_input
-from starspy.text.lines import BYTE_ORDER_MARK as BYTE_ORDER_MARK
-from starspy.text.lines import Block as Block
-from starspy.text.lines import join_lines, numbered_blocks, whole_lines
+from starspy.text.lines import Block, join_lines, numbered_blocks, whole_lines
 from starspy.text.names import encode
 
 BLOCK_SIZE = 1 << 19

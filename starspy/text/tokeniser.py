@@ -8,8 +8,9 @@ from starspy._native import scanning
 from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.system.arrays import Floats, Ids, Indices
+from starspy.text.lines import Block
 from starspy.text.names import decode, encode
-from starspy.text.sources import ZERO_BYTES, Block
+from starspy.text.sources import ZERO_BYTES
 from starspy.text.spaces import separator_table
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")

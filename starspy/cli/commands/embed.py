@@ -16,7 +16,8 @@ from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
 from starspy.system.outputs import Output, check_outputs, replacing
 from starspy.system.threads import ordered_map
-from starspy.text.sources import Block, Input
+from starspy.text.lines import Block
+from starspy.text.sources import Input
 
 
 def run(call: Invocation) -> None:

@@ -19,8 +19,9 @@ from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Indices
 from starspy.system.machine import thread_count
 from starspy.text.assembly import row_of_phrase, spell_bags
+from starspy.text.lines import Block
 from starspy.text.names import Names
-from starspy.text.sources import Block, Input
+from starspy.text.sources import Input
 
 PROMPT = b"Enter some text: "
 
