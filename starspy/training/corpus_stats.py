@@ -7,7 +7,7 @@ import numpy as np
 from starspy.system.arrays import starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus
-from starspy.training.weights import Scales
+from starspy.training.weights import WeightScales
 
 
 class CorpusStats(NamedTuple):
@@ -17,7 +17,7 @@ class CorpusStats(NamedTuple):
     input_tokens: int
     labels: int  # label bags
     label_tokens: int
-    scales: Scales = Scales()
+    scales: WeightScales = WeightScales()
 
     @staticmethod
     def of(corpus: Corpus, entries: int) -> "CorpusStats":
@@ -30,7 +30,7 @@ class CorpusStats(NamedTuple):
             inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
             tokens += int(before[-1])
         labels = len(corpus.bags) - corpus.lines
-        return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, Scales.of(corpus, entries))
+        return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, WeightScales.of(corpus, entries))
 
     def scaled(self, factor: float) -> "CorpusStats":
         """Return the shape of that many times as much of the same text."""

@@ -1,4 +1,4 @@
-"""From flags to a trained and saved model."""
+"""One call of `train`: from the user's flags and text to a backend that is ready, which a trainer then runs."""
 
 import math
 import os
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import NamedTuple
 
 from starspy._native import dispatch
 from starspy.config.flags import as_flags
@@ -26,27 +26,41 @@ from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings, open_start
 from starspy.training.continual.summary import CorpusSummary, ModelRecord
-from starspy.training.continual.update import Update, plan_update, with_counts
+from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.preflight import check_run, spill_folder
 from starspy.training.trainer import Trainer
-from starspy.training.tuning.preset import strong
 from starspy.training.unused import unused_flags
-from starspy.training.weights import Scales, is_free, ruinous
+from starspy.training.weights import WeightScales, may_normalise, why_ruinous
 from starspy.training.worker_config import WorkerConfig, make_worker_config, nothing_to_learn
 
 
 def train(source: Source, overrides: Overrides, options: Options, report: Reporter) -> Embeddings:
+    """Train a model on the text, and save it if the options name a file."""
     job = TrainingJob(source, overrides, options, report)
     return job.train_here() if options.ray is None else job.train_on_cluster()
 
 
+class TextReport(NamedTuple):
+    """What reading has found out about the training text, whether it was read here or on a cluster."""
+
+    vocabulary: Vocabulary
+    summary: CorpusSummary
+    stats: Callable[[], CorpusStats]  # Most runs need not count these.
+    weight_scales: WeightScales
+    notes: list[str]
+    warnings: list[str]
+
+
 class TrainingJob:
+    """Settles a run's settings step by step: by the flags, by the start or the checkpoint, and then by the data."""
+
     def __init__(self, source: Source, overrides: Overrides, options: Options, report: Reporter) -> None:
-        """Checks all that can be checked before any work."""
+        """Check all that can be checked before any work."""
         self._began, self._seconds = time.monotonic(), math.inf
         self._overrides, self._options, self._report = overrides, options, report
         self._threads = thread_count(options.thread)
+        self._wants_preset = options.preset == "strong" or bool(options.autotune)
         self._text, self._held_out = Input(source, options.parts), None
         if options.validation_file is not None:
             self._held_out = Input(options.validation_file, options.parts, "the given validation text")
@@ -58,11 +72,49 @@ class TrainingJob:
         self._choose_start_and_settings()
         if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
             subwords.library()
-        report.debug(
-            f"{dispatch.in_use()} kernels, {counted(self._threads, 'thread')}; {as_flags(vars(self._settings))}"
-        )
+        threads = counted(self._threads, "thread")
+        report.debug(f"{dispatch.in_use()} kernels, {threads}; {as_flags(vars(self._settings))}")
+
+    def train_here(self) -> Embeddings:
+        """Read and train in this process."""
+        if self._options.autotune:
+            from starspy.training.tuning import autotune
+
+            autotune.library()
+        dataset, vocabulary = self._read()
+        corpus, entries = dataset.corpus, vocabulary.entries
+        summary, stats = CorpusSummary.of(corpus, entries, self._settings), partial(CorpusStats.of, corpus, entries)
+        scales = WeightScales.of(corpus, entries)
+        text = TextReport(vocabulary, summary, cache(stats), scales, dataset.notes, dataset.warnings)
+        validation = self._read_validation(vocabulary)
+        self._choose_by_data(text)
+        if self._update:
+            dataset = dataset._replace(corpus=self._update.with_rehearsal(corpus, self._folder))
+        config = self._worker_config(dataset, vocabulary)
+        if self._options.autotune:
+            self._tune(dataset, validation, vocabulary)
+            config, validation = self._worker_config(dataset, vocabulary), None
+        backend = ThreadBackend.for_training(config, self._threads, matrices=2 if validation else 1)
+        return self._run(backend, text, validation)
+
+    def train_on_cluster(self) -> Embeddings:
+        """Let Ray's workers read and train, each on its share of the text."""
+        from starspy.training.backends.ray.connection import connected
+        from starspy.training.backends.ray.driver import RayBackend
+
+        with connected(self._options):
+            backend = RayBackend(self._text, self._settings, self._options, self._report)
+            vocabulary, stats, lines = backend.read(self._known)
+            text = TextReport(
+                vocabulary, backend.summarise(), lambda: stats, stats.scales, lines.notes(), lines.warnings()
+            )
+            validation = self._read_validation(vocabulary)
+            self._choose_by_data(text)
+            backend.prepare(self._settings, self._update)
+            return self._run(backend, text, validation)
 
     def _open_checkpoint(self) -> Checkpoint | None:
+        """Return the checkpoint of a run that saves its model, opened if the run is to resume from it."""
         if self._options.model is None:
             return None
         checkpoint = Checkpoint(self._options.model, self._report)
@@ -80,104 +132,70 @@ class TrainingJob:
         start = None if path is None else open_start(path, overrides, self._report)
         start = checkpoint.original_start(start) if checkpoint else start
         self._settings = choose_settings(overrides, start, self._wants_preset)
+        self._chosen: dict[str, object] = {}  # These are the settings that the run has picked, and no flag gave.
         if checkpoint and checkpoint.resumed:
-            untyped = {name: value for name, value in checkpoint.own_choices().items() if name not in overrides}
-            self._settings = replace(self._settings, **untyped)
+            self._choose({name: value for name, value in checkpoint.own_choices().items() if name not in overrides})
             if not self._wants_preset:  # The preset's choice has to wait for the data.
                 checkpoint.check_settings(self._settings)
-        self._start = with_counts(start) if start and self._settings.update else start
-        self._known = KnownEntries(self._start.vocabulary, bool(self._settings.update)) if self._start else None
+        if start and self._settings.update:
+            from starspy.training.continual.planning import with_counts
 
-    def train_here(self) -> Embeddings:
-        options = self._options
-        if options.autotune:
-            from starspy.training.tuning import autotune
+            start = with_counts(start)
+        self._start = start
+        self._known = KnownEntries(start.vocabulary, bool(self._settings.update)) if start else None
 
-            autotune.library()
-        dataset, vocabulary = self._read()
-        validation = self._read_validation(vocabulary)
-        survey = CorpusSummary.of(dataset.corpus, vocabulary.entries, self._settings)
-        shape = cache(partial(CorpusStats.of, dataset.corpus, vocabulary.entries))  # Most runs need not count it.
-        chosen = self._suit_data(vocabulary, survey, shape)
-        if not self._wants_preset:
-            self._suit_weights(Scales.of(dataset.corpus, vocabulary.entries))
-        if self._update:
-            dataset = dataset._replace(corpus=self._update.with_rehearsal(dataset.corpus, self._folder))
-        config = self._worker_config(dataset, vocabulary)
-        if options.autotune:
-            self._tune(dataset, validation, vocabulary, chosen)
-            config, validation = self._worker_config(dataset, vocabulary), None
-        backend = ThreadBackend.for_training(config, vocabulary, self._threads, matrices=2 if validation else 1)
-        return self._run(backend, survey, dataset.notes, dataset.warnings, validation)
-
-    def train_on_cluster(self) -> Embeddings:
-        from starspy.training.backends.ray.connection import connected
-        from starspy.training.backends.ray.driver import RayBackend
-
-        with connected(self._options):
-            cluster = RayBackend(self._text, self._settings, self._options, self._report)
-            vocabulary, shape, line_stats = cluster.read(self._known)
-            validation, survey = self._read_validation(vocabulary), cluster.survey()
-            self._suit_data(vocabulary, survey, lambda: shape)
-            if not self._wants_preset:
-                self._suit_weights(shape.scales)
-            cluster.prepare(self._settings, self._update)
-            return self._run(cluster, survey, line_stats.notes(), line_stats.warnings(), validation)
+    def _choose(self, values: Overrides) -> None:
+        self._settings = replace(self._settings, **values)
+        self._chosen |= values
 
     def _read(self) -> tuple[Dataset, Vocabulary]:
-        text, settings, start = self._text, self._settings, self._start
-        if self._options.cache_dir is None:
+        text, settings, folder = self._text, self._settings, self._options.cache_dir
+        if folder is None:
             return read_training(text, settings, self._threads, self._known, self._folder)
         from starspy.training.cache import read_cached
 
-        return read_cached(text, settings, self._threads, start, self._options.cache_dir, self._report)
+        return read_cached(text, settings, self._threads, self._start, folder, self._report)
 
-    def _suit_data(
-        self, vocabulary: Vocabulary, survey: CorpusSummary, shape: Callable[[], CorpusStats]
-    ) -> dict[str, Any]:
-        """Make the choices that depend on the data, and return the flags chosen."""
-        chosen = {}
-        if self._start and self._settings.update:
-            self._update = plan_update(self._start, vocabulary, self._settings, shape(), survey.sample)
-            if self._update.generated:
-                self._report.warn(
-                    f"{self._options.init_model} has no sample of its lines, so its labels may lose some ground to "
-                    "the new ones; to prevent that, add some old lines to the text"
-                )
+    def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
+        if self._held_out is None:
+            return None
+        return read_validation(self._held_out, vocabulary, self._settings, self._threads, self._folder)
+
+    def _choose_by_data(self, text: TextReport) -> None:
+        """Plan any update, and pick the settings that depend on the text."""
+        start, report, fixed = self._start, self._report, {**self._chosen, **self._overrides}
+        if start and self._settings.update:
+            from starspy.training.continual.planning import plan_update
+
+            self._update = plan_update(start, text.vocabulary, self._settings, text.stats(), text.summary)
         if self._wants_preset:
+            from starspy.training.tuning.preset import strong
+
             # An update gets the flags that suit all the lines, as the model that it continues did.
-            whole = shape().scaled(1 + self._update.old_lines / survey.lines) if self._update else shape()
-            chosen = strong(whole, vocabulary, self._settings, self._overrides, self._start)
-            self._settings = replace(self._settings, **chosen)
-            self._report.note(f"-preset strong chose: {as_flags(chosen)}")
-        for warning in unused_flags(self._overrides, self._settings, self._options, shape):
-            self._report.warn(warning)
-        return chosen
-
-    def _suit_weights(self, scales: Scales) -> None:
-        if is_free(self._settings, self._overrides, self._start) and (reason := ruinous(scales, self._settings)):
-            self._settings = replace(self._settings, normalize_weights=True)
-            self._report.note(f"{reason}, so -normalizeWeights is on")
-
-    def _run(
-        self, backend: Backend, survey: CorpusSummary, notes: list[str], warnings: list[str], validation: Dataset | None
-    ) -> Embeddings:
-        vocabulary, report = backend.parameters.vocabulary, self._report
-        config = self._worker_config(validation, vocabulary) if validation else None
-        if self._checkpoint:
-            self._checkpoint.check_settings(self._settings)
-        for warning in [*warnings, *(validation.warnings if validation else [])]:
+            stats = text.stats().scaled(1 + self._update.old_lines / text.summary.lines if self._update else 1)
+            self._choose(chosen := strong(stats, text.vocabulary, self._settings, fixed, start))
+            if chosen:
+                report.note(f"-preset strong chose: {as_flags(chosen)}")
+        elif may_normalise(self._settings, fixed, start) and (why := why_ruinous(text.weight_scales, self._settings)):
+            self._choose({"normalize_weights": True})
+            report.note(f"{why}, so -normalizeWeights is on")
+        for warning in unused_flags(self._overrides, self._settings, self._options, text.stats):
             report.warn(warning)
-        for note in [*notes, *(validation.notes if validation else [])]:
-            report.note(note)
-        report.read(survey.lines, vocabulary.words, vocabulary.labels)
-        if self._update and self._update.rehearsed:
-            report.note(f"rehearsing {counted(self._update.rehearsed.lines, 'old line')} beside them")
-        report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
-        record = ModelRecord.of(survey, vocabulary, self._settings, self._start, self._update)
-        return Trainer(backend, self._start, self._options, report, config, record, self._checkpoint).train(
-            self._seconds
-        )
+        for warning in self._update.warnings(start, self._settings) if start and self._update else []:
+            report.warn(warning)
+
+    def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary) -> None:
+        """Search for the best settings, and note the time that is left to train with them."""
+        from starspy.training.tuning.autotune import HyperparameterSearch, deadline_for
+
+        allowed = self._options.autotune or 0
+        deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
+        held_out = validation.corpus if validation else None
+        search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
+        self._choose(search.best(self._overrides, self._start, deadline, self._report))
+        # Should the last run be slower than its trial, it may overstay a little rather than stop short.
+        self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
+        self._report.tuned(as_flags({**self._overrides, **self._chosen}))
 
     def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
         config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
@@ -185,25 +203,22 @@ class TrainingJob:
             raise error
         return config
 
-    def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
-        if self._held_out is None:
-            return None
-        return read_validation(self._held_out, vocabulary, self._settings, self._threads, self._folder)
-
-    @property
-    def _wants_preset(self) -> bool:
-        return self._options.preset == "strong" or bool(self._options.autotune)
-
-    def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary, preset: Overrides) -> None:
-        """Sets the best settings, and the time that is left to train with them."""
-        from starspy.training.tuning.autotune import HyperparameterSearch, deadline_for
-
-        allowed = self._options.autotune or 0
-        deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
-        held_out = validation.corpus if validation else None
-        search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
-        found = search.best(self._overrides, self._start, deadline, self._report)
-        self._settings = replace(self._settings, **found)
-        # Should the last run be slower than its trial, it may overstay a little rather than stop short.
-        self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
-        self._report.tuned(as_flags({**self._overrides, **preset, **found}))
+    def _run(self, backend: Backend, text: TextReport, validation: Dataset | None) -> Embeddings:
+        """Make the last checks, say what is about to be trained on, and hand over to the trainer."""
+        vocabulary, report, update = text.vocabulary, self._report, self._update
+        config = self._worker_config(validation, vocabulary) if validation else None
+        if self._checkpoint:
+            self._checkpoint.check_settings(self._settings)
+            self._checkpoint.chosen |= self._chosen.keys()
+        for warning in [*text.warnings, *(validation.warnings if validation else [])]:
+            report.warn(warning)
+        for note in [*text.notes, *(validation.notes if validation else [])]:
+            report.note(note)
+        report.read(text.summary.lines, vocabulary.words, vocabulary.labels)
+        if update and update.rehearsed:
+            lines = counted(update.rehearsed.lines, "generated line" if update.generated else "old line")
+            report.note(f"rehearsing {lines} beside them")
+        report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
+        record = ModelRecord.of(text.summary, vocabulary, self._settings, self._start, update)
+        trainer = Trainer(backend, self._start, self._options, report, config, record, self._checkpoint)
+        return trainer.train(self._seconds)

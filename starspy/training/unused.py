@@ -10,12 +10,12 @@ from starspy.training.corpus_stats import CorpusStats
 
 
 def unused_flags(
-    overrides: Overrides, settings: Settings, options: Options, shape: Callable[[], CorpusStats]
+    overrides: Overrides, settings: Settings, options: Options, stats: Callable[[], CorpusStats]
 ) -> list[str]:
     """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
     word_pairs = settings.word_pairs
     for_labels = overrides.get("neg_power") is not None and not word_pairs
-    if for_labels and (settings.train_mode == Mode.LABEL_TO_OTHERS or shape().label_tokens > shape().labels):
+    if for_labels and (settings.train_mode == Mode.LABEL_TO_OTHERS or stats().label_tokens > stats().labels):
         raise SettingError("-negPower cannot apply: documents and mode 2's sets are drawn as they occur; leave it out")
     needs = {
         "margin": (settings.loss != "softmax", "-loss hinge or warp"),

@@ -21,7 +21,7 @@ INPUTS, LABELS, LINES = range(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Scales:
+class WeightScales:
     """How many input bags, label bags and lines have weights of each power of two. Those of shares add up.
 
     A bag's weight is the root mean square of its tokens'. N-grams, pieces and weights of zero do not count.
@@ -30,12 +30,12 @@ class Scales:
     counts: Indices = field(default_factory=lambda: np.zeros((3, EXPONENTS), np.int64))
     weighted: bool = False  # some weight is not 1
 
-    def __add__(self, other: "Scales") -> "Scales":
-        return Scales(self.counts + other.counts, self.weighted or other.weighted)
+    def __add__(self, other: "WeightScales") -> "WeightScales":
+        return WeightScales(self.counts + other.counts, self.weighted or other.weighted)
 
     @staticmethod
-    def of(corpus: Corpus, entries: int) -> "Scales":
-        total = Scales()
+    def of(corpus: Corpus, entries: int) -> "WeightScales":
+        total = WeightScales()
         if corpus.bags.weights is None and corpus.line_weights is None:
             return total
         for part in slices(corpus.lines, 1 << 10):
@@ -45,7 +45,7 @@ class Scales:
             kinds = [sizes[sizes > 0] for sizes in (bags[inputs], np.delete(bags, inputs), lines)]
             places = [np.rint(np.log2(sizes)).astype(np.int64) - LEAST_EXPONENT for sizes in kinds]
             counts = np.array([np.bincount(np.maximum(each, 0), minlength=EXPONENTS) for each in places])
-            total += Scales(counts, any((sizes != 1).any() for sizes in kinds))
+            total += WeightScales(counts, any((sizes != 1).any() for sizes in kinds))
         return total
 
     def exponents(self, kind: int) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def _bag_weights(corpus: Corpus, first: int, end: int, entries: int) -> Doubles:
     return result
 
 
-def is_free(settings: Settings, typed: Overrides, start: Embeddings | None) -> bool:
+def may_normalise(settings: Settings, typed: Overrides, start: Embeddings | None) -> bool:
     """Whether -normalizeWeights is off, untyped, and would leave the vectors of -initModel's model as they are."""
     if settings.normalize_weights or "normalize_weights" in typed:
         return False
@@ -84,7 +84,7 @@ def is_free(settings: Settings, typed: Overrides, start: Embeddings | None) -> b
     return (old.cosine and start.encoder.sums_rows) or not (old.use_weight or old.documents or old.subwords)
 
 
-def ruinous(scales: Scales, settings: Settings) -> str | None:
+def why_ruinous(scales: WeightScales, settings: Settings) -> str | None:
     """Why these weights would ruin training at this rate, if they would and -normalizeWeights can help."""
     if not scales.weighted or settings.normalize_weights or not settings.lr:
         return None

@@ -10,7 +10,6 @@ from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Indices
 from starspy.system.signals import deferred_interrupts
 from starspy.system.threads import Task
-from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
 from starspy.training.backends.hot_rows import find_hot_rows
 from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
@@ -26,8 +25,9 @@ class ThreadBackend:
         self._workers = [config.new_worker(parameters) for _ in range(threads)]
 
     @staticmethod
-    def for_training(config: WorkerConfig, vocabulary: Vocabulary, threads: int, matrices: int = 1) -> "ThreadBackend":
+    def for_training(config: WorkerConfig, threads: int, matrices: int = 1) -> "ThreadBackend":
         """With fresh parameters, and copies of the hot rows. The run needs memory for that many `matrices`."""
+        vocabulary = config.vocabulary
         rows = shared_rows(vocabulary, config.settings)
         require_memory(matrices * rows, config.settings, config.batch_size, threads)
         hot = find_hot_rows(config, rows, threads) if threads > 1 else None

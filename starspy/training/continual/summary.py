@@ -39,10 +39,10 @@ class CorpusSummary(NamedTuple):
         return CorpusSummary(corpus.lines, sample, on_left)
 
     @staticmethod
-    def merged(surveys: list["CorpusSummary"]) -> "CorpusSummary":
-        samples = [survey.sample for survey in surveys if survey.sample]
-        masks = [survey.on_left for survey in surveys if survey.on_left is not None]
-        lines = sum(survey.lines for survey in surveys)
+    def merged(summaries: list["CorpusSummary"]) -> "CorpusSummary":
+        samples = [summary.sample for summary in summaries if summary.sample]
+        masks = [summary.on_left for summary in summaries if summary.on_left is not None]
+        lines = sum(summary.lines for summary in summaries)
         return CorpusSummary(lines, concatenate(samples) if samples else None, np.any(masks, axis=0) if masks else None)
 
 
@@ -55,21 +55,21 @@ class ModelRecord(NamedTuple):
 
     @staticmethod
     def of(
-        survey: CorpusSummary,
+        summary: CorpusSummary,
         vocabulary: Vocabulary,
         settings: Settings,
         start: Embeddings | None,
         update: Update | None,
     ) -> "ModelRecord":
-        right_only = None if survey.on_left is None else ~survey.on_left
+        right_only = None if summary.on_left is None else ~summary.on_left
         if right_only is not None and start and start.left is not start.right:
             indices = vocabulary.find(start.vocabulary.all_names(), b"")
             right_only[indices] &= False if start.right_only is None else start.right_only
-        sample = _joint_sample(survey, update) if update else survey.sample
+        sample = _joint_sample(summary, update) if update else summary.sample
         if sample and not (encoder_for(settings).reads_order or settings.train_word):
             sample = _without_word_order(sample)
         old = (update.old_lines, update.old_epochs) if update else (0, 0)
-        return ModelRecord(right_only, sample if settings.keep_sample else None, survey.lines, *old)
+        return ModelRecord(right_only, sample if settings.keep_sample else None, summary.lines, *old)
 
     def attach(self, model: Embeddings) -> Embeddings:
         lines = self.old_lines + self.new_lines
@@ -86,12 +86,12 @@ def _thinned(corpus: Corpus, share: float) -> Corpus:
     return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, sizes.min())])
 
 
-def _joint_sample(survey: CorpusSummary, update: Update) -> Corpus | None:
+def _joint_sample(summary: CorpusSummary, update: Update) -> Corpus | None:
     """Sample the old and the new lines at one rate, or the next update would rehearse a skewed mix."""
-    old, new = update.old_sample, survey.sample
+    old, new = update.old_sample, summary.sample
     if not old or not new:
-        return new if survey.lines >= update.old_lines else None
-    rates = old.lines / update.old_lines, new.lines / survey.lines
+        return new if summary.lines >= update.old_lines else None
+    rates = old.lines / update.old_lines, new.lines / summary.lines
     rate = min(*rates, SAMPLE_TOKENS / (len(old.bags.ids) / rates[0] + len(new.bags.ids) / rates[1]))
     return concatenate([_thinned(old, rate / rates[0]), _thinned(new, rate / rates[1])])
 

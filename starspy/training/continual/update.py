@@ -70,7 +70,7 @@ class Update(NamedTuple):
 
 
 def plan_update(
-    start: Embeddings, vocabulary: Vocabulary, settings: Settings, shape: CorpusStats, new_sample: Corpus | None
+    start: Embeddings, vocabulary: Vocabulary, settings: Settings, stats: CorpusStats, new_sample: Corpus | None
 ) -> Update:
     old = start.vocabulary
     old_rows, new_rows = common_rows(old, vocabulary, settings)
@@ -78,31 +78,31 @@ def plan_update(
     row_of[old_rows] = new_rows
     is_old, counts = np.zeros(vocabulary.rows, bool), np.zeros(vocabulary.entries)
     is_old[new_rows], counts[row_of[: old.entries]] = True, old.counts
-    lines, epochs, sample = start.summary or (_estimated_lines(old, settings, shape), _epochs(start), None)
+    lines, epochs, sample = start.summary or (_estimated_lines(old, settings, stats), _epochs(start), None)
     sample = rehearsal.renumbered(rehearsal.checked(sample, start), row_of) if sample else None
-    wanted, rehearsed = rehearsal.lines_wanted(shape.lines, lines), None
+    wanted, rehearsed = rehearsal.lines_wanted(stats.lines, lines), None
     uses = (vocabulary.counts - counts)[vocabulary.words :]
     adds_labels = settings.documents or uses[~is_old[vocabulary.words : vocabulary.entries]].sum() > 0.1 * uses.sum()
     generated = adds_labels and not sample and rehearsal.can_generate(start, settings)
     if sample:
         rehearsed = rehearsal.from_sample(sample, wanted, rehearsal.DROPOUT if adds_labels else 0, settings.seed)
     elif generated and new_sample:
-        wanted = max(wanted, 3 * shape.lines)  # The count of the old lines may be a guess, and too low.
+        wanted = max(wanted, 3 * stats.lines)  # The count of the old lines may be a guess, and too low.
         rehearsed = rehearsal.renumbered(rehearsal.from_model(start, new_sample, wanted, settings.seed), row_of)
     # AdaGrad starts afresh, which makes a rarely used row's steps large. Plain steps need a larger factor instead.
     power = 1 if settings.adagrad or adds_labels else 0.6
-    return Update(is_old, counts, lines, epochs, sample, shape.lines, rehearsed, generated, power)
+    return Update(is_old, counts, lines, epochs, sample, stats.lines, rehearsed, generated, power)
 
 
 def _epochs(start: Embeddings) -> float:
     return len(start.history) or start.settings.epoch
 
 
-def _estimated_lines(old: Vocabulary, settings: Settings, shape: CorpusStats) -> float:
+def _estimated_lines(old: Vocabulary, settings: Settings, stats: CorpusStats) -> float:
     """Suppose that the old lines were as long as the new ones."""
     if settings.documents or settings.train_mode == Mode.CONTEXT_TO_WORD:
-        return max(1, old.counts.sum() * shape.lines / (shape.input_tokens + shape.label_tokens))
-    return max(1, old.counts[old.words :].sum() * shape.lines / shape.labels)
+        return max(1, old.counts.sum() * stats.lines / (stats.input_tokens + stats.label_tokens))
+    return max(1, old.counts[old.words :].sum() * stats.lines / stats.labels)
 
 
 def with_counts(start: Embeddings) -> Embeddings:

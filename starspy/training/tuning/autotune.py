@@ -130,7 +130,7 @@ class HyperparameterSearch:
             ProgressWatcher(),
         )
         try:
-            workers = ThreadBackend.for_training(config, self._vocabulary, self._threads)
+            workers = ThreadBackend.for_training(config, self._threads)
             model = Trainer(workers, start, Options(thread=self._threads), pace).train(seconds)
         except TrainingError:  # it diverged, or is too large
             return 0, 0

@@ -1,4 +1,4 @@
-"""-preset strong: training flags from the mode and the shape of the data. docs/quality.md gives the reasons."""
+"""-preset strong: training flags from the mode and the stats of the data. docs/quality.md gives the reasons."""
 
 import math
 from typing import Any
@@ -9,11 +9,11 @@ from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.weights import is_free
+from starspy.training.weights import may_normalise
 
 
 def strong(
-    shape: CorpusStats,
+    stats: CorpusStats,
     vocabulary: Vocabulary,
     settings: Settings,
     overrides: Overrides,
@@ -24,18 +24,18 @@ def strong(
     chosen |= {"neg_power": 0.5, "batch_size": 64}
     has_own_defaults = bool(encoder_for(settings).defaults)
     if has_own_defaults:
-        chosen = _for_tuned_encoder(shape)
+        chosen = _for_tuned_encoder(stats)
     elif settings.train_mode == Mode.CONTEXT_TO_WORD:
-        chosen |= _for_words(shape, settings)
+        chosen |= _for_words(stats, settings)
     elif settings.documents or settings.train_mode == Mode.LABEL_TO_OTHERS:
-        chosen |= _for_documents(shape, vocabulary.labels, settings)
+        chosen |= _for_documents(stats, vocabulary.labels, settings)
     elif settings.train_mode == Mode.OTHERS_TO_LABEL:
-        chosen |= _for_items(shape, vocabulary)
+        chosen |= _for_items(stats, vocabulary)
     else:
-        chosen |= _for_labels(shape, vocabulary, settings)
+        chosen |= _for_labels(stats, vocabulary, settings)
     if "batch_size" in chosen:
         chosen["batch_size"] = min(
-            chosen["batch_size"], max(shape.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
+            chosen["batch_size"], max(stats.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
         )
     if not settings.cosine and not has_own_defaults:
         chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
@@ -44,7 +44,7 @@ def strong(
     if overrides.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if overrides["loss"] == "warp" else {}
-    if (settings.use_weight or shape.scales.weighted) and is_free(settings, overrides, start):
+    if (settings.use_weight or stats.scales.weighted) and may_normalise(settings, overrides, start):
         chosen["normalize_weights"] = True  # these rates suit weights of about 1
     if not settings.adagrad:
         chosen["lr"] = None  # these rates are AdaGrad's
@@ -55,9 +55,9 @@ def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
     return max(least, min(round(work / per_epoch), most))
 
 
-def _for_words(shape: CorpusStats, settings: Settings) -> dict[str, Any]:
-    documents = shape.labels / shape.lines if settings.documents else 1
-    words = (shape.label_tokens if settings.documents else shape.input_tokens) / documents
+def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
+    documents = stats.labels / stats.lines if settings.documents else 1
+    words = (stats.label_tokens if settings.documents else stats.input_tokens) / documents
     return {
         "temperature": 0.06,
         "batch_size": 32,
@@ -70,9 +70,9 @@ def _for_words(shape: CorpusStats, settings: Settings) -> dict[str, Any]:
     }
 
 
-def _for_documents(shape: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
+def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
     """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
-    per_line = shape.labels / shape.lines
+    per_line = stats.labels / stats.lines
     pairs = {Mode.LABEL_TO_LABEL: per_line**2 / 2, Mode.FIRST_TO_SECOND: 1}.get(settings.train_mode, per_line)
     chosen: dict[str, Any] = {
         "neg_power": None,
@@ -80,45 +80,45 @@ def _for_documents(shape: CorpusStats, labels: int, settings: Settings) -> dict[
         "batch_size": 256,
         "neg_search_limit": 1,
         "lr": 0.01,
-        "epoch": _epochs(3e5 + 3.5 * pairs * min(shape.lines, 25_000), shape.lines, 10, 120),
+        "epoch": _epochs(3e5 + 3.5 * pairs * min(stats.lines, 25_000), stats.lines, 10, 120),
     }
     if not settings.documents:  # the sets of a few labels overlap, and long training only tells such sets apart
-        enough = _epochs(max(300, labels / 4) * labels, shape.labels, max(5, 5000 // shape.lines), 120)
+        enough = _epochs(max(300, labels / 4) * labels, stats.labels, max(5, 5000 // stats.lines), 120)
         return chosen | {"epoch": min(chosen["epoch"], enough), "dropout_rhs": 0.4}
-    if settings.train_mode == Mode.INPUT_TO_LABEL and settings.cosine and shape.label_tokens <= 3 * shape.labels:
+    if settings.train_mode == Mode.INPUT_TO_LABEL and settings.cosine and stats.label_tokens <= 3 * stats.labels:
         return chosen | {"adagrad": False, "lr": 0.002}  # such short documents are labels, and some may be rare
-    if pairs * shape.lines < 25_000:  # so few pairs would be memorised by their rare words
+    if pairs * stats.lines < 25_000:  # so few pairs would be memorised by their rare words
         chosen |= {"temperature": 0.25, "dropout_lhs": 0.2, "dropout_rhs": 0.2}
     return chosen
 
 
-def _for_items(shape: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
+def _for_items(stats: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
     """An epoch predicts one item a line, so long lines need more epochs."""
     return {
         "neg_search_limit": min(256, 2 * vocabulary.labels),
         "lr": 0.002,
-        "dropout_lhs": 0.4 if shape.labels >= 15 * shape.lines else None,
-        "epoch": min(_epochs(9 * shape.labels, shape.lines, 20, 300), _enough_for_items(shape, vocabulary)),
+        "dropout_lhs": 0.4 if stats.labels >= 15 * stats.lines else None,
+        "epoch": min(_epochs(9 * stats.labels, stats.lines, 20, 300), _enough_for_items(stats, vocabulary)),
     }
 
 
-def _enough_for_items(shape: CorpusStats, vocabulary: Vocabulary) -> int:
+def _enough_for_items(stats: CorpusStats, vocabulary: Vocabulary) -> int:
     """After an item has been predicted some hundred times, more epochs only fit the noise."""
-    return _epochs(500 * vocabulary.labels, shape.lines, 5, 300)
+    return _epochs(500 * vocabulary.labels, stats.lines, 5, 300)
 
 
-def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
-    bag = shape.input_tokens / shape.lines + (settings.train_mode != Mode.INPUT_TO_LABEL)
+def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
+    bag = stats.input_tokens / stats.lines + (settings.train_mode != Mode.INPUT_TO_LABEL)
     negatives = min(128, 4 * vocabulary.labels)
-    if bag <= 3 and shape.lines >= 10 * vocabulary.labels >= 1000:
+    if bag <= 3 and stats.lines >= 10 * vocabulary.labels >= 1000:
         # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
-        epochs = _epochs(1e7, shape.lines, 5, 100) * (1 if settings.train_mode != Mode.LABEL_TO_LABEL else 3)
+        epochs = _epochs(1e7, stats.lines, 5, 100) * (1 if settings.train_mode != Mode.LABEL_TO_LABEL else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
     # The correction of -negPower holds a label's rarity against it, so that a rare one would seldom come first.
     chosen: dict[str, Any] = {"temperature": 0.14, "neg_power": None, "batch_size": 16, "lr": 0.002}
     counts, few = vocabulary.counts[vocabulary.words :], vocabulary.labels < 8
-    most, fewest = counts.max(initial=0), counts.min(initial=shape.lines)
-    imbalanced = most >= max(shape.lines / 3, 1.5 * fewest)
+    most, fewest = counts.max(initial=0), counts.min(initial=stats.lines)
+    imbalanced = most >= max(stats.lines / 3, 1.5 * fewest)
     chosen["neg_search_limit"] = 128 if imbalanced else negatives  # or most batches would not draw a rare label
     if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
         # A low temperature resolves small angles and small classes. A high one averages over many noisy features.
@@ -126,17 +126,17 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         temperature = 0.03 if bag < 16 or most >= 3 * fewest else 0.25 if few else 0.05 if many else 0.1
         # All pairs of a batch step the same rows, and would overshoot labels that lie close together.
         chosen |= {"batch_size": 4, "lr": 0.001} if many else {"lr": 0.005}
-        return chosen | {"temperature": temperature, "epoch": _epochs(7e5, shape.lines, 10, 100)}
+        return chosen | {"temperature": temperature, "epoch": _epochs(7e5, stats.lines, 10, 100)}
     if imbalanced and settings.train_mode == Mode.INPUT_TO_LABEL:
         # Most words occur only with the frequent labels. AdaGrad would make their rows as long as a telling word's.
         # Without it, the commonest words of long texts take many steps at once, so those need a lower rate.
         rate = (0.01 if bag < 15 else 0.002) if settings.cosine else 0.05
         chosen |= {"adagrad": False, "lr": rate, "temperature": 0.2, "batch_size": 8}
-        passes = _epochs(3e5, shape.lines, 5, 50 if bag < 30 else 20) * min(shape.labels / shape.lines, 10)
+        passes = _epochs(3e5, stats.lines, 5, 50 if bag < 30 else 20) * min(stats.labels / stats.lines, 10)
         return chosen | {"dropout_lhs": 0.2 if bag >= 30 else None, "epoch": round(passes)}
-    passes = _epochs(2e6, shape.lines, 5, 20) * min(shape.labels / shape.lines, 10)
+    passes = _epochs(2e6, stats.lines, 5, 20) * min(stats.labels / stats.lines, 10)
     if settings.train_mode != Mode.INPUT_TO_LABEL:
-        passes = min(passes, _enough_for_items(shape, vocabulary))
+        passes = min(passes, _enough_for_items(stats, vocabulary))
     if bag < 30:  # short texts soon tell a few labels apart, and are then only memorised
         passes *= min(1, max(0.2, math.log2(max(vocabulary.labels, 1)) / 9))
     if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
@@ -146,13 +146,13 @@ def _for_labels(shape: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
     least = min(
-        30_000 // shape.lines,
+        30_000 // stats.lines,
         50,
-        _enough_for_items(shape, vocabulary) if settings.train_mode != Mode.INPUT_TO_LABEL else 50,
+        _enough_for_items(stats, vocabulary) if settings.train_mode != Mode.INPUT_TO_LABEL else 50,
     )
     return chosen | {"epoch": max(round(passes), 3, least)}
 
 
-def _for_tuned_encoder(shape: CorpusStats) -> dict[str, Any]:
+def _for_tuned_encoder(stats: CorpusStats) -> dict[str, Any]:
     """Its own defaults are tuned already."""
-    return {"neg_power": 0.5, "epoch": round(_epochs(1e5, shape.lines, 3, 15) * min(shape.labels / shape.lines, 3))}
+    return {"neg_power": 0.5, "epoch": round(_epochs(1e5, stats.lines, 3, 15) * min(stats.labels / stats.lines, 3))}

@@ -71,20 +71,22 @@ class RayBackend:
         settings, shares = self._settings, self._broadcast("count", self._settings)
         counted, _ = count_together((it.token_types.text.tobytes() for it in shares), (it.counts for it in shares))
         vocabulary = choose_entries(counted, settings, known)[0]
-        all_stats, shapes, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
+        all_stats, all_corpus_stats, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
         for other in all_stats[1:]:
             all_stats[0].absorb(other)
         all_stats[0].require_usable()
         self._vocabulary = (
             with_ngrams(vocabulary, list(buckets), settings, known) if settings.ngrams > 1 else vocabulary
         )
-        shape = CorpusStats(*np.sum(shapes, axis=0).tolist())
-        if not all(each.lines for each in shapes):
-            raise InputError(f"{self._name} has too few usable lines for {len(shapes)} workers; lower -workers")
-        return self._vocabulary, shape, all_stats[0]
+        stats = CorpusStats(*np.sum(all_corpus_stats, axis=0).tolist())
+        if not all(each.lines for each in all_corpus_stats):
+            raise InputError(
+                f"{self._name} has too few usable lines for {len(all_corpus_stats)} workers; lower -workers"
+            )
+        return self._vocabulary, stats, all_stats[0]
 
-    def survey(self) -> CorpusSummary:
-        return CorpusSummary.merged(self._broadcast("survey", self._vocabulary))
+    def summarise(self) -> CorpusSummary:
+        return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
     def prepare(self, settings: Settings, update: Update | None) -> None:
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)

@@ -44,8 +44,8 @@ class RayWorker:
             buckets,
         )
 
-    def survey(self, vocabulary: Vocabulary) -> CorpusSummary:
-        """Give the n-grams their rows, now that all workers' buckets are known, and survey this share."""
+    def summarise(self, vocabulary: Vocabulary) -> CorpusSummary:
+        """Give the n-grams their rows, now that all workers' buckets are known, and summarise this share."""
         if self._settings.ngrams > 1:
             place_ngrams(vocabulary, self._corpus.bags.ids, self._settings, self._threads)
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
@@ -57,7 +57,7 @@ class RayWorker:
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
         config = make_worker_config(self._corpus, vocabulary, settings, self._threads, update)
         config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
-        self._backend = ThreadBackend.for_training(config, vocabulary, self._threads, matrices=3)
+        self._backend = ThreadBackend.for_training(config, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
         error = nothing_to_learn(config, name)
         return str(error) if error else None
