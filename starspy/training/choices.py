@@ -1,10 +1,12 @@
 """Which settings a run has. From weakest to strongest: the defaults, -initModel's, those that suit the encoder
 and the loss, the preset's, and the typed flags."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from starspy._native import lookup
 from starspy.config.flags import Section, show, spell
 from starspy.config.modes import Mode
 from starspy.config.schema import SETTINGS, Overrides, Settings
@@ -97,6 +99,9 @@ def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
     own = vars(model.settings)
     free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
     free["ngrams"] = own["ngrams"] == 1 and overrides.get("ngrams") == 0  # Both mean none.
+    if not model.vocabulary.labels and "label" in overrides:  # No word may turn into a label.
+        prefix = label_prefix(replace(model.settings, label=overrides["label"]))
+        free["label"] = not lookup.start_with(model.vocabulary.names, prefix).any()
     for name in (*SHAPE, *model.encoder.shape_settings):
         if name in stored and overrides.get(name, own[name]) != own[name] and not free.get(name):
             raise SettingError(

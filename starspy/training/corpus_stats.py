@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.system.arrays import starts_of
+from starspy.system.arrays import Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus
 from starspy.training.weights import WeightScales
@@ -37,3 +37,8 @@ class CorpusStats(NamedTuple):
         counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
         lines, input_tokens, labels, label_tokens = (round(factor * count) for count in counts)
         return CorpusStats(lines, input_tokens, labels, label_tokens, self.scales)
+
+
+def longest_ordinary(sizes: Indices) -> int:
+    """Return the number of tokens beyond which a line is overlong, among lines of these sizes."""
+    return max(4 * int(np.median(sizes)), 100)

@@ -1,6 +1,7 @@
 """Going on from a model learns the new lines and keeps the old ones."""
 
 import random
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -134,3 +135,42 @@ def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):
         starspy.train(OLD, init_model=tmp_path / "words", train_mode=0, update=True)
     flags = ["-trainFile", write(tmp_path / "t", OLD), "-model", tmp_path / "m", "-update", "true"]
     assert "needs -initModel" in refusal("train", *flags, status=2)
+
+
+def test_one_huge_line_does_not_lift_the_protection(tmp_path):
+    old, lines = starspy.train(OLD, model=tmp_path / "m", thread=1), posts(400, [4], seed=2)
+    huge = " ".join(line[11:] for line in posts(10_000, range(4), seed=4)) + " __label__4"
+    assert (
+        hits(starspy.train([*lines, huge], init_model=tmp_path / "m", thread=1), OLD_TEST) > hits(old, OLD_TEST) - 0.03
+    )
+
+
+@pytest.mark.parametrize(("start", "keywords"), [("m", {"subwords": 100}), ("m.tsv", {"ngrams": 2})])
+def test_features_that_an_update_adds_do_not_ruin_the_old_lines(tmp_path, start, keywords):
+    old = starspy.train(OLD, model=tmp_path / "m", thread=1)
+    new = starspy.train(posts(200, [4], seed=2), init_model=tmp_path / start, thread=1, **keywords)
+    assert hits(new, OLD_TEST) > hits(old, OLD_TEST) - 0.03
+
+
+@pytest.mark.parametrize("keywords", [{"similarity": "dot"}, {"loss": "softmax"}, {"preset": "strong"}], ids=str)
+def test_an_update_that_scores_in_another_way_says_so(model, keywords):
+    with pytest.warns(StarspyWarning, match="cannot be kept"):
+        starspy.train(OLD[:99], init_model=model, **keywords)
+
+
+def test_a_batch_of_one_old_label_is_rehearsed_against_too(tmp_path):
+    old = starspy.train(OLD, model=tmp_path / "m", thread=1, keep_sample=False)
+    with pytest.warns(StarspyWarning, match="no sample"):
+        new = starspy.train(posts(2000, [1], seed=2), init_model=tmp_path / "m", thread=1)
+    assert hits(new, OLD_TEST) > hits(old, OLD_TEST) - 0.01
+
+
+def test_word_vectors_can_start_a_classifier_with_another_prefix(tmp_path):
+    lines = [line.replace("__label__", "#") for line in OLD]
+    starspy.train([line[3:] for line in lines], train_mode=5, epoch=1, model=tmp_path / "words")
+    for name in ("words", "words.tsv"):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert len(starspy.train(lines, init_model=tmp_path / name, train_mode=0, label="#").labels) == 4
+    with pytest.raises(SettingError, match="contradicts"):
+        starspy.train(lines, init_model=tmp_path / "words", train_mode=0, label="w")

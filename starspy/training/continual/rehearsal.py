@@ -12,6 +12,7 @@ from starspy.retrieval.search import lines_per_block
 from starspy.system.arrays import Ids, Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
+from starspy.training.corpus_stats import longest_ordinary
 
 OLD_LINES_PER_NEW = 10
 LEAST_LINES = 20_000
@@ -75,8 +76,9 @@ def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
     They are as long as the `new` lines, and take their weights from those.
     """
     rng, vocabulary, inputs = np.random.default_rng(seed), model.vocabulary, new.inputs()
-    count = max(1, min(count, MOST_SCORES // vocabulary.labels, MOST_TOKENS * len(inputs) // len(inputs.ids)))
-    sizes = rng.choice(inputs.sizes, count)
+    sizes = np.minimum(inputs.sizes, longest_ordinary(inputs.sizes))
+    count = max(1, min(count, MOST_SCORES // vocabulary.labels, int(MOST_TOKENS / sizes.mean())))
+    sizes = rng.choice(sizes, count)
     weights = None if inputs.weights is None else rng.choice(inputs.weights, sizes.sum())
     bags = Bags(_random_words(model, sizes, rng), weights, starts_of(sizes))
     ids = np.insert(bags.ids, bags.starts[1:], _labels_for(model, bags, rng))

@@ -9,12 +9,13 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Mask, group_ids, spread
+from starspy.system.arrays import Doubles, Mask, group_ids, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
+from starspy.training.corpus_stats import longest_ordinary
 
 SAMPLE_TOKENS = 1 << 18
 GOLDEN_RATIO = 0.6180339887498949
@@ -26,24 +27,31 @@ class CorpusSummary(NamedTuple):
     lines: int
     sample: Corpus | None
     on_left: Mask | None  # by entry, if some could occur on the right alone
+    surplus: Doubles | None  # by entry, for an update: the uses that only overlong lines account for
 
     @staticmethod
     def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> "CorpusSummary":
-        """CorpusSummary a corpus that is one of so many equal shares of the text."""
+        """Summarise a corpus that is one of so many equal shares of the text."""
         sample = on_left = None
         # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
         if settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.FIRST_TO_SECOND):
             sample = _thinned(corpus, SAMPLE_TOKENS / shares / len(corpus.bags.ids))
             if not settings.share_emb and not (settings.documents and settings.train_word):
                 on_left = _on_left(corpus, entries, settings.train_mode)
-        return CorpusSummary(corpus.lines, sample, on_left)
+        surplus = _surplus(corpus, entries) if settings.update and not settings.word_pairs else None
+        return CorpusSummary(corpus.lines, sample, on_left, surplus)
 
     @staticmethod
     def merged(summaries: list["CorpusSummary"]) -> "CorpusSummary":
         samples = [summary.sample for summary in summaries if summary.sample]
         masks = [summary.on_left for summary in summaries if summary.on_left is not None]
-        lines = sum(summary.lines for summary in summaries)
-        return CorpusSummary(lines, concatenate(samples) if samples else None, np.any(masks, axis=0) if masks else None)
+        surpluses = [summary.surplus for summary in summaries if summary.surplus is not None]
+        return CorpusSummary(
+            sum(summary.lines for summary in summaries),
+            concatenate(samples) if samples else None,
+            np.any(masks, axis=0) if masks else None,
+            np.sum(surpluses, axis=0) if surpluses else None,
+        )
 
 
 class ModelRecord(NamedTuple):
@@ -118,3 +126,12 @@ def _on_left(corpus: Corpus, entries: int, mode: Mode) -> Mask:
         ids = corpus.bags.ids[spread(starts, ends - starts)]
         found[ids[(ids >= 0) & (ids < entries)]] = True
     return found
+
+
+def _surplus(corpus: Corpus, entries: int) -> Doubles:
+    """A line is one example however long it is, so one huge line must not make its words look much used."""
+    sizes = np.diff(corpus.bags.starts[corpus.line_starts])
+    longest = longest_ordinary(sizes)
+    lines = np.flatnonzero(sizes > longest)
+    ids, weights = corpus.take(lines).bags.ids, np.repeat(1 - longest / sizes[lines], sizes[lines])
+    return np.bincount(ids, weights, entries)[:entries].astype(np.float64)
