@@ -76,14 +76,14 @@ class Trainer:
         return {"data": data, "start": model_file.checksum(self._start) if self._start else None}
 
     @property
-    def _in_chain(self) -> bool:
-        """Whether this is one of a chain of batch jobs, each of which runs the same command for a limited time."""
-        return self._options.resume and self._parameters.settings.max_train_time != Settings.max_train_time
+    def _has_time_limit(self) -> bool:
+        """Whether this may be one of a chain of batch jobs, each of which runs the same command for a while."""
+        return self._parameters.settings.max_train_time != Settings.max_train_time
 
     def _finished_before(self) -> Embeddings | None:
         """A spare job at the end of a chain would otherwise replace the finished model by a barely trained one."""
         path = self._options.model
-        if path and self._in_chain and os.path.isfile(path):
+        if path and self._options.resume and self._has_time_limit and os.path.isfile(path):
             with suppress(StarspyError):
                 if contents := open_container(path, "embeddings"):
                     model = model_file.read(contents, path)
@@ -130,7 +130,7 @@ class Trainer:
         path, tsv, report = self._options.model or "", self._options.tsv, self._report
         if not complete:
             self._save_checkpoint(checkpoint)
-        if not complete or self._in_chain:
+        if not complete or self._has_time_limit or checkpoint.resumed:
             model = replace(model, run=self._identity | {"complete": complete})
         save_model(model, path, tsv, self._threads)
         report.note(f"saved {' and '.join(reversed(model_paths(path, tsv)))}")

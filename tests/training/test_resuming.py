@@ -123,3 +123,17 @@ def test_a_checkpoint_of_other_settings_is_named(tagged, tmp_path):
     flags = ["train", "-trainFile", tagged, "-model", tmp_path / "m", "-epoch", 10**8, "-maxTrainTime", 0.05]
     assert "-resume true" in run(*flags).stderr
     assert "-dim 100, not 7" in refusal(*flags, "-resume", "true", "-dim", 7)
+
+
+@pytest.mark.parametrize("jobs", [[{"resume": False, "max_train_time": 9999}], [{}, {"max_train_time": 8_640_000}]])
+def test_a_spare_job_knows_the_model_however_it_was_finished(tagged, tmp_path, one_epoch_a_job, jobs):
+    for job in [*jobs, {}]:
+        model = starspy.train(tagged, model=tmp_path / "m", **one_epoch_a_job | job)
+    assert len(model.history) == 3
+
+
+def test_two_runs_at_once_leave_no_heap_of_checkpoints(tagged, tmp_path):
+    flags = ["train", "-trainFile", tagged, "-model", tmp_path / "m", "-saveEveryEpoch", "true", "-epoch", "100"]
+    processes = [subprocess.Popen([*COMMAND, *flags, "-seed", seed], stderr=subprocess.DEVNULL) for seed in "12"]
+    assert [process.wait() for process in processes] == [0, 0]
+    assert sorted(os.listdir(tmp_path)) == ["m", "m.tsv"]
