@@ -1,7 +1,7 @@
-"""Which rows each thread keeps its own copy of, and how often it merges them. See csrc/train/hot_rows.pxd.
+"""This module picks the rows that each thread copies, and how often csrc/train/hot_rows.pxd merges the copies.
 
-Threads that cannot see one another's steps all make the same correction, and their sum overshoots. So
-the more threads there are, the busier a row must be, the sooner it is merged, and the less of it is added.
+Threads that cannot see one another's steps all make the same correction, and their sum overshoots. So with more
+threads, a row needs more uses to be copied, its copies are merged sooner, and less of each change is added.
 """
 
 from typing import NamedTuple
@@ -14,24 +14,29 @@ from starspy.training.worker_config import WorkerConfig
 
 COUNTED_USES = 200_000
 LEAST_COUNT = 4
-COPY_BYTES = 1 << 19  # more would crowd a core's own cache
+COPY_BYTES = 1 << 19  # More would not fit in a core's own cache.
 LEAST_USES = 60  # in an epoch, by each thread
 
 
 class HotRows(NamedTuple):
-    rows: Ids  # busiest first
-    indices: NDArray[np.uint16]  # by row: its place in `rows` plus one, or 0
+    """These are the most used rows, of which each thread trains a copy of its own."""
+
+    rows: Ids  # most used first
+    indices: NDArray[np.uint16]  # by row: its index in `rows` plus one, or 0
     due: Indices  # due[t] rows are merged after every 2^t batches
-    share: float
+    share: float  # the fraction of a thread's change that a merge adds
 
     @property
     def rows_per_thread(self) -> int:
-        """A copy and its state at the last merge; and a gap, since threads' AdaGrad sums must not share a line."""
+        """Return the rows that a thread needs: each copy, its value at the last merge, and a gap.
+
+        The gap keeps different threads' AdaGrad accumulators off the same cache line.
+        """
         return 2 * len(self.rows) + 32
 
 
 def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
-    """By drawing the first chunks, as training will."""
+    """Find the hot rows by counting their uses in the first chunks, which are drawn just as in training."""
     row_uses, counter = np.zeros(rows, np.int32), config.new_worker()
     pairs = uses = chunk = 0
     while uses < COUNTED_USES and chunk < min(config.chunks, 256):

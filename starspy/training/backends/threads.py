@@ -1,4 +1,4 @@
-"""The threads of a run. The main thread only watches them, so it stays free for progress and for Ctrl-C."""
+"""This backend trains on threads. The main thread only watches them, so it is free to show progress and take Ctrl-C."""
 
 import time
 from functools import partial
@@ -16,17 +16,22 @@ from starspy.training.parameters import Parameters, allocate, require_memory, sh
 from starspy.training.worker_config import WorkerConfig
 
 WATCH_INTERVAL = 0.1
-GRACE = 0.25  # seconds to finish the chunks in hand, which keeps a resumed run exact
+GRACE = 0.25  # seconds to finish the current chunks, which keeps a resumed run exact
 
 
 class ThreadBackend:
+    """This backend runs one native worker on each thread, all on the same parameters and without locks (Hogwild)."""
+
     def __init__(self, config: WorkerConfig, parameters: Parameters, threads: int) -> None:
         self.config, self.parameters, self.chunks = config, parameters, config.chunks
         self._workers = [config.new_worker(parameters) for _ in range(threads)]
 
     @staticmethod
     def for_training(config: WorkerConfig, threads: int, matrices: int = 1) -> "ThreadBackend":
-        """With fresh parameters, and copies of the hot rows. The run needs memory for that many `matrices`."""
+        """Return a backend with zeroed parameters and with room for the threads' copies of the hot rows.
+
+        It first checks that there is memory for that many `matrices` of the model's size.
+        """
         vocabulary = config.vocabulary
         rows = shared_rows(vocabulary, config.settings)
         require_memory(matrices * rows, config.settings, config.batch_size, threads)
@@ -35,22 +40,24 @@ class ThreadBackend:
         if (factors := config.step_scales) is not None:
             copies = [np.resize(factors[hot.rows], hot.rows_per_thread)] * threads if hot else []
             parameters = parameters._replace(step_scales=np.concatenate([factors, *copies]))
-        workers = ThreadBackend(config, parameters, threads)
+        backend = ThreadBackend(config, parameters, threads)
         if hot:
-            for number, worker in enumerate(workers._workers):
+            for number, worker in enumerate(backend._workers):
                 worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
-        return workers
+        return backend
 
     def data_checksum(self) -> str:
         return checksum_of(self.config.corpus.arrays())
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        """Train on those chunks, until they are done, `watch` allows no more time, or the user interrupts."""
         first_epoch, end_epoch = first_chunk // self.chunks, -(-end_chunk // self.chunks)
         control = np.zeros(hogwild.CONTROL_SIZE, np.int64)
         control[hogwild.NEXT_CHUNK], control[hogwild.END_CHUNK] = first_chunk, end_chunk
-        epoch_totals = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))  # the spare rows part the threads
+        # Eight spare rows keep different threads' totals off the same cache line.
+        epoch_totals = np.zeros((len(self._workers), end_epoch - first_epoch + 8, 3))
         tasks: list[Task[None]] = []
-        # An interrupt must wait until every thread has stopped, or a checkpoint would be written under their hands.
+        # An interrupt must wait until every thread has stopped, or a checkpoint would be saved while rows change.
         with deferred_interrupts() as interrupts:
             try:
                 for worker, totals in zip(self._workers, epoch_totals, strict=True):
@@ -66,7 +73,7 @@ class ThreadBackend:
             task.result()
 
     def total(self, first_chunk: int, end_chunk: int) -> Doubles:
-        """Run, and return the sum of the epoch_totals."""
+        """Run those chunks, and return their loss, pairs and chunks, summed over all epochs."""
         totals = np.zeros(3)
 
         def keep(epoch_totals: Doubles) -> float:
@@ -78,7 +85,7 @@ class ThreadBackend:
 
 
 def _stop(tasks: list[Task[None]], control: Indices) -> None:
-    """Wait for the threads to finish the chunks in hand or, if that takes long, to abandon them."""
+    """Wait for the threads to finish their current chunks or, if that takes too long, to abandon them."""
     control[hogwild.END_CHUNK] = 0
     deadline = time.monotonic() + GRACE
     for task in tasks:

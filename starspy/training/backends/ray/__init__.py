@@ -1,6 +1,6 @@
-"""Training on several machines, over Ray.
+"""This package trains on several machines, over Ray.
 
-`driver` holds the model and leads the rounds. Each `worker` reads its share of the text, by `shares`,
-and trains on it with the same threads as one machine does. `exchange` is what passes between them.
-`connection` joins a cluster, or starts a private one.
+`connection` joins a cluster, or starts a private one. The `driver` holds the model and divides each epoch into rounds.
+Each `worker` reads one of the `shares` of the text, and trains on it with the same threads as one machine does. After
+each round, `exchange` merges the rows that the workers have changed.
 """

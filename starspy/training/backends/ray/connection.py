@@ -1,4 +1,4 @@
-"""The connection to a Ray cluster, and the start of a private one that stays on loopback."""
+"""This module connects to a Ray cluster, or starts a private one that listens only on loopback."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from starspy.config.schema import Options
 from starspy.errors import TrainingError
 from starspy.system.extras import require
 
-CLUSTER_VARIABLE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # 0 keeps Ray on loopback, on any system
+CLUSTER_VARIABLE = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # A value of 0 keeps Ray on loopback, on any system.
 
 # These ask the cloud's metadata addresses, even with the dashboard and usage reporting off. Ray has no setting for it.
 METADATA_CALLERS = [
@@ -24,7 +24,7 @@ METADATA_CALLERS = [
 
 @contextmanager
 def connected(options: Options) -> Iterator[None]:
-    """To the cluster of -ray, unless the program has its own connection."""
+    """Stay connected to the cluster of -ray within the block. A connection that the program already has is kept."""
     private = {CLUSTER_VARIABLE: "0"} if options.ray == "local" else {}
     with _environment(RAY_USAGE_STATS_ENABLED="0", **private):
         ray = require("ray", "ray", "-ray")
@@ -41,6 +41,7 @@ def connected(options: Options) -> Iterator[None]:
 
 
 def _connect(ray: Any, options: Options) -> None:
+    """Start or join the cluster, and put back the SIGTERM handler that Ray replaces."""
     on_terminate = signal.getsignal(signal.SIGTERM)
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
@@ -56,11 +57,12 @@ def _connect(ray: Any, options: Options) -> None:
         raise TrainingError(f"cannot use the Ray cluster {options.ray}: {reason}") from error
     finally:
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without a checkpoint
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit without a checkpoint.
 
 
 @contextmanager
 def _environment(**variables: str) -> Iterator[None]:
+    """Set those environment variables within the block."""
     before = {name: os.environ[name] for name in variables if name in os.environ}
     os.environ.update(variables)
     try:
@@ -72,7 +74,7 @@ def _environment(**variables: str) -> Iterator[None]:
 
 
 def _require_loopback() -> None:
-    """Ray reads the variable once, when it is imported."""
+    """Raise TrainingError if Ray would listen on the network. It reads the variable only once, on import."""
     if _internal("ray._private.ray_constants", "ENABLE_RAY_CLUSTER")[1]:
         raise TrainingError(
             "-ray local would listen on the network, because ray was imported before it; "
@@ -82,6 +84,7 @@ def _require_loopback() -> None:
 
 @contextmanager
 def _without_metadata_requests() -> Iterator[None]:
+    """Replace Ray's `METADATA_CALLERS` within the block by functions that do nothing."""
     with ExitStack() as restore:
         for path, name in METADATA_CALLERS:
             owner, original = _internal(path, name)
@@ -91,7 +94,7 @@ def _without_metadata_requests() -> Iterator[None]:
 
 
 def _internal(path: str, name: str) -> tuple[Any, Any]:
-    """The owner and the value of one of Ray's private names, which any release may move."""
+    """Return the owner and the value of one of Ray's private names, which any release may move."""
     try:
         owner = resolve_name(path)
         return owner, getattr(owner, name)

@@ -1,4 +1,4 @@
-"""The driver: it merges the workers' dictionaries, then round by round their changes, and replaces any that die."""
+"""The driver merges the workers' token counts, and then their changes in each round. It replaces workers that die."""
 
 import os
 from collections.abc import Callable
@@ -30,21 +30,22 @@ WAIT_NOTE = 30  # seconds
 
 
 def threads_that_fit(cpus: list[float], workers: int) -> int:
-    """The most threads for each worker with which all of them find room, on nodes that have these CPUs free."""
+    """Return the most threads per worker with which all workers fit on nodes that have these numbers of free CPUs."""
     counts = range(1, int(max(cpus, default=0)) + 1)
     return max((count for count in counts if sum(each // count for each in cpus) >= workers), default=1)
 
 
 def _free_cpus(ray: Any) -> list[float]:
+    """Return the number of free CPUs on each node."""
     try:
         nodes = list(ray._private.state.available_resources_per_node().values())
-    except (AttributeError, ray.exceptions.RayError):  # a Ray client is told only each node's total
+    except (AttributeError, ray.exceptions.RayError):  # A Ray client is told only each node's total.
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [resources.get("CPU", 0) for resources in nodes]
 
 
 class RayBackend:
-    """A `Backend` whose chunks are rounds."""
+    """This backend trains on Ray actors. Each of its chunks is a round, after which their changes are merged."""
 
     def __init__(self, source: Input, settings: Settings, options: Options, report: Reporter) -> None:
         if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
@@ -53,7 +54,7 @@ class RayBackend:
         self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
         self._settings, self.chunks = settings, options.rounds or max(options.workers, 2)
         self._setup_calls: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
-        if options.ray == "local":  # the private cluster counts one CPU a worker, as Ray starts a process for each
+        if options.ray == "local":  # The private cluster has one CPU per worker, as Ray starts a process for each.
             self._threads, self._cpus = options.thread or max(1, usable_cores() // options.workers), 1
         else:
             self._threads = self._cpus = options.thread or threads_that_fit(_free_cpus(self._ray), options.workers)
@@ -61,6 +62,7 @@ class RayBackend:
         self._merged_update: Any = None
 
     def _start(self, number: int) -> Any:
+        """Start the actor of the worker with that number."""
         options = self._options
         folder = options.cache_dir and os.path.abspath(options.cache_dir)
         actor = self._ray.remote(RayWorker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
@@ -86,20 +88,23 @@ class RayBackend:
         return self._vocabulary, stats, all_stats[0]
 
     def summarise(self) -> CorpusSummary:
+        """Return the summary of the whole text, merged from those of the workers' shares."""
         return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
     def prepare(self, settings: Settings, update: Update | None) -> None:
+        """Make the workers ready to train, and allocate the driver's parameters."""
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
         errors = self._broadcast("prepare", self._vocabulary, settings, update, self._name)
         if all(errors):
             raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
-        self._checksums = self._ask("checksum", list, list)
+        self._checksums = self._call_workers("checksum", list, list)
 
     def data_checksum(self) -> str:
         return " ".join(self._checksums)
 
     def run(self, first_chunk: int, end_chunk: int, watch: Watch) -> None:
+        """Train and merge those rounds, until they are done or `watch` allows no more time."""
         first_epoch = first_chunk // self.chunks
         epoch_totals = np.zeros((-(-end_chunk // self.chunks) - first_epoch, 3))
         for chunk in range(first_chunk, end_chunk):
@@ -111,30 +116,39 @@ class RayBackend:
                     break
 
     def _train_round(self, epoch: int, round: int) -> list[tuple[exchange.RowUpdate, np.ndarray]]:
-        def everything() -> list[Any]:
+        """Return each worker's changes and totals for one round.
+
+        A worker is sent only the last merged update, unless it is new and so needs all rows.
+        """
+
+        def with_all_rows() -> list[Any]:
             ids = np.arange(len(self.parameters.shared), dtype=np.int32)
             return [self._ray.put(exchange.take(self.parameters, ids)), epoch, round, self.chunks]
 
-        merged_update = [self._merged_update, epoch, round, self.chunks] if self._merged_update else everything()
-        return self._ask("train", lambda: merged_update, everything)
+        merged_update = [self._merged_update, epoch, round, self.chunks] if self._merged_update else with_all_rows()
+        return self._call_workers("train", lambda: merged_update, with_all_rows)
 
     def _merge(self, results: list[tuple[exchange.RowUpdate, np.ndarray]]) -> np.ndarray:
-        changes, epoch_totals = zip(*results, strict=True)
+        """Merge the workers' changes into the parameters, and return the round's totals."""
+        changes, worker_totals = zip(*results, strict=True)
         merged = exchange.merge(self.parameters, list(changes))
         self._merged_update = self._ray.put(merged)
         self._report.debug(f"round: {sum(it.size for it in changes):,} bytes in, {merged.size:,} out to each worker")
-        total: np.ndarray = np.sum(epoch_totals, axis=0)
+        total: np.ndarray = np.sum(worker_totals, axis=0)
         total[CHUNKS] = 1
         return total
 
     def _broadcast(self, method: str, *arguments: Any) -> list[Any]:
+        """Make a setup call on every worker, and record it so that it can be replayed on a replacement."""
         stored = [self._ray.put(argument) for argument in arguments]
-        results = self._ask(method, lambda: stored, lambda: stored)
+        results = self._call_workers(method, lambda: stored, lambda: stored)
         self._setup_calls.append((method, stored))
         return results
 
-    def _ask(self, method: str, usual: Callable[[], list[Any]], for_replacement: Callable[[], list[Any]]) -> list[Any]:
-        """Call every worker. One that dies is replaced, taught all that went before, and called again."""
+    def _call_workers(
+        self, method: str, usual: Callable[[], list[Any]], for_replacement: Callable[[], list[Any]]
+    ) -> list[Any]:
+        """Call a method on every worker. One that dies is replaced, given all the setup calls, and called again."""
         calls = [getattr(actor, method).remote(*usual()) for actor in self._actors]
         results = []
         for number, call in enumerate(calls):
@@ -157,12 +171,13 @@ class RayBackend:
         return results
 
     def _result(self, call: Any) -> Any:
+        """Wait for a call, and return its result or raise the worker's own exception."""
         waits = 0
-        while not self._ray.wait([call], timeout=0.2)[0]:  # short waits, so that signals are seen
+        while not self._ray.wait([call], timeout=0.2)[0]:  # The waits are short, so that signals are handled.
             waits += 1
             if waits == 5 * WAIT_NOTE and not self._setup_calls:
                 self._report.note("waiting for the workers to start and read; has the cluster room for all of them?")
         try:
             return self._ray.get(call)
         except self._ray.exceptions.RayTaskError as error:
-            raise error.cause from None  # the worker is alive, and this is its own error
+            raise error.cause from None  # The worker is alive, and this is its own error.

@@ -1,4 +1,4 @@
-"""One worker's share of the input. Shares are many thin stripes, so that each is a fair sample of a sorted file."""
+"""Each worker reads one share of the input. A share is many thin stripes, so it is a fair sample of a sorted file."""
 
 import os
 from collections.abc import Iterator
@@ -16,17 +16,19 @@ COMPRESSED_STRIPE_LINES = 256
 
 
 def share_of(paths: list[str], number: int, workers: int) -> Iterator[Block]:
+    """Yield one worker's blocks: whole files if there are at least four per worker, or else stripes of each."""
     for path in paths[number::workers] if len(paths) >= 4 * workers else []:
         yield from Input(path).blocks()
     for path in paths if len(paths) < 4 * workers else []:
         with explained(InputError, f"worker {number + 1} cannot read {path}"), open(path, "rb") as file:
-            if compression_of(file.read(10)):  # it cannot seek, so it unpacks all and keeps its own
+            if compression_of(file.read(10)):  # Such a file cannot seek, so each worker decompresses all of it.
                 yield from islice(Input(path).blocks(COMPRESSED_STRIPE_LINES), number, None, workers)
             else:
                 yield from _stripes(file, path, number, workers)
 
 
 def _stripes(file: BinaryIO, path: str, number: int, workers: int) -> Iterator[Block]:
+    """Yield one worker's stripes of a file. A line belongs to the stripe in which it starts."""
     size = os.fstat(file.fileno()).st_size
     stripe = max(1, min(size // (LEAST_STRIPES * workers), LONGEST_STRIPE))
     for offset in range(number * stripe, size, workers * stripe):

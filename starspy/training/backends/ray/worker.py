@@ -1,4 +1,4 @@
-"""A Ray actor. It knows nothing that the driver cannot tell its replacement again."""
+"""A worker is a Ray actor. The driver can rebuild all of its state in a replacement."""
 
 import numpy as np
 
@@ -21,19 +21,22 @@ from starspy.training.worker_config import make_worker_config, nothing_to_learn
 
 
 class RayWorker:
+    """A worker reads one share of the text and trains on it. The driver calls its methods in the order given here."""
+
     def __init__(self, paths: list[str], number: int, workers: int, threads: int | None, folder: str | None) -> None:
         self._paths, self._number, self._workers = paths, number, workers
         self._threads, self._folder = thread_count(threads), folder
         self._backend: ThreadBackend | None = None
 
     def count(self, settings: Settings) -> TypeCounts:
+        """Read this worker's share, and return the counts of its token types."""
         self._settings = settings
         blocks = share_of(self._paths, self._number, self._workers)
         self._first_pass = FirstPass(blocks, settings, self._threads, self._folder)
         return self._first_pass.counted
 
     def encode(self, vocabulary: Vocabulary, name: str) -> tuple[LineStats, CorpusStats, Ids]:
-        """Returns the n-gram buckets that occur, too."""
+        """Encode the share, and return its line statistics, its corpus statistics and the n-gram buckets that occur."""
         line_stats = LineStats(name, self._settings)
         self._corpus = corpus = self._first_pass.encode(vocabulary, line_stats)
         del self._first_pass
@@ -51,7 +54,7 @@ class RayWorker:
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
     def prepare(self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str) -> str | None:
-        """Returns why nothing can be learnt from this share, if that is so."""
+        """Set up the threads. Return why nothing can be learnt from this share, or None if something can."""
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
@@ -68,7 +71,7 @@ class RayWorker:
     def train(
         self, merged_update: exchange.RowUpdate, epoch: int, round: int, rounds: int
     ) -> tuple[exchange.RowUpdate, Doubles]:
-        """Take in the rows that have changed, and train one round."""
+        """Apply the merged update, train one round, and return this worker's changes and totals."""
         backend = self._backend
         assert backend
         exchange.put(backend.parameters, merged_update)
