@@ -1,5 +1,5 @@
-"""Choosing training flags for the user.
+"""This package chooses training flags for the user.
 
-`preset` picks them by rules on the data's statistics. `autotune` searches on from there, and compares its trials by
-the score of `validation`.
+`preset` picks them by rules on the statistics of the data. `autotune` searches on from there, and compares its trials
+by the score that `validation` gives on held-out lines.
 """

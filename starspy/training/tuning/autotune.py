@@ -1,4 +1,4 @@
-"""-autotune: Optuna's search over the training flags, from the preset on, within a time limit."""
+"""-autotune lets Optuna search the training flags within a time limit, starting from the preset."""
 
 import math
 import time
@@ -26,23 +26,27 @@ from starspy.training.worker_config import make_worker_config
 
 HELD_OUT_SHARE = 0.1
 MOST_HELD_OUT = 5000
-# How many times lower or higher than the preset's a value may be.
+# These flags may be so many times lower or higher than the preset's value.
 SCALED = {"lr": 8, "epoch": 4, "temperature": 2, "margin": 4, "batch_size": 4, "neg_search_limit": 4, "dim": 2, "ws": 2}
+# These flags range from 0 to the given value.
 RANGES = {"dropout_lhs": 0.7, "dropout_rhs": 0.7, "neg_power": 1.0, "dropout_hidden": 0.7}
-SAVE_RATE = 2.5e7  # numbers a second, with the .tsv
-FINAL_RUN_FACTOR = 1.4  # it has the held-out lines too, and machines are moody
+SAVE_RATE = 2.5e7  # the numbers that are saved in a second, with the .tsv
+FINAL_RUN_FACTOR = 1.4  # The final run trains on the held-out lines too, and a machine's speed varies.
 
 
 def library() -> Any:
+    """Import Optuna, or raise an error that says how to install it."""
     return require("optuna", "autotune", "-autotune")
 
 
 def deadline_for(began: float, seconds: float, vocabulary: Vocabulary, settings: Settings) -> float:
-    """When training must be over, for the model to be saved in time."""
+    """Return the time at which training must end for the model to be saved within the limit."""
     return began + seconds - 0.2 - vocabulary.rows * settings.dim / SAVE_RATE
 
 
 class ProgressWatcher(Reporter):
+    """This reporter prints nothing, and remembers what fraction of a trial is done."""
+
     fraction = 0.0
 
     def progress(self, fraction: float, pairs: int, loss: float) -> None:
@@ -50,6 +54,8 @@ class ProgressWatcher(Reporter):
 
 
 class HyperparameterSearch:
+    """This search trains a model for each trial, and scores it by the mean reciprocal rank on held-out lines."""
+
     def __init__(
         self,
         corpus: Corpus,
@@ -59,6 +65,7 @@ class HyperparameterSearch:
         options: Options,
         update: Update | None,
     ) -> None:
+        """Use the given held-out lines or, without them, hold out a sample of the corpus."""
         self._update = update
         rng = np.random.default_rng(base.seed)
         if held_out is None:
@@ -71,7 +78,7 @@ class HyperparameterSearch:
         self._vocabulary, self._base, self._threads = vocabulary, base, thread_count(options.thread)
 
     def best(self, overrides: Overrides, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
-        """The flags that scored best. It leaves the time to train with them once more."""
+        """Return the flags that scored best, early enough to train with them once more before the deadline."""
         optuna = library()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         space = self._space(optuna.distributions, {*overrides, *(["dim"] if start else [])})
@@ -86,12 +93,12 @@ class HyperparameterSearch:
                 name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()
             }
             allowed = min(left, (deadline - began) / (1 + FINAL_RUN_FACTOR)) / (1.2 if best_time else 3)
-            score, done = self._try(replace(self._base, **values), start, allowed)
+            score, done = self._run_trial(replace(self._base, **values), start, allowed)
             study.tell(trial, score)
             if done >= 1 and score > best_score:
                 best, best_score, best_time = values, score, time.monotonic() - began
                 report.note(f"trial {trial.number + 1}: MRR {score:.4f} with {as_flags(values)}")
-            elif 0 < done < 1 and best_score < 0 and "epoch" in space:  # too slow for the time given
+            elif 0 < done < 1 and best_score < 0 and "epoch" in space:  # The trial was too slow for the time given.
                 best["epoch"] = max(1, int(values["epoch"] * done / 2))
                 if best["epoch"] == values["epoch"]:
                     break
@@ -102,6 +109,7 @@ class HyperparameterSearch:
         return best
 
     def _space(self, distributions: Any, fixed: set[str]) -> dict[str, Any]:
+        """Return Optuna's distribution for each flag that is not fixed and has an effect on this run."""
         base, space = self._base, {}
         matters = {
             "temperature": base.loss == "softmax" and encoder_for(base).sums_rows,
@@ -123,21 +131,20 @@ class HyperparameterSearch:
                 space[name] = distributions.FloatDistribution(value / SCALED[name], value * SCALED[name], log=True)
         return space
 
-    def _try(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
-        """The score, and the share of the run that there was time for."""
-        config, pace = (
-            make_worker_config(self._corpus, self._vocabulary, settings, self._threads, self._update),
-            ProgressWatcher(),
-        )
+    def _run_trial(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
+        """Train with those settings, and return the score and the fraction of the run that there was time for."""
+        config = make_worker_config(self._corpus, self._vocabulary, settings, self._threads, self._update)
+        watcher = ProgressWatcher()
         try:
-            workers = ThreadBackend.for_training(config, self._threads)
-            model = Trainer(workers, start, Options(thread=self._threads), pace).train(seconds)
-        except TrainingError:  # it diverged, or is too large
+            backend = ThreadBackend.for_training(config, self._threads)
+            model = Trainer(backend, start, Options(thread=self._threads), watcher).train(seconds)
+        except TrainingError:  # The trial diverged, or does not fit in memory.
             return 0, 0
-        return self._validation.score(model, self._threads), pace.fraction
+        return self._validation.score(model, self._threads), watcher.fraction
 
 
 def _sample(rng: "np.random.Generator", size: int, count: int) -> np.ndarray:
+    """Return a mask that selects `count` of `size` items at random, or all if there are fewer."""
     chosen = np.zeros(size, bool)
     chosen[rng.choice(size, min(count, size), replace=False)] = True
     return chosen

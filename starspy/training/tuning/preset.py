@@ -1,4 +1,4 @@
-"""-preset strong: training flags from the mode and the stats of the data. docs/quality.md gives the reasons."""
+"""-preset strong picks training flags from the mode and the shape of the data. docs/quality.md gives the reasons."""
 
 import math
 from typing import Any
@@ -19,7 +19,7 @@ def strong(
     overrides: Overrides,
     start: Embeddings | None = None,
 ) -> dict[str, Any]:
-    """The flags that it chooses, without those that were typed."""
+    """Return the flags that the preset chooses, except those that the user gave."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
     chosen |= {"neg_power": 0.5, "batch_size": 64}
     has_own_defaults = bool(encoder_for(settings).defaults)
@@ -38,24 +38,26 @@ def strong(
             chosen["batch_size"], max(stats.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
         )
     if not settings.cosine and not has_own_defaults:
-        chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # without cosines, rows must grow to score
+        chosen |= {"temperature": 0.05, "lr": max(chosen["lr"], 0.02)}  # Without cosines, rows must grow to score.
     if settings.train_word and settings.train_mode != Mode.CONTEXT_TO_WORD:
-        chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # or the many word pairs drown the others
+        chosen |= {"word_weight": 0.2, "subsample": 1e-4}  # The many word pairs would outweigh the others.
     if overrides.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if overrides["loss"] == "warp" else {}
     if (settings.use_weight or stats.scales.weighted) and may_normalise(settings, overrides, start):
-        chosen["normalize_weights"] = True  # these rates suit weights of about 1
+        chosen["normalize_weights"] = True  # The preset's rates suit weights of about 1.
     if not settings.adagrad:
-        chosen["lr"] = None  # these rates are AdaGrad's
+        chosen["lr"] = None  # The preset's rates are meant for AdaGrad.
     return {name: value for name, value in chosen.items() if name not in overrides and value is not None}
 
 
 def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
+    """Return the number of epochs that does about that much work, within the bounds."""
     return max(least, min(round(work / per_epoch), most))
 
 
 def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
+    """Return the flags for word vectors, which mode 5 trains."""
     documents = stats.labels / stats.lines if settings.documents else 1
     words = (stats.label_tokens if settings.documents else stats.input_tokens) / documents
     return {
@@ -71,7 +73,11 @@ def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
 
 
 def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
-    """The other pairs' documents are free negatives. An epoch uses one pair a line, of the many that it holds."""
+    """Return the flags for right sides that are documents or sets of labels.
+
+    The other pairs of a batch serve as negatives at no cost. An epoch uses only one of a line's many pairs, so lines
+    with more pairs get more epochs.
+    """
     per_line = stats.labels / stats.lines
     pairs = {Mode.LABEL_TO_LABEL: per_line**2 / 2, Mode.FIRST_TO_SECOND: 1}.get(settings.train_mode, per_line)
     chosen: dict[str, Any] = {
@@ -82,18 +88,18 @@ def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[
         "lr": 0.01,
         "epoch": _epochs(3e5 + 3.5 * pairs * min(stats.lines, 25_000), stats.lines, 10, 120),
     }
-    if not settings.documents:  # the sets of a few labels overlap, and long training only tells such sets apart
+    if not settings.documents:  # Sets of a few labels overlap, and long training only tells such sets apart.
         enough = _epochs(max(300, labels / 4) * labels, stats.labels, max(5, 5000 // stats.lines), 120)
         return chosen | {"epoch": min(chosen["epoch"], enough), "dropout_rhs": 0.4}
     if settings.train_mode == Mode.INPUT_TO_LABEL and settings.cosine and stats.label_tokens <= 3 * stats.labels:
-        return chosen | {"adagrad": False, "lr": 0.002}  # such short documents are labels, and some may be rare
-    if pairs * stats.lines < 25_000:  # so few pairs would be memorised by their rare words
+        return chosen | {"adagrad": False, "lr": 0.002}  # Such short documents are labels, and some may be rare.
+    if pairs * stats.lines < 25_000:  # So few pairs would be memorised by their rare words.
         chosen |= {"temperature": 0.25, "dropout_lhs": 0.2, "dropout_rhs": 0.2}
     return chosen
 
 
 def _for_items(stats: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
-    """An epoch predicts one item a line, so long lines need more epochs."""
+    """Return the flags for recommendation. An epoch predicts one item per line, so long lines need more epochs."""
     return {
         "neg_search_limit": min(256, 2 * vocabulary.labels),
         "lr": 0.002,
@@ -103,24 +109,25 @@ def _for_items(stats: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
 
 
 def _enough_for_items(stats: CorpusStats, vocabulary: Vocabulary) -> int:
-    """After an item has been predicted some hundred times, more epochs only fit the noise."""
+    """Return the epochs in which an item is predicted about 500 times, after which training only fits the noise."""
     return _epochs(500 * vocabulary.labels, stats.lines, 5, 300)
 
 
 def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) -> dict[str, Any]:
+    """Return the flags for single labels: for a graph, dense features, imbalanced classes or ordinary text."""
     bag = stats.input_tokens / stats.lines + (settings.train_mode != Mode.INPUT_TO_LABEL)
     negatives = min(128, 4 * vocabulary.labels)
     if bag <= 3 and stats.lines >= 10 * vocabulary.labels >= 1000:
-        # A graph: a high rate brings all rows to the same length, so that each of a few tokens has its say.
+        # This is a graph. A high rate brings all rows to the same length, so that each of a bag's few tokens counts.
         epochs = _epochs(1e7, stats.lines, 5, 100) * (1 if settings.train_mode != Mode.LABEL_TO_LABEL else 3)
         return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
-    # The correction of -negPower holds a label's rarity against it, so that a rare one would seldom come first.
+    # The correction of -negPower lowers the scores of rare labels, so that they would seldom rank first.
     chosen: dict[str, Any] = {"temperature": 0.14, "neg_power": None, "batch_size": 16, "lr": 0.002}
     counts, few = vocabulary.counts[vocabulary.words :], vocabulary.labels < 8
     most, fewest = counts.max(initial=0), counts.min(initial=stats.lines)
     imbalanced = most >= max(stats.lines / 3, 1.5 * fewest)
-    chosen["neg_search_limit"] = 128 if imbalanced else negatives  # or most batches would not draw a rare label
-    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # dense features
+    chosen["neg_search_limit"] = 128 if imbalanced else negatives  # With fewer, most batches would miss a rare label.
+    if bag > vocabulary.words / 20 and vocabulary.words and settings.use_weight:  # The features are dense.
         # A low temperature resolves small angles and small classes. A high one averages over many noisy features.
         many = vocabulary.labels >= 50
         temperature = 0.03 if bag < 16 or most >= 3 * fewest else 0.25 if few else 0.05 if many else 0.1
@@ -128,7 +135,7 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         chosen |= {"batch_size": 4, "lr": 0.001} if many else {"lr": 0.005}
         return chosen | {"temperature": temperature, "epoch": _epochs(7e5, stats.lines, 10, 100)}
     if imbalanced and settings.train_mode == Mode.INPUT_TO_LABEL:
-        # Most words occur only with the frequent labels. AdaGrad would make their rows as long as a telling word's.
+        # Most words occur only with the frequent labels. AdaGrad would make their rows as long as an informative one's.
         # Without it, the commonest words of long texts take many steps at once, so those need a lower rate.
         rate = (0.01 if bag < 15 else 0.002) if settings.cosine else 0.05
         chosen |= {"adagrad": False, "lr": rate, "temperature": 0.2, "batch_size": 8}
@@ -137,14 +144,14 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
     passes = _epochs(2e6, stats.lines, 5, 20) * min(stats.labels / stats.lines, 10)
     if settings.train_mode != Mode.INPUT_TO_LABEL:
         passes = min(passes, _enough_for_items(stats, vocabulary))
-    if bag < 30:  # short texts soon tell a few labels apart, and are then only memorised
+    if bag < 30:  # Short texts soon tell a few labels apart, and are then only memorised.
         passes *= min(1, max(0.2, math.log2(max(vocabulary.labels, 1)) / 9))
-    if bag >= 15:  # a label should follow from any ten or so of a text's words; dropping the rest takes more epochs
+    if bag >= 15:  # A label should follow from any ten or so of a text's words. Dropping the rest takes more epochs.
         kept = max(10 / bag, 0.5 if few else 0.2)
         chosen |= {"dropout_lhs": round(1 - kept, 1), "temperature": 0.2, "lr": 0.0005 if bag >= 30 else 0.002}
         passes *= 0.8 / kept
     elif settings.subwords:
-        chosen["dropout_lhs"] = 0.3  # so that pieces learn to stand in for their words
+        chosen["dropout_lhs"] = 0.3  # Dropout lets pieces learn to stand in for their words.
     least = min(
         30_000 // stats.lines,
         50,
@@ -154,5 +161,5 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
 
 
 def _for_tuned_encoder(stats: CorpusStats) -> dict[str, Any]:
-    """Its own defaults are tuned already."""
+    """Return the few flags for an encoder whose own defaults are already tuned."""
     return {"neg_power": 0.5, "epoch": round(_epochs(1e5, stats.lines, 3, 15) * min(stats.labels / stats.lines, 3))}

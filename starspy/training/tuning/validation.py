@@ -1,4 +1,4 @@
-"""A score that can compare models with any loss: the mean reciprocal rank of held-out answers."""
+"""Trials are compared by the mean reciprocal rank (MRR) of held-out answers, which does not depend on the loss."""
 
 from dataclasses import replace
 
@@ -21,6 +21,8 @@ MOST_WORDS = 5000
 
 
 class ValidationScorer:
+    """This scorer prepares the held-out lines once, and then ranks their answers under any number of models."""
+
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary, settings: Settings) -> None:
         self._mode = settings.train_mode
         corpus = _word_examples(corpus, vocabulary) if self._mode == Mode.CONTEXT_TO_WORD else corpus
@@ -29,13 +31,13 @@ class ValidationScorer:
             corpus.only((part.start <= lines) & (lines < part.stop)) for part in slices(corpus.lines, PART_LINES)
         ]
         self._answers = None
-        if self._mode == Mode.LABEL_TO_OTHERS or (
-            settings.documents and self._mode != Mode.CONTEXT_TO_WORD
-        ):  # they compete with one another
+        # Documents and sets of labels are not in the vocabulary, so the held-out answers serve as the candidates.
+        if self._mode == Mode.LABEL_TO_OTHERS or (settings.documents and self._mode != Mode.CONTEXT_TO_WORD):
             on_right = sampling.pick_pairs(corpus, self._mode, False, 0) == sampling.RIGHT
             self._answers = corpus.merged(on_right) if self._mode != Mode.INPUT_TO_LABEL else corpus.bags.only(on_right)
 
     def score(self, model: Embeddings, threads: int) -> float:
+        """Return the model's mean reciprocal rank on the held-out lines."""
         candidates: Candidates
         if self._answers is not None:
             candidates = Listed(model, self._answers)
@@ -47,7 +49,7 @@ class ValidationScorer:
                 model.settings, train_mode=Mode.INPUT_TO_LABEL if self._mode == Mode.CONTEXT_TO_WORD else self._mode
             ),
         )
-        test = RankingEvaluator(
+        evaluator = RankingEvaluator(
             model,
             candidates,
             Options(
@@ -59,7 +61,7 @@ class ValidationScorer:
 
         def reciprocal_ranks(number: int) -> float:
             part = self._parts[number]
-            return test(part, test.make_batch(part, PART_LINES * number)).sums["mrr"]
+            return evaluator(part, evaluator.make_batch(part, PART_LINES * number)).sums["mrr"]
 
         sums = for_each(reciprocal_ranks, list(range(len(self._parts))), threads)
         return sum(sums) / max(sum(part.lines for part in self._parts), 1)
