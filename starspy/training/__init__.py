@@ -1,7 +1,10 @@
-"""Training.
+"""This package trains a model, from the user's flags and text to the saved file.
 
-`session` goes from flags to a backend that is ready: `preflight` checks them; `choices`, `preset` and `autotune`
-(with its `quiz`) settle the settings; `plan`, with `visits` and `negatives`, says what an epoch is; `parameters` lays
-out the rows. `run` takes it from there to a saved model, through `epochs`, which validates and stops early,
-and `checkpoint`. `workers` runs the threads, each of them in csrc/train/hogwild.pyx, with its `hot_rows`.
+A `job` prepares the run. `preflight` checks its options, `choices` settles its settings, and `unused` warns of flags
+without effect. The text is read, or taken from the `cache`. Its `corpus_stats` and the scale of its `weights` guide the
+remaining choices, as do `tuning` and, for an update of a trained model, `continual`.
+
+A `worker_config` then holds what the native loop needs, with the `shuffle` order and the distribution of `negatives`.
+`parameters` lays out the rows. The `trainer` initialises them, runs the `epochs` on one of the `backends`, and saves
+the model and any `checkpoint`. The loop itself is csrc/train/hogwild.pyx.
 """

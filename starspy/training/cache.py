@@ -1,4 +1,4 @@
-"""-cacheDir: the encoded training text, kept for later runs."""
+"""The cache of -cacheDir keeps the encoded training text for later runs."""
 
 import hashlib
 import json
@@ -20,13 +20,16 @@ from starspy.text.reading import Dataset, read_training
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 
-DECISIVE = ["update", *flags_of(TextSettings)]
+DECISIVE = ["update", *flags_of(TextSettings)]  # These settings decide how a text is encoded.
 
 
 def read_cached(
     source: Input, settings: Settings, threads: int, start: Embeddings | None, folder: str, report: Reporter
 ) -> tuple[Dataset, Vocabulary]:
-    """As `read_training`. A pipe cannot be recognised again, so only files are kept."""
+    """Return what `read_training` would, from the cache if that is current.
+
+    Only files are cached, since a pipe cannot be recognised again.
+    """
     known = KnownEntries(start.vocabulary, bool(settings.update)) if start else None
     if not source.paths or source.may_wait:
         return read_training(source, settings, threads, known, folder)
@@ -51,12 +54,13 @@ def read_cached(
 
 
 def _stamp(path: str) -> list[int]:
-    """The change time is there because no program can set it back."""
+    """Return what shows that a file has changed. It includes the change time, which no program can set back."""
     status = os.stat(path)
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
 
 
 def _unpack(contents: container.Contents, source: Input, settings: Settings, path: str) -> tuple[Dataset, Vocabulary]:
+    """Return the dataset and the vocabulary that a cache file holds."""
     dataset = Dataset(
         model_file.read_corpus(contents), source.name, contents.metadata["notes"], contents.metadata["warnings"]
     )

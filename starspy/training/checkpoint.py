@@ -1,4 +1,4 @@
-"""MODEL.checkpoint: a model file that also holds what a run needs to go on."""
+"""A checkpoint, MODEL.checkpoint, is a model file that also holds all that a run needs to resume."""
 
 import os
 from contextlib import suppress
@@ -28,13 +28,13 @@ def checkpoint_path(model_path: str) -> str:
 
 
 def differing_setting(before: Settings, now: Settings) -> str | None:
-    """Return the first setting in which a run differs from one that it could go on from."""
+    """Return the first setting that keeps a run from resuming an earlier one, or None if they agree."""
     ignored = ("max_train_time", "keep_sample")
     return next((name for name, it in vars(now).items() if name not in ignored and it != getattr(before, name)), None)
 
 
 class Checkpoint:
-    """The checkpoint of one run. Another run's, found under the same name, is never overwritten or removed."""
+    """This is one run's checkpoint. Another run's, found under the same name, is never overwritten or removed."""
 
     def __init__(self, model_path: str, report: Reporter) -> None:
         self.path, self._report = checkpoint_path(model_path), report
@@ -44,7 +44,7 @@ class Checkpoint:
         self._has_warned = False
 
     def open(self) -> None:
-        """Make the file this run's own, to resume from."""
+        """Read the checkpoint to resume from, and treat the file as this run's own from now on."""
         self._own, contents = _stamp(self.path), open_container(self.path, "checkpoint")
         if contents is None or not contents.intact():
             raise ModelError(f"{self.path} is damaged, or no checkpoint; remove it to start again")
@@ -52,17 +52,18 @@ class Checkpoint:
         self.chosen = set(contents.metadata.get("chosen", ()))
 
     def own_choices(self) -> dict[str, Any]:
-        """Return the resumed run's settings that no flag gave, with which it must go on whatever chose them."""
+        """Return the settings that the resumed run chose for itself, which it must keep when it goes on."""
         settings = vars(self.resumed.settings) if self.resumed else {}
         return {name: value for name, value in settings.items() if name not in FLAGS or name in self.chosen}
 
     def check_settings(self, settings: Settings) -> None:
+        """Raise TrainingError if the settings differ from those of the run that is being resumed."""
         if self.resumed and (name := differing_setting(self.resumed.settings, settings)):
             before, now = (show(getattr(each, name)) for each in (self.resumed.settings, settings))
             raise self._refusal(f"with {spell(name)} {before}, not {now}", "repeat its settings")
 
     def original_start(self, given: Embeddings | None) -> Embeddings | None:
-        """Return the model that the run began from, which `given` is unless the run has saved over it since."""
+        """Return the model that the run began from. That is `given`, unless the run has since saved over its file."""
         if not self.resumed:
             return given
         run, checksum = self.resumed.run or {}, model_file.checksum(given) if given else None
@@ -129,7 +130,7 @@ class Checkpoint:
                     os.unlink(path)
 
     def _set_aside(self) -> None:
-        """Give another run's checkpoint a name of its own."""
+        """Rename another run's checkpoint to the first free numbered name."""
         if _stamp(self.path) in (None, self._own):
             return
         free = next(name for number in count(1) if not os.path.lexists(name := f"{self.path}.{number}"))

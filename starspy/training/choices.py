@@ -1,5 +1,8 @@
-"""Which settings a run has. From weakest to strongest: the defaults, -initModel's, those that suit the encoder
-and the loss, the preset's, and the typed flags."""
+"""This module decides which settings a run has.
+
+Each of these overrides those before it: the defaults, the settings of -initModel, the defaults of the encoder and of
+the loss, the preset, and the flags that the user gave.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -18,12 +21,13 @@ from starspy.system.reporting import Reporter
 from starspy.text.tokeniser import label_prefix
 
 WARP_DRAWS = 1000
-# What gives a model's rows their meaning.
+# A model's rows lose their meaning if one of these settings changes.
 SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
 TASK = ("train_mode", "encoder")
 
 
 def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool = False) -> Settings:
+    """Combine the defaults, the settings of the initial model and the user's flags, and check that they agree."""
     values = _inherited(start.settings, overrides, preset) if start else {}
     if start:
         same_task = _same_task(start, overrides)
@@ -42,7 +46,7 @@ def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool
 
 
 def _same_task(start: Embeddings, overrides: Overrides) -> bool:
-    """Otherwise the model only lends its rows, as word vectors do to a classifier."""
+    """Return whether the run continues the model's task, and does not just borrow its rows as pretrained vectors."""
     old = start.settings
     if any(overrides.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
         return False
@@ -50,20 +54,26 @@ def _same_task(start: Embeddings, overrides: Overrides) -> bool:
 
 
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
-    """A way of training that suited another mode or encoder is left behind, as is that run's time limit."""
+    """Return the settings that a run takes over from its initial model.
+
+    The time limit is never inherited. Nor are the training flags under a preset, or if the mode or the encoder changes.
+    """
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
-    recipe = [
+    training_flags = [
         name
         for name, flag in SETTINGS.items()
         if flag.section in (Section.EXAMPLES, Section.LOSS, Section.SCHEDULE) and name not in TASK
     ]
     values = {
-        name: value for name, value in vars(old).items() if name not in (recipe if afresh else ["max_train_time"])
+        name: value
+        for name, value in vars(old).items()
+        if name not in (training_flags if afresh else ["max_train_time"])
     }
     return {**ENCODERS[old.encoder].defaults, **values}
 
 
 def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> None:
+    """Raise SettingError for a flag that has no meaning with the chosen loss, encoder or mode."""
     loss = overrides.get("loss", "softmax" if preset else settings.loss)
     encoder = ENCODERS[settings.encoder]
     if overrides.get("step_rule") == "projected" and (loss != "softmax" or not encoder.sums_rows):
@@ -94,16 +104,16 @@ def _check_one_text_in_order(settings: Settings) -> None:
 
 
 def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
-    """The model of -initModel, unless a typed flag would take the meaning from its rows."""
+    """Open the model of -initModel, and refuse any flag that would change the meaning of its rows."""
     model, _, stored, _ = open_model(path, overrides, report)
     own = vars(model.settings)
-    free = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
-    free["ngrams"] = own["ngrams"] == 1 and overrides.get("ngrams") == 0  # Both mean none.
+    may_change = {"bucket": own["ngrams"] == 1, "subwords": not own["subwords"]}
+    may_change["ngrams"] = own["ngrams"] == 1 and overrides.get("ngrams") == 0  # Both mean none.
     if not model.vocabulary.labels and "label" in overrides:  # No word may turn into a label.
         prefix = label_prefix(replace(model.settings, label=overrides["label"]))
-        free["label"] = not lookup.start_with(model.vocabulary.names, prefix).any()
+        may_change["label"] = not lookup.start_with(model.vocabulary.names, prefix).any()
     for name in (*SHAPE, *model.encoder.shape_settings):
-        if name in stored and overrides.get(name, own[name]) != own[name] and not free.get(name):
+        if name in stored and overrides.get(name, own[name]) != own[name] and not may_change.get(name):
             raise SettingError(
                 f"{spell(name)} {show(overrides[name])} contradicts {path}, which has {spell(name)} {show(own[name])}; "
                 "leave the flag out"

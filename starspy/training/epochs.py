@@ -1,4 +1,4 @@
-"""The course of a run: its epochs, validation, early stopping and time limit."""
+"""This module runs the epochs, with validation, early stopping and the time limit."""
 
 import math
 import time
@@ -19,23 +19,27 @@ MOST_EPOCHS_AT_ONCE = 1000
 
 @dataclass
 class TrainingState:
-    """With the parameters, all that a run needs to go on."""
+    """This records how far a run has come. With the parameters, it is all that the run needs to resume."""
 
     history: list[EpochRecord] = field(default_factory=list)
-    totals: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # of the unfinished epoch
+    totals: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])  # loss, pairs and chunks of this epoch so far
     best_rows: Floats | None = None
 
     @property
     def best_epoch(self) -> int:
+        """Return the epoch with the lowest validation loss, or 0 if none has been validated."""
         validated = [record for record in self.history if "validation_loss" in record]
         return int(min(validated, key=lambda record: record["validation_loss"])["epoch"]) if validated else 0
 
 
 def diverged() -> TrainingError:
+    """Return the error for a run whose loss or vectors are no longer finite."""
     return TrainingError("training diverged: the vectors are no longer finite; lower -lr, or scale large weights down")
 
 
 class EpochLoop:
+    """This loop drives a backend through the remaining epochs, and records each in the training state."""
+
     def __init__(
         self, backend: Backend, validators: ThreadBackend | None, state: TrainingState, report: Reporter, seconds: float
     ) -> None:
@@ -47,11 +51,12 @@ class EpochLoop:
     def run(self, after_epoch: Callable[[int], None] | None) -> bool:
         """Train, and return False if the time ran out first.
 
-        `after_epoch` is called after each epoch but the last. Without it or validation, threads never wait.
+        `after_epoch` is called after each epoch but the last. Without it or validation, the threads run on from one
+        epoch into the next without waiting for each other.
         """
         state, epochs = self._state, self._settings.epoch
         stride = 1 if self._validators or after_epoch else MOST_EPOCHS_AT_ONCE
-        self._validate()  # a run may have been stopped just before that
+        self._validate()  # A resumed run may have been stopped between an epoch and its validation.
         while len(state.history) < epochs and not self._stops_early():
             if self._out_of_time():
                 return False
@@ -63,6 +68,7 @@ class EpochLoop:
         return True
 
     def _stops_early(self) -> bool:
+        """Return whether more than -validationPatience epochs have passed since the best one, and report it if so."""
         state = self._state
         done = len(state.history)
         if self._validators and done - state.best_epoch > self._settings.validation_patience:
@@ -71,6 +77,7 @@ class EpochLoop:
         return False
 
     def _out_of_time(self) -> bool:
+        """Return whether the deadline has passed, and report it if so."""
         state = self._state
         if time.monotonic() >= self._deadline:
             share = (len(state.history) + state.totals[CHUNKS] / self._chunks) / self._settings.epoch
@@ -79,6 +86,7 @@ class EpochLoop:
         return False
 
     def _advance(self, end: int) -> None:
+        """Train until `end` epochs are complete or the time runs out."""
         state = self._state
         first, carried, pairs_before = len(state.history), np.array(state.totals), self._pairs
         finite = True
@@ -96,6 +104,7 @@ class EpochLoop:
             raise diverged()
 
     def _record(self, epoch_totals: Doubles) -> None:
+        """Add each finished epoch to the history, keep the totals of an unfinished one, and report the progress."""
         state, epochs = self._state, self._settings.epoch
         for totals in epoch_totals:
             if totals[CHUNKS] < self._chunks:
@@ -112,10 +121,11 @@ class EpochLoop:
             self._report.progress(len(state.history) / epochs, self._pairs, state.history[-1]["loss"])
 
     def _validate(self) -> None:
+        """Measure the last epoch's validation loss if that is still missing, and copy the rows if it is the best."""
         state = self._state
         if not self._validators or not state.history or "validation_loss" in state.history[-1]:
             return
-        # Always the first epoch, so that the draws are the same each time.
+        # Validation always runs the chunks of epoch 0, so that it draws the same pairs and negatives each time.
         loss, best = mean_loss(self._validators.total(0, self._validators.chunks)), state.best_epoch
         if not math.isfinite(loss):
             raise diverged()

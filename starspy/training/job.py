@@ -1,4 +1,4 @@
-"""One call of `train`: from the user's flags and text to a backend that is ready, which a trainer then runs."""
+"""A job is one call of `train`. It turns the user's flags and text into a ready backend, which a trainer then runs."""
 
 import math
 import os
@@ -42,18 +42,18 @@ def train(source: Source, overrides: Overrides, options: Options, report: Report
 
 
 class TextReport(NamedTuple):
-    """What reading has found out about the training text, whether it was read here or on a cluster."""
+    """This is what reading found out about the training text, whether in this process or on a cluster."""
 
     vocabulary: Vocabulary
     summary: CorpusSummary
-    stats: Callable[[], CorpusStats]  # Most runs need not count these.
+    stats: Callable[[], CorpusStats]  # These are counted on demand, since most runs do not need them.
     weight_scales: WeightScales
     notes: list[str]
     warnings: list[str]
 
 
 class TrainingJob:
-    """Settles a run's settings step by step: by the flags, by the start or the checkpoint, and then by the data."""
+    """A job settles the settings in steps: by the flags, by the initial model or the checkpoint, and by the data."""
 
     def __init__(self, source: Source, overrides: Overrides, options: Options, report: Reporter) -> None:
         """Check all that can be checked before any work."""
@@ -128,6 +128,7 @@ class TrainingJob:
         return checkpoint
 
     def _choose_start_and_settings(self) -> None:
+        """Open the initial model, if any, and choose the settings that do not depend on the text."""
         path, overrides, checkpoint = self._options.init_model, self._overrides, self._checkpoint
         start = None if path is None else open_start(path, overrides, self._report)
         start = checkpoint.original_start(start) if checkpoint else start
@@ -145,10 +146,12 @@ class TrainingJob:
         self._known = KnownEntries(start.vocabulary, bool(self._settings.update)) if start else None
 
     def _choose(self, values: Overrides) -> None:
+        """Apply settings that the run has picked for itself, and remember them for the checkpoint."""
         self._settings = replace(self._settings, **values)
         self._chosen |= values
 
     def _read(self) -> tuple[Dataset, Vocabulary]:
+        """Read the training text, through the cache if there is one."""
         text, settings, folder = self._text, self._settings, self._options.cache_dir
         if folder is None:
             return read_training(text, settings, self._threads, self._known, self._folder)
@@ -193,11 +196,12 @@ class TrainingJob:
         held_out = validation.corpus if validation else None
         search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
         self._choose(search.best(self._overrides, self._start, deadline, self._report))
-        # Should the last run be slower than its trial, it may overstay a little rather than stop short.
+        # If the final run is slower than its trial, it may exceed the limit by 5% rather than stop unfinished.
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
         self._report.tuned(as_flags({**self._overrides, **self._chosen}))
 
     def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
+        """Return the workers' configuration for a dataset, or raise InputError if it offers nothing to learn."""
         config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
         if error := nothing_to_learn(config, dataset.name):
             raise error

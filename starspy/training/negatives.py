@@ -1,4 +1,4 @@
-"""Where negatives come from."""
+"""This module works out the distribution from which negatives are drawn."""
 
 from typing import NamedTuple
 
@@ -14,16 +14,20 @@ from starspy.text.vocabulary import Vocabulary
 
 
 class NegativeTable(NamedTuple):
-    """Single rows are drawn from a table. Without one, each draw goes to a random line."""
+    """Negatives that are single rows are drawn from this alias table. Without one, they come from random lines."""
 
     alias: Ids | None = None
-    corrections: Floats | None = None  # by row: minus the log of how often it is a negative
+    corrections: Floats | None = None  # by row: -log(its expected number of draws in a batch)
 
 
 def negatives_for(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, threads: int, old: Doubles | None = None
 ) -> NegativeTable:
-    """`old` has the probabilities that lines outside the corpus add."""
+    """Return the table of negative labels or, with `words`, of negative words.
+
+    A row is drawn in proportion to its frequency, raised to -negPower if that is set. In an update, `old` has the
+    frequencies that the model's earlier lines add.
+    """
     # Labels that only the old lines have can be drawn from a table alone, and so without weights.
     weighted = settings.neg_power is None and (old is None or settings.documents)
     probabilities = _probabilities(corpus, vocabulary, settings, words, weighted, threads)
@@ -43,7 +47,10 @@ def negatives_for(
 
 
 def keep_probabilities(vocabulary: Vocabulary, threshold: float) -> Floats:
-    """Each word's probability of being kept, by word2vec's rule."""
+    """Return each word's probability of surviving subsampling.
+
+    This is word2vec's rule, min(sqrt(t / f) + t / f, 1), for the threshold t and the word's relative frequency f.
+    """
     rarity = threshold * vocabulary.counts[: vocabulary.words].sum() / np.maximum(vocabulary.counts, 1)
     probabilities: Floats = np.minimum(np.sqrt(rarity) + rarity, 1).astype(np.float32)
     return probabilities
@@ -52,6 +59,8 @@ def keep_probabilities(vocabulary: Vocabulary, threshold: float) -> Floats:
 def _probabilities(
     corpus: Corpus, vocabulary: Vocabulary, settings: Settings, words: bool, weighted: bool, threads: int
 ) -> Doubles | None:
+    """Return each row's unnormalised probability of being drawn, or None if a table cannot express the draws."""
+
     def probabilities_in(part: slice) -> Doubles | None:
         probabilities = np.zeros(vocabulary.entries)
         simple = sampling.add_probabilities(
@@ -59,22 +68,26 @@ def _probabilities(
         )
         return probabilities if simple else None
 
-    # The shares depend on the corpus alone, so that the sums, and with them the draws, never depend on the threads.
-    shares = for_each(probabilities_in, slices(corpus.lines, max(-(-corpus.lines // 8), 1 << 18)), threads)
-    found = [share for share in shares if share is not None]
-    return sum(found[1:], found[0]) if len(found) == len(shares) else None
+    # The parts depend on the corpus alone, so that the sums, and with them the draws, never depend on the threads.
+    partial_sums = for_each(probabilities_in, slices(corpus.lines, max(-(-corpus.lines // 8), 1 << 18)), threads)
+    found = [sums for sums in partial_sums if sums is not None]
+    return sum(found[1:], found[0]) if len(found) == len(partial_sums) else None
 
 
 def the_only_answer(negatives: NegativeTable, corpus: Corpus, settings: Settings) -> Indices | None:
-    """Its rows, if just one right side is possible: then every negative would be skipped."""
+    """Return the rows of the only possible right side, or None if there are several.
+
+    With only one, every negative would equal the positive and be skipped.
+    """
     if negatives.alias is not None:
         return negatives.alias[:, 1].astype(np.int64) if len(negatives.alias) == 1 else None
     return _only_label(corpus, settings.documents) if settings.train_mode != Mode.CONTEXT_TO_WORD else None
 
 
 def _only_label(corpus: Corpus, documents: bool) -> Indices | None:
+    """Return the rows of the first label bag if all label bags equal it, or else None."""
     bags, first = corpus.bags, None
-    for part in slices(corpus.lines, 1024):  # nearly always, the first part settles it
+    for part in slices(corpus.lines, 1024):  # The first part nearly always has two different labels.
         inputs = corpus.line_starts[part.start : part.stop + 1]
         some = Bags(bags.ids, bags.weights if documents else None, bags.starts[inputs[0] : inputs[-1] + 1])
         keys = np.delete(some.keys(), inputs[:-1] - inputs[0])

@@ -1,4 +1,4 @@
-"""The numbers that training changes. They all lie in one matrix, so that a row's number is all that names it."""
+"""All that training changes lies in one matrix, so that a row's number is enough to identify it."""
 
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from starspy.text.vocabulary import Vocabulary
 
 
 class Parameters(NamedTuple):
-    """A model in training, with the state of its optimiser."""
+    """These are the parameters of a model in training, with the state of its optimiser."""
 
     matrix: Floats  # the named parameters, one after the other, then each thread's copies of the hot rows
     accumulators: Floats | None  # AdaGrad's sums of squared gradients, by side and row
@@ -28,11 +28,12 @@ class Parameters(NamedTuple):
 
     @property
     def layout(self) -> dict[str, slice]:
+        """Return the rows of the matrix that each named parameter takes."""
         return layout_of(self.vocabulary, self.settings)
 
     @property
     def shared(self) -> Floats:
-        """The rows that are no thread's copies."""
+        """Return a view of the rows that all threads share, without their copies of the hot rows."""
         return self.matrix[: shared_rows(self.vocabulary, self.settings)]
 
     def named(self) -> dict[str, Floats]:
@@ -46,6 +47,7 @@ class Parameters(NamedTuple):
         return Embeddings(self.settings, self.vocabulary, left, named.pop("right", left), named, history)
 
     def is_finite(self, threads: int) -> bool:
+        """Return whether every shared row has a finite norm."""
         shared, dim = self.shared, self.settings.dim
 
         def finite(part: slice) -> bool:

@@ -1,4 +1,4 @@
-"""What is checked before a run does any work: that its options agree, and that its files can be written."""
+"""Before a run does any work, this module checks that its options agree and that its files can be written."""
 
 import os
 
@@ -10,6 +10,7 @@ from starspy.training.checkpoint import checkpoint_path
 
 
 def check_run(options: Options, inputs: list[str]) -> None:
+    """Raise an error if the options contradict each other, or an output is unwritable or would replace an input."""
     if options.autotune and (options.ray or options.resume):
         raise SettingError("-autotune runs afresh on one machine; tune first, then train with the flags it prints")
     if options.autotune and options.init_model and options.validation_file is None:
@@ -20,6 +21,7 @@ def check_run(options: Options, inputs: list[str]) -> None:
 
 
 def _check_outputs(options: Options, inputs: list[str]) -> None:
+    """Check each file that the run may write: the model, its .tsv, its checkpoint and the models of single epochs."""
     if options.model is None:
         if options.resume or options.save_every_epoch:
             raise SettingError("-resume and -saveEveryEpoch need -model, the file to save to")
@@ -27,7 +29,7 @@ def _check_outputs(options: Options, inputs: list[str]) -> None:
     if options.model == "-":
         raise SettingError("-model must name a file; a model cannot go to standard output")
     check_outputs([options.model], inputs)
-    inputs = [*inputs, *filter(None, [options.init_model])]  # which only the model itself may replace
+    inputs = [*inputs, *filter(None, [options.init_model])]  # Only the model itself may replace -initModel.
     if os.path.exists(options.model) and not os.path.isfile(options.model):
         raise SettingError(f"-model must name an ordinary file, which {options.model} is not")
     check_outputs([*model_paths(options.model, options.tsv)[:-1], checkpoint_path(options.model)], inputs)
@@ -37,7 +39,10 @@ def _check_outputs(options: Options, inputs: list[str]) -> None:
 
 
 def spill_folder(options: Options) -> str | None:
-    """Beside the model rather than in /tmp, which is often memory."""
+    """Return the folder into which a large corpus spills, or None for the system's default.
+
+    It is -cacheDir, which is created here, or else the model's folder, since /tmp is often held in memory.
+    """
     if options.cache_dir is not None:
         with explained(OutputError, f"cannot use the folder {options.cache_dir}"):
             os.makedirs(options.cache_dir, exist_ok=True)

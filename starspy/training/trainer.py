@@ -1,4 +1,4 @@
-"""One run, from a backend that is ready to a saved model."""
+"""This module takes one run from a ready backend to a saved model."""
 
 import math
 import os
@@ -25,6 +25,8 @@ from starspy.training.worker_config import WorkerConfig
 
 
 class Trainer:
+    """A trainer initialises or restores the parameters, runs the epochs, and saves the model and its checkpoint."""
+
     def __init__(
         self,
         backend: Backend,
@@ -35,7 +37,7 @@ class Trainer:
         record: ModelRecord | None = None,
         checkpoint: Checkpoint | None = None,
     ) -> None:
-        """A run has a checkpoint if, and only if, it saves its model."""
+        """Set up a run. It has a checkpoint if, and only if, it saves its model."""
         self._backend, self._start, self._options, self._report = backend, start, options, report
         self._validation, self._record, self._checkpoint = validation, record, checkpoint
         self._parameters, self._threads = backend.parameters, thread_count(options.thread)
@@ -44,6 +46,7 @@ class Trainer:
         self._in_place = bool(init_model and model and os.path.realpath(init_model) == os.path.realpath(model))
 
     def train(self, seconds: float = math.inf) -> Embeddings:
+        """Train for at most that many seconds, and return the best model. An interrupt first saves any checkpoint."""
         checkpoint, report = self._checkpoint, self._report
         if checkpoint and checkpoint.resumed:
             self._state = checkpoint.restore(self._parameters, self._identity)
@@ -69,6 +72,7 @@ class Trainer:
 
     @cached_property
     def _identity(self) -> Identity:
+        """Return the checksums of the data and of the initial model, by which a later run recognises this one."""
         backend, validation = self._backend, self._validation
         names = container.checksum_of({"names": backend.parameters.vocabulary.names.text})
         held_out = container.checksum_of(validation.corpus.arrays() if validation else {})
@@ -77,11 +81,14 @@ class Trainer:
 
     @property
     def _has_time_limit(self) -> bool:
-        """Whether this may be one of a chain of batch jobs, each of which runs the same command for a while."""
+        """Return whether -maxTrainTime is set, as in a chain of batch jobs that each resume the same command."""
         return self._parameters.settings.max_train_time != Settings.max_train_time
 
     def _finished_before(self) -> Embeddings | None:
-        """A spare job at the end of a chain would otherwise replace the finished model by a barely trained one."""
+        """Return the saved model if an earlier job has already completed this same run.
+
+        A spare job at the end of a chain would otherwise replace the finished model by a barely trained one.
+        """
         path = self._options.model
         if path and self._options.resume and self._has_time_limit and os.path.isfile(path):
             with suppress(StarspyError):
@@ -89,13 +96,13 @@ class Trainer:
                     model = model_file.read(contents, path)
                     same = not differing_setting(model.settings, self._parameters.settings)
                     if same and model.run == self._identity | {"complete": True}:
-                        os.utime(path)  # So make sees that it is up to date.
+                        os.utime(path)  # This lets `make` see that the file is up to date.
                         self._report.note(f"{path} is the finished model of this very run, so there is nothing to do")
                         return model
         return None
 
     def _run_epochs(self, seconds: float) -> bool:
-        """Return whether the schedule is complete."""
+        """Run the epochs, and return False if the time ran out first."""
         config, checkpoint = self._validation, self._checkpoint
         validators = ThreadBackend(config._replace(learns=False), self._parameters, self._threads) if config else None
         epochs = EpochLoop(self._backend, validators, self._state, self._report, seconds)
@@ -112,21 +119,25 @@ class Trainer:
         return complete
 
     def _model(self) -> Embeddings:
+        """Return the current rows as a model, or raise TrainingError if they have diverged."""
         if not self._parameters.is_finite(self._threads):
             raise diverged()
-        return self._recorded(self._parameters.as_model(self._state.history))
+        return self._with_record(self._parameters.as_model(self._state.history))
 
-    def _recorded(self, model: Embeddings) -> Embeddings:
+    def _with_record(self, model: Embeddings) -> Embeddings:
+        """Attach the record of what the model was trained on, which a later update needs."""
         return self._record.attach(model) if self._record else model
 
     def _best_model(self) -> Embeddings:
+        """Return the model of the epoch with the lowest validation loss or, without validation, the current one."""
         state, model = self._state, self._model()
         if state.best_rows is None:
             return model
         self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
-        return self._recorded(self._parameters._replace(matrix=state.best_rows).as_model(state.history))
+        return self._with_record(self._parameters._replace(matrix=state.best_rows).as_model(state.history))
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
+        """Save the model. An incomplete run also saves its checkpoint, and a complete one removes it."""
         path, tsv, report = self._options.model or "", self._options.tsv, self._report
         if not complete:
             self._save_checkpoint(checkpoint)
@@ -149,6 +160,7 @@ class Trainer:
         checkpoint.save(model, self._parameters, self._state, self._start if self._in_place else None)
 
     def _save_epoch(self, epoch: int) -> None:
+        """Save the checkpoint and the model after an epoch, for -saveEveryEpoch."""
         options = self._options
         assert self._checkpoint
         self._save_checkpoint(self._checkpoint)

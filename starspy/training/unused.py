@@ -1,4 +1,4 @@
-"""Overrides flags that a run's other settings leave without effect."""
+"""This module finds the given flags that a run's other settings leave without effect."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,10 @@ from starspy.training.corpus_stats import CorpusStats
 def unused_flags(
     overrides: Overrides, settings: Settings, options: Options, stats: Callable[[], CorpusStats]
 ) -> list[str]:
-    """Return a warning for each such flag of StarSpace's, whose scripts must go on working. Ours are refused."""
+    """Return a warning for each flag without effect.
+
+    StarSpace's flags only warn, since its scripts must go on working. An inapplicable -negPower raises SettingError.
+    """
     word_pairs = settings.word_pairs
     for_labels = overrides.get("neg_power") is not None and not word_pairs
     if for_labels and (settings.train_mode == Mode.LABEL_TO_OTHERS or stats().label_tokens > stats().labels):

@@ -1,4 +1,4 @@
-"""When the scale of a text's weights calls for -normalizeWeights. docs/quality.md gives the reasons."""
+"""This module decides when the scale of the weights calls for -normalizeWeights. docs/quality.md gives the reasons."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,27 +14,29 @@ from starspy.text.corpus import Corpus
 # A weight multiplies the step, but AdaGrad does not count it, so it acts as a factor on the learning rate.
 # These are the powers of two at which that factor ruins training at the default rate.
 TOO_SMALL, TOO_LARGE = -7, 8
-OUTLIER = 10  # the power of two by which a weight exceeds the median, if its steps undo all the others
-MOST_LINE_WEIGHT = 100  # in medians
-LEAST_EXPONENT, EXPONENTS = -150, 280  # all that a float can have
+OUTLIER = 10  # A weight that exceeds the median by this power of two takes steps that undo all the others.
+MOST_LINE_WEIGHT = 100  # as a multiple of the median
+LEAST_EXPONENT, EXPONENTS = -150, 280  # These cover every exponent that a float can have.
 INPUTS, LABELS, LINES = range(3)
 
 
 @dataclass(frozen=True, eq=False)
 class WeightScales:
-    """How many input bags, label bags and lines have weights of each power of two. Those of shares add up.
+    """These histograms count the input bags, label bags and lines whose weight is nearest to each power of two.
 
-    A bag's weight is the root mean square of its tokens'. N-grams, pieces and weights of zero do not count.
+    A bag's weight is the root mean square of its tokens' weights. N-grams, pieces and weights of zero do not count. The
+    histograms of the parts of a corpus add up to that of the whole.
     """
 
     counts: Indices = field(default_factory=lambda: np.zeros((3, EXPONENTS), np.int64))
-    weighted: bool = False  # some weight is not 1
+    weighted: bool = False  # whether some weight is not 1
 
     def __add__(self, other: "WeightScales") -> "WeightScales":
         return WeightScales(self.counts + other.counts, self.weighted or other.weighted)
 
     @staticmethod
     def of(corpus: Corpus, entries: int) -> "WeightScales":
+        """Count the weights of a corpus."""
         total = WeightScales()
         if corpus.bags.weights is None and corpus.line_weights is None:
             return total
@@ -43,13 +45,13 @@ class WeightScales:
             bags, inputs = _bag_weights(corpus, firsts[0], firsts[-1], entries), firsts[:-1] - firsts[0]
             lines = np.ones(0) if corpus.line_weights is None else np.abs(corpus.line_weights[part], dtype=np.float64)
             kinds = [sizes[sizes > 0] for sizes in (bags[inputs], np.delete(bags, inputs), lines)]
-            places = [np.rint(np.log2(sizes)).astype(np.int64) - LEAST_EXPONENT for sizes in kinds]
-            counts = np.array([np.bincount(np.maximum(each, 0), minlength=EXPONENTS) for each in places])
+            bins = [np.rint(np.log2(sizes)).astype(np.int64) - LEAST_EXPONENT for sizes in kinds]
+            counts = np.array([np.bincount(np.maximum(each, 0), minlength=EXPONENTS) for each in bins])
             total += WeightScales(counts, any((sizes != 1).any() for sizes in kinds))
         return total
 
     def exponents(self, kind: int) -> tuple[int, int]:
-        """Those of the median and of the greatest weight."""
+        """Return the binary exponents of the median and of the greatest weight of that kind."""
         below = np.cumsum(self.counts[kind])
         if not below[-1]:
             return 0, 0
@@ -58,6 +60,7 @@ class WeightScales:
 
 
 def _bag_weights(corpus: Corpus, first: int, end: int, entries: int) -> Doubles:
+    """Return the root mean square weight of the words and labels in each of those bags, or 0 for an empty bag."""
     starts, weights = corpus.bags.starts[first : end + 1], corpus.bags.weights
     sizes = np.diff(starts)
     filled = sizes > 0
@@ -68,31 +71,34 @@ def _bag_weights(corpus: Corpus, first: int, end: int, entries: int) -> Doubles:
     squares, sizes = np.square(weights[tokens], dtype=np.float64), sizes[filled]
     ids = corpus.bags.ids[tokens]
     if ids.min() < 0 or ids.max() >= entries:
-        typed = (ids >= 0) & (ids < entries)
-        squares, sizes = squares * typed, np.maximum(np.add.reduceat(typed, cuts, dtype=np.int64), 1)
+        is_entry = (ids >= 0) & (ids < entries)
+        squares, sizes = squares * is_entry, np.maximum(np.add.reduceat(is_entry, cuts, dtype=np.int64), 1)
     result[filled] = np.sqrt(np.add.reduceat(squares, cuts) / sizes)
     return result
 
 
-def may_normalise(settings: Settings, typed: Overrides, start: Embeddings | None) -> bool:
-    """Whether -normalizeWeights is off, untyped, and would leave the vectors of -initModel's model as they are."""
-    if settings.normalize_weights or "normalize_weights" in typed:
+def may_normalise(settings: Settings, overrides: Overrides, start: Embeddings | None) -> bool:
+    """Return whether the run may turn -normalizeWeights on by itself.
+
+    The flag must be off and not given by the user, and it must leave the vectors of the initial model as they are.
+    """
+    if settings.normalize_weights or "normalize_weights" in overrides:
         return False
-    if start is None or not start.vocabulary.counts.any():  # a file of vectors has no counts, and no way of weighing
+    if start is None or not start.vocabulary.counts.any():  # A file of vectors has neither counts nor weights.
         return True
     old = start.settings
     return (old.cosine and start.encoder.sums_rows) or not (old.use_weight or old.documents or old.subwords)
 
 
 def why_ruinous(scales: WeightScales, settings: Settings) -> str | None:
-    """Why these weights would ruin training at this rate, if they would and -normalizeWeights can help."""
+    """Return why these weights would ruin training at this rate, or None if -normalizeWeights is not needed."""
     if not scales.weighted or settings.normalize_weights or not settings.lr:
         return None
     rate, (line, greatest_line) = math.log2(settings.lr / Settings.lr), scales.exponents(LINES)
     for kind in (kind for kind in (INPUTS, LABELS) if scales.counts[kind].any()):
         bag, greatest_bag = scales.exponents(kind)
         median, excess = bag + line, max(greatest_bag - bag, greatest_line - line)
-        if abs(rate) < abs(median + rate):  # or else the rate suits these weights better than weights of 1
+        if abs(rate) < abs(median + rate):  # Otherwise the rate suits these weights better than weights of 1.
             if max(median, median + rate) <= TOO_SMALL:
                 return f"weights of about {2.0**median:.1g} are too small for -lr {settings.lr:g}"
             if min(median, median + rate) >= TOO_LARGE:
@@ -103,7 +109,7 @@ def why_ruinous(scales: WeightScales, settings: Settings) -> str | None:
 
 
 def unit_line_weights(weights: Floats) -> Floats:
-    """Divided by their mean. Outliers are capped first, or they would leave all other lines next to no weight."""
+    """Divide line weights by their mean. Outliers are capped first, or all other lines would weigh almost nothing."""
     sizes = np.abs(weights[weights != 0], dtype=np.float64)
     if not len(sizes):
         return weights

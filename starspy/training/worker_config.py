@@ -1,4 +1,4 @@
-"""All that the native workers need to train on one corpus, and the structs in which they get it."""
+"""This module gathers what the native workers need to train on one corpus, and fills the structs that they take."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ LEAST_CHUNKS = 64
 
 
 class WorkerConfig(NamedTuple):
-    """What is the same for every thread of a run."""
+    """This holds all that is the same for every thread of a run."""
 
     settings: Settings
     corpus: Corpus
@@ -43,7 +43,7 @@ class WorkerConfig(NamedTuple):
 
     @property
     def chunks(self) -> int:
-        """The number of chunks in an epoch."""
+        """Return the number of chunks in an epoch."""
         return -(-self.order.positions // self.chunk_size)
 
     def new_worker(self, parameters: Parameters | None = None) -> HogwildWorker:
