@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/text/assembly.pyx, which documents them."""
+
 from typing import TypedDict
 
 from starspy._native.structs import LineRules

@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/simd/dispatch.pyx, which documents them."""
+
 ALIGNMENT: int
 
 def available() -> list[str]: ...

@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/encoders/embedding.pyx, which documents them."""
+
 from starspy._native.structs import EncoderConfig
 from starspy.system.arrays import Floats, Indices
 from starspy.text.corpus import Bags

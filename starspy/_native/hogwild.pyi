@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/train/hogwild.pyx, which documents them."""
+
 from starspy._native.structs import BatchConfig, EncoderConfig, ExampleConfig, LossConfig, Schedule
 from starspy.system.arrays import Doubles, Floats, Ids, Indices
 from starspy.text.corpus import Bags, Corpus

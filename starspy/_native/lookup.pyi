@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/text/lookup.pyx, which documents them."""
+
 from starspy.system.arrays import Bytes, Ids, Indices, Keys, Mask
 from starspy.text.corpus import Bags
 from starspy.text.names import Names

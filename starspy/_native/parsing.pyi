@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/formats/parsing.pyx, which documents them."""
+
 from mmap import mmap
 
 from starspy.system.arrays import Bytes, Floats, Indices

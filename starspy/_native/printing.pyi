@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/formats/printing.pyx, which documents them."""
+
 from starspy.system.arrays import Doubles, Floats, Indices
 from starspy.text.names import Names
 

@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/ranking/ranking.pyx, which documents them."""
+
 from typing import TypedDict
 
 from starspy.system.arrays import Bits, Doubles, Floats, Ids, Indices

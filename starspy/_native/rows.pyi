@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/optim/rows.pyx, which documents them."""
+
 from starspy.system.arrays import Floats, Ids
 
 def fill_noise(matrix: Floats, dim: int, deviation: float, seed: int, first_row: int) -> None: ...

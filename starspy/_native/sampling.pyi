@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/train/sampling.pyx, which documents them."""
+
 from starspy.system.arrays import Bytes, Doubles, Ids
 from starspy.text.corpus import Corpus
 

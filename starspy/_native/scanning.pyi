@@ -1,3 +1,5 @@
+"""This stub gives the types of csrc/text/scanning.pyx, which documents them."""
+
 from mmap import mmap
 from typing import TypedDict
 

@@ -1,10 +1,10 @@
-"""The structs that native code takes. Cython fills each from a dict, by the names of its fields."""
+"""Native code takes its settings in these structs. Cython fills each from a dict, by the names of its fields."""
 
 from typing import TypedDict
 
 
 class LineRules(TypedDict):
-    """How the tokens of a line become bags."""
+    """These rules say how the tokens of a line become bags."""
 
     ngrams: int
     buckets: int
@@ -16,7 +16,7 @@ class LineRules(TypedDict):
 
 
 class EncoderConfig(TypedDict):
-    """How a bag of rows becomes a vector."""
+    """These settings say how a bag of rows becomes a vector."""
 
     kind: int  # one of the constants of `embedding`
     dim: int
@@ -27,7 +27,7 @@ class EncoderConfig(TypedDict):
 
 
 class ExampleConfig(TypedDict):
-    """Which pairs a line gives."""
+    """These settings say which pairs a line gives."""
 
     mode: int
     word_pairs: bool
@@ -37,7 +37,7 @@ class ExampleConfig(TypedDict):
 
 
 class BatchConfig(TypedDict):
-    """How pairs are batched, and how their negatives are drawn."""
+    """These settings say how pairs are batched, and how their negatives are drawn."""
 
     pairs: int
     draws: int
@@ -49,7 +49,7 @@ class BatchConfig(TypedDict):
 
 
 class LossConfig(TypedDict):
-    """What training minimises."""
+    """These settings say which loss training minimises."""
 
     kind: int  # one of the constants of `hogwild`
     margin: float
@@ -60,7 +60,7 @@ class LossConfig(TypedDict):
 
 
 class Schedule(TypedDict):
-    """How a run is cut into chunks, and how its learning rate falls."""
+    """The schedule says how a run is cut into chunks, and how its learning rate falls."""
 
     seed: int
     chunk_size: int

@@ -1,1 +1,3 @@
+"""This stub gives the types of csrc/system/traps.pyx, which documents them."""
+
 def exit_on_bus_error(message: bytes) -> None: ...

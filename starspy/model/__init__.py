@@ -1,4 +1,4 @@
-"""What a trained model is. It embeds bags, and knows nothing of training, ranking or files.
+"""This package defines a trained model. It embeds bags, and knows nothing of training, ranking or files.
 
 `embeddings` holds the vocabulary and the matrices. The `encoders` turn a bag's rows into one vector.
 """

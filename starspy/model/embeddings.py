@@ -1,4 +1,4 @@
-"""A model's contents, and the vectors that they give."""
+"""This module holds a model's contents, and computes vectors from them."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from starspy.text.vocabulary import Vocabulary
 
 
 class TrainingSummary(NamedTuple):
-    """What a model was trained on, as far as an update needs to know it."""
+    """This records what a model was trained on, as far as an update needs to know it."""
 
     lines: int
     epochs: float  # the mean over those lines, if they came in several runs
@@ -29,7 +29,7 @@ class TrainingSummary(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Embeddings:
-    """A vocabulary with a row for each token on each side, and the encoder that combines rows."""
+    """A model is a vocabulary, a row for each token on each side, and the encoder that combines rows."""
 
     settings: Settings
     vocabulary: Vocabulary
@@ -55,7 +55,7 @@ class Embeddings:
 
     @cached_property
     def encoder(self) -> Encoder:
-        """The encoder of the left side."""
+        """Return the encoder of the left side."""
         return encoder_for(self.settings)
 
     @cached_property

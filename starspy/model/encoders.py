@@ -1,4 +1,4 @@
-"""The encoders, which turn the rows of a left side into one vector. A right side always gets the bag encoder.
+"""An encoder turns the rows of a left side into one vector. A right side always gets the bag encoder.
 
 To add one, subclass `Encoder`, list it in `ENCODERS`, and add its name to -encoder in starspy/config/model.py. Its
 forward and backward passes go behind the interface in csrc/encoders/encoder.pxd.
@@ -18,14 +18,14 @@ from starspy.text.corpus import Bags
 
 
 class ParameterShape(NamedTuple):
-    """One of an encoder's own matrices. Its rows are as long as all others."""
+    """This describes one of an encoder's own matrices, whose rows are as long as all others."""
 
     rows: int
     deviation: float  # of the noise that it starts as
 
 
 class Encoder:
-    """The bag encoder, which sums a bag's rows. It is also the base of all others, and states what they can change."""
+    """The bag encoder sums a bag's rows. It is also the base of all others, and states what they can change."""
 
     kind: ClassVar[int] = embedding.BAG_ENCODER
     description: ClassVar[str] = "the bag encoder"
@@ -51,12 +51,12 @@ class Encoder:
 
     @property
     def parameter_rows(self) -> int:
-        """The rows of all those parameters together, which is about what each word of a text is multiplied by."""
+        """Return the rows of all those parameters together, which is about what each word is multiplied by."""
         return sum(shape.rows for shape in self.parameter_shapes().values())
 
     @property
     def spare_rows(self) -> int:
-        """How many rows past the end of a parameter native code may read, though it does not use them."""
+        """Return how many rows past the end of a parameter native code may read, though it does not use them."""
         return 0
 
     def forward(self, matrix: Floats, parameters: Mapping[str, Floats], bags: Bags) -> Floats:
@@ -71,7 +71,7 @@ class Encoder:
 
 
 class ConvolutionEncoder(Encoder):
-    """The network of #TagSpace and TextCNN: filters over windows of words, each filter's maximum, and a linear map."""
+    """As in #TagSpace and TextCNN, filters run over windows of words, and a linear map combines their maxima."""
 
     kind = embedding.CONVOLUTION_ENCODER
     description = "the convolutional network"
@@ -104,6 +104,7 @@ class ConvolutionEncoder(Encoder):
         return 3 * max(self.settings.widths)  # Filters are read four at a time.
 
     def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:
+        """Return the matrices, followed in memory by spare rows if native code would read past their ends."""
         matrices = super()._native_parameters(parameters)
         if self.settings.conv_filters % 4 == 0:
             return matrices
