@@ -1,1 +1,4 @@
-"""Numbers as text: `printing` writes vectors and matches, and `parsing` reads the matrices of other programs."""
+"""This package converts between numbers and text.
+
+`printing` writes vectors and matches, and `parsing` reads the matrices that other programs have written.
+"""

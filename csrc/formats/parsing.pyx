@@ -1,4 +1,4 @@
-"""Matrices that are stored as text: .tsv and .vec files, and the inside of StarSpace's model file."""
+"""This module reads matrices that are stored as text, in .tsv and .vec files and inside StarSpace's model file."""
 
 from libc.math cimport isfinite
 from libc.stdint cimport int64_t, uint8_t
@@ -12,7 +12,7 @@ import numpy as np
 
 
 class RowError(ValueError):
-    """Arguments: the offset of the fault, and how many numbers the row has, or -1 if something is no number."""
+    """A row is malformed. The arguments are the fault's offset, and the row's count of numbers or -1 for a bad one."""
 
 
 cdef int reject(int64_t offset, int64_t numbers) except -1 with gil:
@@ -30,7 +30,7 @@ cdef inline bint ends_line(const uint8_t* at, const uint8_t* end) noexcept nogil
 
 
 cdef const uint8_t* blank_end(const uint8_t* at, const uint8_t* end, bint returns) noexcept nogil:
-    """Past any byte-order marks and no-break spaces and, with `returns`, CR. Other programs make names of these."""
+    """Skip byte-order marks, no-break spaces and, with `returns`, CR. Other programs make names of these."""
     while at < end:
         if is_byte_order_mark(at, end):
             at += 3
@@ -44,7 +44,7 @@ cdef const uint8_t* blank_end(const uint8_t* at, const uint8_t* end, bint return
 
 
 cdef const uint8_t* name_end(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    """A name may hold CR and no-break spaces; one of the latter ends it only in a line with no other space."""
+    """Return the end of a name. It may hold CR, and a no-break space ends it only in a line with no other space."""
     cdef const uint8_t* no_break = NULL
     while at < end and at[0] != c' ' and at[0] != c'\t' and at[0] != c'\n':
         if no_break == NULL and is_no_break_space(at, end):
@@ -54,7 +54,7 @@ cdef const uint8_t* name_end(const uint8_t* at, const uint8_t* end) noexcept nog
 
 
 cdef int64_t read_numbers(const uint8_t** place, const uint8_t* end, float* row, int64_t dim) noexcept nogil:
-    """Move to the line's end and return how many numbers it has, or to what is no number and return -1."""
+    """Read numbers into `row` up to the line's end, and return their count. At a bad one, stop and return -1."""
     cdef const uint8_t* at = skip_spaces(place[0], end)
     cdef const uint8_t* stop
     cdef int64_t numbers = 0
@@ -74,7 +74,7 @@ cdef int64_t read_numbers(const uint8_t** place, const uint8_t* end, float* row,
 def read_named_rows(const uint8_t[::1] text, int64_t offset, float[:, :] matrix):
     """Read lines of a name and numbers from `offset` on, until the matrix is full or the text ends.
 
-    The numbers of a row must be adjacent in memory. Returns the offset reached, the number of rows, and their names,
+    The numbers of a row must be adjacent in memory. Return the offset reached, the number of rows, and their names,
     each followed by LF.
     """
     cdef const uint8_t* start = &text[0]
@@ -111,7 +111,7 @@ def read_named_rows(const uint8_t[::1] text, int64_t offset, float[:, :] matrix)
 
 
 def read_bracketed_rows(const uint8_t[::1] text, int64_t offset, float[:, :] matrix):
-    """Fill the matrix from `(a,b),(c,d)` and one more byte. Returns the offset after that byte."""
+    """Fill the matrix from `(a,b),(c,d)` and one more byte, and return the offset after that byte."""
     cdef const uint8_t* start = &text[0]
     cdef const uint8_t* end = start + text.shape[0]
     cdef const uint8_t* at = start + offset
@@ -131,7 +131,10 @@ def read_bracketed_rows(const uint8_t[::1] text, int64_t offset, float[:, :] mat
 
 
 def read_dictionary(const uint8_t[::1] text, int64_t offset, int64_t entries):
-    """StarSpace's entries. Returns the offset after them, their names, each followed by LF, counts and kinds."""
+    """Read the entries of StarSpace's dictionary.
+
+    Return the offset after them, their names (each followed by LF), their counts and their kinds.
+    """
     cdef const uint8_t* start = &text[0]
     cdef const uint8_t* zero
     cdef int64_t entry, length, size = 0

@@ -1,4 +1,4 @@
-"""Vectors and matches as text, to six significant digits."""
+"""This module writes vectors and matches as text, to six significant digits."""
 
 from libc.stdint cimport int64_t, uint8_t
 from libc.string cimport memcpy
@@ -19,7 +19,7 @@ cdef inline uint8_t* write(uint8_t* out, const uint8_t* text, int64_t length) no
 
 
 def print_rows(const float[:, :] matrix, bytes opening, bytes separator, bytes closing, names=None):
-    """For each row: its name, if any, then `opening`, its numbers between separators, and `closing`."""
+    """Return the text of each row: its name, if any, then `opening`, its separated numbers, and `closing`."""
     cdef NameList view = NameList(NULL, NULL, NULL, 0) if names is None else view_names(names)
     cdef int64_t row, column, columns = matrix.shape[1], opening_size = len(opening), closing_size = len(closing)
     cdef const uint8_t* opening_text = opening
@@ -50,7 +50,7 @@ def print_rows(const float[:, :] matrix, bytes opening, bytes separator, bytes c
 
 
 def print_matches(names, const float[::1] scores, const int64_t[::1] counts):
-    """A line for each count, with that many of the names, each followed by its score."""
+    """Return a line of text for each count, with that many of the names, each followed by its score."""
     cdef NameList view = view_names(names)
     cdef int64_t line, _, match = 0
     cdef Name name
@@ -73,6 +73,6 @@ def print_matches(names, const float[::1] scores, const int64_t[::1] counts):
 
 
 def as_printed(const float[::1] values):
-    """Each value rounded to the number that its text stands for."""
+    """Return each value rounded to the number that its printed text stands for."""
     text = print_rows(np.asarray(values).reshape(-1, 1), b"", b" ", b" ")
     return np.array(bytes(text).split(), np.float64)

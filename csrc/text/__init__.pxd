@@ -1,5 +1,6 @@
-"""From bytes to bags of rows.
+"""This package turns bytes into bags of rows.
 
-`scanning` cuts text into numbered tokens with `marks` between them, by `line_ends`, `hashing` and `decimals`. `lookup`
-finds their rows among the `names`, and `assembly` builds the arrays of a `corpus`. `bags` holds the bags of a batch.
+`scanning` cuts text into numbered tokens with `marks` between them, using `line_ends`, `hashing` and `decimals`.
+`lookup` finds their rows among the `names`, and `assembly` builds the arrays of a `corpus`. `bags` holds the bags of a
+batch.
 """

@@ -1,4 +1,4 @@
-"""The scanner's stream to the arrays of a corpus: each line an input bag, then its label bags."""
+"""This module turns the scanner's stream into a corpus, in which each line is an input bag and then its label bags."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
@@ -9,12 +9,12 @@ from system.memory cimport address
 import numpy as np
 
 cpdef enum:
-    # What `rows` holds for a type that is not in the vocabulary.
+    # `rows` holds one of these for a token type that is not in the vocabulary.
     UNKNOWN_WORD = -1
     UNKNOWN_LABEL = -2
 
 cpdef enum:
-    # The status on a line.
+    # Each line gets one of these statuses.
     USABLE = 0
     BLANK = 1
     NO_INPUT = 2
@@ -28,28 +28,28 @@ cdef struct LineRules:
     bint documents, first_is_input, needs_input, keep_all
 
 cdef struct Assembler:
-    # The stream.
+    # These are the scanner's stream.
     const int32_t* numbers
     const float* token_weights
     const int32_t* token_hashes
-    # By type.
+    # These are indexed by token type.
     const int32_t* rows
     const int32_t* hashes
     const int64_t* piece_spans  # (start, end) in `pieces`
     const int32_t* pieces
     const float* piece_weights
-    # The rules.
+    # These say how tokens become bags.
     int32_t first_label
     LineRules rules
-    # The corpus.
+    # These are the corpus that is being built.
     int32_t* ids
     float* weights
     int64_t* bag_starts
     int64_t* line_starts
     float* line_weights
     int64_t size, bags, lines
-    int64_t input_tokens  # of the line in hand, known or not
-    int64_t* run  # where the words of the bag in hand stand in the stream
+    int64_t input_tokens  # the number in the current line, known or not
+    int64_t* run  # the position in the stream of each word of the current bag
 
 
 def assemble(scan, type_table, LineRules rules, int32_t first_label):
@@ -88,6 +88,7 @@ def assemble(scan, type_table, LineRules rules, int32_t first_label):
 
 
 cdef int64_t count_pieces(const Assembler* a, int64_t size) noexcept nogil:
+    """Return the number of subword pieces that the tokens of the stream have in all."""
     cdef int64_t at = 0, count = 0
     while a.piece_spans and at < size:
         if a.numbers[at] >= 0:
@@ -97,6 +98,7 @@ cdef int64_t count_pieces(const Assembler* a, int64_t size) noexcept nogil:
 
 
 cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
+    """Add the line that starts at `at`, move `at` past it, and return its status. An unusable line may be dropped."""
     cdef int64_t start = at[0], first_bag = a.bags
     cdef uint8_t status = USABLE
     at[0] = (add_documents(a, start) if a.rules.documents else add_words_and_labels(a, start)) + 1
@@ -117,7 +119,7 @@ cdef uint8_t add_line(Assembler* a, int64_t* at) noexcept nogil:
 
 
 cdef int64_t add_words_and_labels(Assembler* a, int64_t start) noexcept nogil:
-    """One line of the fastText format. Returns the place of its end."""
+    """Add one line of the fastText format, and return the position of its end."""
     cdef int64_t at = start, words = 0, labels = 0
     cdef int32_t number, row
     cdef float line_weight = 1
@@ -152,7 +154,7 @@ cdef int64_t add_words_and_labels(Assembler* a, int64_t start) noexcept nogil:
 
 
 cdef int64_t add_documents(Assembler* a, int64_t at) noexcept nogil:
-    """One line of the labelDoc format. Returns the place of its end."""
+    """Add one line of the labelDoc format, and return the position of its end."""
     cdef int64_t tokens, words
     cdef int32_t number
     cdef float scale
@@ -190,6 +192,7 @@ cdef inline bint is_label(const Assembler* a, int32_t row) noexcept nogil:
 
 
 cdef inline void add_token(Assembler* a, int64_t at, int32_t row, float scale) noexcept nogil:
+    """Append a row to the current bag, unless the token is unknown."""
     a.ids[a.size] = row
     if a.weights:
         a.weights[a.size] = scale * a.token_weights[at] if a.token_weights else scale
@@ -197,6 +200,7 @@ cdef inline void add_token(Assembler* a, int64_t at, int32_t row, float scale) n
 
 
 cdef inline void add_pieces(Assembler* a, int64_t words, float scale) noexcept nogil:
+    """Append the subword pieces of the current bag's words."""
     cdef int64_t word, piece
     cdef const int64_t* span
     for word in range(words if a.piece_spans else 0):
@@ -206,14 +210,16 @@ cdef inline void add_pieces(Assembler* a, int64_t words, float scale) noexcept n
 
 
 cdef inline int32_t hash_of(const Assembler* a, int64_t word) noexcept nogil:
+    """Return the n-gram hash of one word of the current bag."""
     return a.token_hashes[a.run[word]] if a.token_hashes else a.hashes[a.numbers[a.run[word]]]
 
 
 cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
+    """Append ~bucket for each n-gram of the current bag's words."""
     cdef int64_t first, following
     cdef uint64_t value
     if a.size == a.bag_starts[a.bags]:
-        return  # with no known token, only a collision could find a row
+        return  # With no known token, only a hash collision could find a row.
     for first in range(words if a.rules.ngrams > 1 else 0):
         value = <int64_t>hash_of(a, first)
         for following in range(first + 1, min(first + a.rules.ngrams, words)):
@@ -225,11 +231,12 @@ cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
 
 
 cdef inline uint64_t extend(uint64_t value, int32_t word_hash) noexcept nogil:
+    """Extend an n-gram's hash by one word, as StarSpace and fastText do."""
     return value * 116049371 + <uint64_t><int64_t>word_hash
 
 
 def bucket_of(const int32_t[::1] word_hashes, uint64_t buckets):
-    """The bucket of one n-gram."""
+    """Return the bucket of the n-gram whose words have these hashes."""
     cdef uint64_t value = 0
     cdef int64_t i
     for i in range(word_hashes.shape[0]):
@@ -243,5 +250,6 @@ cdef inline void end_bag(Assembler* a) noexcept nogil:
 
 
 cdef inline void end_label(Assembler* a) noexcept nogil:
+    """Close a label's bag. An empty one is dropped, unless all bags are to be kept."""
     if a.rules.keep_all or a.size > a.bag_starts[a.bags]:
         end_bag(a)

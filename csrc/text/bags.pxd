@@ -1,4 +1,4 @@
-"""A list of bags that grows as a batch is filled. A bag is some rows, each with a weight."""
+"""A BagList is a list of bags that grows as a batch is filled. A bag is some rows, each with a weight."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
@@ -16,6 +16,7 @@ cdef struct BagList:
 
 
 cdef inline BagList new_bags(list owner, int64_t most) except *:
+    """Return an empty list for up to `most` bags. Its tokens must be released with `free_bags`."""
     return BagList(NULL, NULL, <int64_t*>scratch(owner, 8 * (most + 1)), 0, 0, 0)
 
 

@@ -1,4 +1,4 @@
-"""A view of `starspy.text.corpus.Corpus`, and the spans of it that make a bag."""
+"""This module gives native code a view of `starspy.text.corpus.Corpus`, and the spans of it that make a bag."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy
@@ -31,6 +31,7 @@ cdef inline Corpus view_corpus(object corpus) except *:
 
 
 cdef inline Span unbroken(int64_t start, int64_t end) noexcept nogil:
+    """Return a span without a gap."""
     return Span(start, end, end, end)
 
 
@@ -50,6 +51,7 @@ cdef inline uint64_t bag_key(const int32_t* ids, const float* weights, Span toke
 
 
 cdef inline uint64_t run_key(const int32_t* ids, const float* weights, int64_t start, int64_t end) noexcept nogil:
+    """Return the sum of the hashes of those tokens' rows and weights."""
     cdef int64_t token
     cdef uint64_t key = 0
     cdef uint32_t bits

@@ -1,4 +1,4 @@
-"""Decimal numbers, read and written without the C library's locale or its cost."""
+"""This module reads and writes decimal numbers, faster than the C library and whatever the locale."""
 
 from libc.math cimport fabs, isfinite, pow
 from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from system.builtins cimport leading_zeros
 
 cdef enum:
-    NUMBER_ROOM = 24  # what `write_number` may touch; it keeps at most 12
+    NUMBER_ROOM = 24  # `write_number` may touch this many bytes, though a number takes at most 12.
 
 
 cdef inline double power_of_ten(int exponent) noexcept nogil:
@@ -22,7 +22,7 @@ cdef inline bint is_digit(uint8_t byte) noexcept nogil:
 
 
 cdef inline const uint8_t* read_number(const uint8_t* at, const uint8_t* end, float* value) noexcept nogil:
-    """Returns where the number stops, or NULL if none starts here. Too large a number is infinite."""
+    """Read a number into `value` and return its end, or NULL if none starts here. Too large a number is infinite."""
     cdef int64_t digits = 0, exponent = 0, written = 0
     cdef bint negative = at < end and at[0] == c'-', any_digit = False, fraction = False
     cdef const uint8_t* mark
@@ -58,7 +58,7 @@ cdef inline const uint8_t* read_number(const uint8_t* at, const uint8_t* end, fl
 
 
 cdef struct Printer:
-    # By a float's binary exponent: the least decimal exponent that it can have, and the next power of ten.
+    # For each binary exponent, these give a float's least possible decimal exponent, and the next power of ten.
     int exponents[256]
     double next_power[256]
     double to_six_digits[100]  # by decimal exponent + 50
@@ -66,6 +66,7 @@ cdef struct Printer:
 
 
 cdef inline void prepare_printer(Printer* printer) noexcept nogil:
+    """Fill the tables that `write_number` uses."""
     cdef int i, exponent = -46
     for i in range(256):
         while i and pow(10, exponent + 1) <= pow(2, i - 127):
@@ -78,7 +79,7 @@ cdef inline void prepare_printer(Printer* printer) noexcept nogil:
 
 
 cdef inline uint8_t* write_number(const Printer* printer, float value, uint8_t* out) noexcept nogil:
-    """As printf's %g. Returns the end of what it wrote."""
+    """Write a number as printf's %g does, and return the end of its text."""
     cdef uint32_t bits
     memcpy(&bits, &value, 4)
     cdef int binary = (bits >> 23) & 255

@@ -1,11 +1,11 @@
-"""The bytes of a name: reading them eight at a time, and hashing them. Little-endian, like the model file."""
+"""This module reads a name's bytes eight at a time, and hashes them. It is little-endian, like the model file."""
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 
 cdef inline uint64_t eight_bytes(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    """Zeros stand for whatever lies past `end`."""
+    """Return the next eight bytes as one number, with zeros for those that lie past `end`."""
     cdef uint64_t word = 0
     if end - at >= 8:
         memcpy(&word, at, 8)
@@ -15,12 +15,12 @@ cdef inline uint64_t eight_bytes(const uint8_t* at, const uint8_t* end) noexcept
 
 
 cdef inline uint64_t first_bytes(const uint8_t* at, int64_t length, const uint8_t* end) noexcept nogil:
-    """Up to eight of `length` bytes, of which there is at least one."""
+    """Return up to eight of the `length` bytes as one number. `length` must be at least 1."""
     return eight_bytes(at, end) & (~0ULL >> (64 - 8 * min(length, 8)))
 
 
 cdef inline uint64_t table_hash(const uint8_t* name, int64_t length, const uint8_t* end) noexcept nogil:
-    """For hash tables, which use its low bits. Saved models hold such a table, so it cannot change."""
+    """Return the hash for tables of names, which use its low bits. Saved models hold one, so it cannot change."""
     cdef uint64_t value = 0
     while length > 0:
         value = (value ^ first_bytes(name, length, end)) * 0x9E3779B97F4A7C15ULL
@@ -31,7 +31,7 @@ cdef inline uint64_t table_hash(const uint8_t* name, int64_t length, const uint8
 
 
 cdef inline int32_t ngram_hash(const uint8_t* name, int64_t length) noexcept nogil:
-    """FNV-1a over signed bytes, as StarSpace has it."""
+    """Return a word's hash for n-grams, which is FNV-1a over signed bytes, as in StarSpace."""
     cdef uint32_t value = 2166136261U
     cdef int64_t i
     for i in range(length):

@@ -1,4 +1,4 @@
-"""What ends a line, for all native code: LF, CRLF or CR. starspy/text/lines.py states the same for Python."""
+"""In all native code, LF, CRLF or CR ends a line. starspy/text/lines.py states the same for Python."""
 
 from libc.stdint cimport uint8_t
 

@@ -1,4 +1,7 @@
-"""Finding names, n-gram buckets and bags. A name table is an array of slots, each 0 or a name's place plus one."""
+"""This module finds names, n-gram buckets and equal bags.
+
+A name table is a hash table with linear probing. Each slot holds 0, or a name's index plus one.
+"""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
@@ -17,7 +20,7 @@ import numpy as np
 cdef int64_t probe(
     const NameList* names, const int32_t* slots, uint64_t size, Name wanted, const uint8_t* end
 ) except -1 nogil:
-    """The slot that holds a name, or the free one that would."""
+    """Return the slot that holds a name, or the free slot in which it belongs."""
     cdef uint64_t slot, first = table_hash(wanted.text, wanted.length, end)
     cdef Name name
     for slot in range(first, first + size):
@@ -31,7 +34,7 @@ cdef int64_t probe(
 
 
 def index(names):
-    """A table of the names, and for each name the place where it first stands."""
+    """Return a hash table of the names, and for each name the index of its first occurrence."""
     cdef NameList view = view_names(names)
     slots_array = np.zeros(1 << int(view.count * 3 // 2).bit_length(), np.int32)
     firsts_array = np.empty(view.count, np.int32)
@@ -49,7 +52,7 @@ def index(names):
 
 
 def find(names, const int32_t[::1] slots, wanted):
-    """The place of each wanted name, or -1."""
+    """Return the index of each wanted name, or -1 if it is absent."""
     cdef NameList known = view_names(names), view = view_names(wanted)
     result = np.empty(view.count, np.int32)
     cdef int32_t[::1] indices = result
@@ -63,17 +66,18 @@ def find(names, const int32_t[::1] slots, wanted):
 
 
 cdef enum:
-    # The flags of a prefix filter.
+    # These are the flags of a prefix filter.
     PREFIX = 1
     WHOLE = 2
 
 
 cdef inline uint64_t extended(uint64_t value, uint8_t byte) noexcept nogil:
+    """Extend the prefix filter's hash by one byte."""
     return (value + byte + 1) * 0x9E3779B97F4A7C15ULL
 
 
 cdef int fill_filter(const NameList* names, uint8_t* flags, int shift) except -1 nogil:
-    """By the high bits of a text's hash: whether it may be the start of a name, and whether all of one."""
+    """Fill the prefix filter, which says by the high bits of a text's hash whether it may start a name or be one."""
     cdef int64_t i, at
     cdef uint64_t value
     cdef Name name
@@ -89,9 +93,10 @@ cdef int fill_filter(const NameList* names, uint8_t* flags, int shift) except -1
 
 
 def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int64_t longest_name, int64_t long_word):
-    """For each word, with a space put before it, the indices of all the names that it contains: ids and starts.
+    """Return the indices of all the names within each word, and where each word's indices start.
 
-    The names are UTF-8. A word of over `long_word` bytes gives each of them only once.
+    The names are UTF-8, and a space is put before each word. A word of over `long_word` bytes gives each name only
+    once.
     """
     cdef NameList known = view_names(names), view = view_names(words)
     starts_array = np.zeros(view.count + 1, np.int64)
@@ -153,7 +158,7 @@ def find_within(names, const int32_t[::1] slots, words, int64_t split_bytes, int
 
 
 def take(names, const int64_t[::1] indices):
-    """The text and starts of the names at those indices."""
+    """Return the text and the starts of the names at those indices."""
     cdef NameList view = view_names(names)
     starts_array = np.zeros(indices.shape[0] + 1, np.int64)
     cdef int64_t[::1] starts = starts_array
@@ -177,6 +182,7 @@ def take(names, const int64_t[::1] indices):
 
 
 def start_with(names, bytes prefix):
+    """Return a mask of the names that start with the prefix."""
     cdef NameList view = view_names(names)
     result = np.empty(view.count, np.bool_)
     cdef uint8_t[::1] found = result.view(np.uint8)
@@ -191,6 +197,7 @@ def start_with(names, bytes prefix):
 
 
 def ngram_hashes(names):
+    """Return the n-gram hash of each name."""
     cdef NameList view = view_names(names)
     result = np.empty(view.count, np.int32)
     cdef int32_t[::1] hashes = result
@@ -206,7 +213,7 @@ def ngram_hashes(names):
 def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1] guide, int shift, int32_t zero_row):
     """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of `buckets` that follow it.
 
-    `buckets` is sorted, and guide[g] is the place of its first one with bucket >> shift >= g.
+    `buckets` is sorted, and guide[g] is the index of its first one with bucket >> shift >= g.
     """
     cdef int64_t i, place, stop, last = ids.shape[0] - 1
     cdef int32_t bucket

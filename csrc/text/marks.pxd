@@ -1,4 +1,4 @@
-"""What the scanner puts among its token numbers."""
+"""The scanner puts these marks among its token numbers."""
 
 cdef enum:
     END_OF_LINE = -1

@@ -1,4 +1,4 @@
-"""A view of `starspy.text.names.Names`."""
+"""This module gives native code a view of `starspy.text.names.Names`."""
 
 from libc.stdint cimport int64_t, uint8_t
 
@@ -21,7 +21,7 @@ cdef inline NameList view_names(object names) except *:
 
 
 cdef inline int name_at(const NameList* names, int64_t index, Name* name) except -1 nogil:
-    """Checked at each use, since a model file is mapped and never read through."""
+    """Fetch one name. Its bounds are checked at each use, since a model file is mapped and never read through."""
     if not (0 <= index < names.count and 0 <= names.starts[index] < names.starts[index + 1] <= names.end - names.text):
         with gil:
             raise IndexError("a name lies outside its table")

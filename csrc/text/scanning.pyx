@@ -1,7 +1,7 @@
-"""The tokeniser: text to a stream of numbers, one for each distinct type.
+"""The scanner turns text into a stream of numbers, with one number for each token type (each distinct token).
 
-It knows separators and weights only. Case, accents, labels and the vocabulary are settled afterwards,
-once for each type.
+It knows only separators and weights. Case, accents, labels and the vocabulary are settled afterwards, once for each
+type.
 """
 
 cimport cython
@@ -24,11 +24,11 @@ cdef extern from "<strings.h>":
     int strncasecmp(const char*, const char*, size_t) nogil
 
 cdef struct Slot:
-    uint64_t head  # the first eight bytes: most tokens need no look at the text
+    uint64_t head  # These first eight bytes are enough to compare most tokens.
     int32_t number
     int32_t length  # 0 in a free slot
 
-cdef float HEAVIEST = 1e15  # the square of a heavier bag could overflow
+cdef float HEAVIEST = 1e15  # With a greater weight, a bag's squared norm could overflow.
 
 cdef enum:
     BACKLOG = 256
@@ -37,31 +37,31 @@ cdef struct Token:
     const uint8_t* name
     uint64_t head
     uint32_t hash, length
-    int32_t* number  # its place in the stream
+    int32_t* number  # where its number goes in the stream
 
 cdef struct Stream:
     int32_t* numbers
     float* weights
     int32_t* hashes
     int64_t size, lines, weight_marks
-    # Tokens are looked up in bunches, when their slots have had time to arrive in the cache.
+    # Tokens are looked up in batches, once their slots have had time to arrive in the cache.
     Token* backlog
     int64_t waiting
 
 
 class TokenError(ValueError):
-    """Arguments: the line, counted from 0, and the token, which is a zero byte or has a bad weight."""
+    """A token is a zero byte or has a bad weight. The arguments are its line, counted from 0, and the token."""
 
 
 def count_lines(const uint8_t[::1] text):
-    """The number of LF, CRLF and CR in the text."""
+    """Return the number of line ends (LF, CRLF or CR) in the text."""
     cdef int64_t start, i, count = 0, last = text.shape[0] - 1
     cdef uint8_t few
     if last < 0:
         return 0
     cdef const uint8_t* at = &text[0]
     with nogil:
-        for start in range(0, last, 240):  # so few that a byte counts them, which vectorises well
+        for start in range(0, last, 240):  # A byte can count so few, and that vectorises well.
             few = 0
             for i in range(start, min(start + 240, last)):
                 few += completes_line(at[i], at[i + 1])
@@ -70,7 +70,7 @@ def count_lines(const uint8_t[::1] text):
 
 
 cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
-    """The bytes of the character here if it ends a token, or else 0."""
+    """Return the length in bytes of the character here if it ends a token, or else 0."""
     if at[0] < 0x80:
         return table[at[0]]
     if end - at < 2 or at[1] & 0xC0 != 0x80:
@@ -83,6 +83,7 @@ cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const ui
 
 
 cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
+    """Return the end of the token that starts here. It tests eight bytes at a time."""
     cdef uint64_t word, some, others, suspects, ones = 0x0101010101010101ULL
     while True:
         # The lowest bit set marks the first byte that could start white space. In ASCII that is one under 33.
@@ -104,7 +105,7 @@ cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end, cons
 
 
 cdef bint is_near_number(const uint8_t* at, const uint8_t* end) noexcept nogil:
-    """Whether text that is no decimal number was surely meant as one: nan, inf, 0,5 or a typeset minus."""
+    """Return whether text that is no decimal number was surely meant as one, like nan, inf, 0,5 or a typeset minus."""
     cdef bint digits = False, odd = end - at > 3 and memcmp(at, b"\xe2\x88\x92", 3) == 0
     at += 3 if odd else at < end and (at[0] == c'-' or at[0] == c'+')
     if end - at == 3 and strncasecmp(<const char*>at, b"nan", 3) == 0:
@@ -128,7 +129,7 @@ cdef int reject(int64_t line, const uint8_t* token, const uint8_t* end) except -
 
 @cython.final
 cdef class Scanner:
-    """Numbers token_types in order of first sight, over any number of blocks. It serves one thread."""
+    """A scanner numbers token types in order of first occurrence, over any number of blocks. It serves one thread."""
 
     cdef Slot* slots
     cdef uint8_t* text
@@ -140,7 +141,10 @@ cdef class Scanner:
     cdef bytes spaces
 
     def __init__(self, bytes spaces not None, uint8_t separator, bint weighted, bint hashed):
-        """`spaces` is a `separator_table`. With `hashed`, a scan also gives the n-gram hash of each token as typed."""
+        """Make a scanner that splits at `spaces`, which is a `separator_table`.
+
+        With `hashed`, a scan also gives the n-gram hash of each token as it is written.
+        """
         self.spaces, self.separator, self.weighted, self.hashed = spaces, separator, weighted, hashed
         self.grow(64)
         self.starts[0] = 0
@@ -174,15 +178,16 @@ cdef class Scanner:
         return dict(numbers=numbers, weights=weights, hashes=hashes, fresh=fresh, weight_marks=stream.weight_marks)
 
     def occurrences(self):
-        """How often each type has occurred."""
+        """Return how often each token type has occurred."""
         result = np.empty(self.known, np.int64)
         memcpy(address(result, 8), self.counts, self.known * 8)
         return result
 
     cdef int read(self, const uint8_t* at, const uint8_t* end, const uint8_t* table, Stream* stream) except -1 nogil:
+        """Append the tokens and marks of the text to the stream."""
         cdef const uint8_t* stop
         while at < end:
-            if at[0] >= 0xC2 and is_byte_order_mark(at, end):  # `cat` leaves them inside a file
+            if at[0] >= 0xC2 and is_byte_order_mark(at, end):  # `cat` can leave one in the middle of a file.
                 at += 3
                 continue
             stop = token_end(at, end, table)
@@ -209,6 +214,7 @@ cdef class Scanner:
     cdef inline int add_token(
         self, const uint8_t* token, const uint8_t* stop, const uint8_t* end, Stream* stream
     ) except -1 nogil:
+        """Split off a token's weight, and queue the token for numbering. A `__weight__` token becomes a mark."""
         cdef float weight = 1
         cdef const uint8_t* mark = stop - 1
         if token[0] == c'_' and stop - token > 10 and memcmp(token, b"__weight__", 10) == 0:
@@ -243,6 +249,7 @@ cdef class Scanner:
         return self.number_backlog(stream) if stream.waiting == BACKLOG else 0
 
     cdef int number_backlog(self, Stream* stream) except -1 nogil:
+        """Number and count the queued tokens."""
         cdef int64_t i
         for i in range(stream.waiting):
             stream.backlog[i].number[0] = self.number_of(&stream.backlog[i])
@@ -252,6 +259,7 @@ cdef class Scanner:
         return 0
 
     cdef inline int32_t number_of(self, const Token* token) except -1 nogil:
+        """Return the number of a token's type, which is added to the table if it is new."""
         cdef uint64_t place = token.hash
         cdef int64_t length = token.length
         cdef Slot* slot
@@ -266,6 +274,7 @@ cdef class Scanner:
             place += 1
 
     cdef int32_t remember(self, const uint8_t* name, int64_t length) except -1 nogil:
+        """Store the text of a new token type, and return its number."""
         cdef int64_t start = self.starts[self.known]
         if start + length + 1 > self.text_room:
             self.text = <uint8_t*>resized(self.text, 2 * (start + length) + 256)
@@ -280,6 +289,7 @@ cdef class Scanner:
         return self.known - 1
 
     cdef int grow(self, int64_t slot_count) except -1 nogil:
+        """Resize the hash table to that many slots, and insert all known types again."""
         cdef int64_t number, length
         cdef uint64_t place
         cdef const uint8_t* name
@@ -291,7 +301,7 @@ cdef class Scanner:
         self.slots = <Slot*>resized(self.slots, slot_count * sizeof(Slot))
         self.slot_count = slot_count
         memset(self.slots, 0, slot_count * sizeof(Slot))
-        # Oldest first: the frequent token_types come early, and so keep their first choice of slot.
+        # The oldest types go in first. They tend to be the frequent ones, which are then found at the first probe.
         for number in range(self.known):
             name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
             place = table_hash(name, length, self.text + self.text_room)
