@@ -1,1 +1,1 @@
-"""Exact search: `ranking` scores a kernel of queries against all candidates, and keeps the best."""
+"""This package does exact search. `ranking` scores a block of queries against all candidates, and keeps the best."""

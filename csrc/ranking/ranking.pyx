@@ -1,4 +1,4 @@
-"""Exact ranking: the one routine behind test, predict and nearest.
+"""This is the one exact ranking routine behind test, predict and nearest.
 
 Queries are transposed into panels, so that the candidates can be read where they lie. Scores come a
 tile at a time and are reduced while in cache. Every score is summed in the same order, so equal
@@ -26,24 +26,26 @@ cdef struct Ranking:
     int64_t dim, k
     float gain
     float* tile
-    # By query.
+    # These are indexed by query.
     const uint32_t* hidden  # a row of bits
     int64_t hidden_width
     int64_t* indices  # a heap of k with the worst on top, beside `scores`
     float* scores
     float* floors  # the worst of those scores
     float* targets
-    int32_t* counts
-    float* tops
-    double* totals
+    int32_t* counts  # how many scores reach the target
+    float* tops  # the greatest score so far
+    double* totals  # sum(exp((score - top) * gain)) so far
 
 
 def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, hidden, targets, float gain):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
-    `hidden` is None, or has for each query a bit for each candidate that it must not see.
-    Returns the indices and scores of the k best (-1 where there are fewer; of equals, the first); how
-    many scores reach each query's target; and, if `gain` is not 0, the log of the sum of exp(score * gain).
+    `hidden` is None, or has for each query a bit for each candidate to exclude.
+
+    Return the `indices` and `scores` of the k best, with ties in order of index and -1 where there are fewer than k.
+    `rivals` counts the scores that reach each query's target. If `gain` is not 0, `log_totals` is log(sum(exp(score *
+    gain))).
     """
     cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
     cdef int64_t query, tile, panel, start, first, column
@@ -96,7 +98,7 @@ def hide(
 
 
 def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const float[:, ::1] vectors, int64_t dim):
-    """vectors[i] . queries[query_ids[i]], to the bit as `rank` computes it."""
+    """Return vectors[i] . queries[query_ids[i]] for each i, bit for bit as `rank` computes it."""
     result = np.empty(query_ids.shape[0], np.float32)
     cdef float[::1] scores = result
     cdef list owned = []
@@ -115,6 +117,7 @@ def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const
 cdef void score_tile(
     Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t candidates
 ) noexcept nogil:
+    """Score a panel of queries against a tile of candidates, and update each query's heap, count and total."""
     cdef uint32_t bits
     cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
     cdef float[PANEL] maxima
@@ -142,6 +145,7 @@ cdef void score_tile(
 cdef void add_exponentials(
     Ranking* r, int64_t first, int64_t queries, int64_t candidates, const float* maxima
 ) noexcept nogil:
+    """Add a tile to each query's sum(exp((score - top) * gain)), which is rescaled whenever its top rises."""
     cdef float[PANEL] sums
     cdef int64_t lane
     for lane in range(queries):
@@ -154,11 +158,12 @@ cdef void add_exponentials(
 
 
 cdef inline bint worse(float score, int64_t place, float other_score, int64_t other_place) noexcept nogil:
+    """Return whether the first match ranks below the second. Of equal scores, the higher index ranks lower."""
     return (score < other_score) | ((score == other_score) & (place > other_place))
 
 
 cdef inline void sink(float* scores, int64_t* indices, int64_t size, float score, int64_t place) noexcept nogil:
-    """Replace the top of the heap."""
+    """Replace the top of the heap, which is its worst match, and sift the new match down."""
     cdef int64_t child = 1, parent = 0
     while child < size:
         child += child + 1 < size and worse(scores[child + 1], indices[child + 1], scores[child], indices[child])
@@ -170,6 +175,7 @@ cdef inline void sink(float* scores, int64_t* indices, int64_t size, float score
 
 
 cdef void sort_heap(float* scores, int64_t* indices, int64_t size) noexcept nogil:
+    """Sort a heap in place, best match first."""
     cdef int64_t last, place
     cdef float score
     for last in range(size - 1, 0, -1):

@@ -1,4 +1,4 @@
-"""Chooses the vector kernels for this processor. The other extensions reach them through `active`."""
+"""This module chooses the vector kernels for this processor. The other extensions reach them through `active`."""
 
 from cpython.pycapsule cimport PyCapsule_New
 
@@ -18,11 +18,12 @@ cdef dict variants = {
 
 
 def available():
-    """The variants that this processor runs, fastest first."""
+    """Return the names of the variants that this processor can run, fastest first."""
     return [name for name, address in variants.items() if address]
 
 
 def use(str name):
+    """Switch all extensions to the variant of that name."""
     global chosen, chosen_name
     if name not in available():
         raise ValueError(name)
@@ -31,6 +32,7 @@ def use(str name):
 
 
 def in_use():
+    """Return the name of the current variant."""
     return chosen_name
 
 

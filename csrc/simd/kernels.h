@@ -1,4 +1,4 @@
-/* The vector kernels under training and ranking, as a table of functions for each instruction set.
+/* Training and ranking run on these vector kernels. Each instruction set has its own table of them.
  *
  * A matrix is an array of rows of `dim` floats, each padded with zeros to `row_width(dim)`.
  */
@@ -7,7 +7,7 @@
 
 #include <stdint.h>
 
-/* Floats in a cache line, and in the widest vector. */
+/* This many floats fill a cache line, and also the widest vector. */
 #define ROW_ALIGN 16
 
 static inline int64_t row_width(int64_t dim) { return (dim + ROW_ALIGN - 1) / ROW_ALIGN * ROW_ALIGN; }
@@ -18,7 +18,7 @@ static inline void prefetch(const void *address) {
     __asm__ volatile("");
 }
 
-/* Also takes the line from other cores, which would otherwise hold up the write. */
+/* This also takes the cache line from other cores, which would otherwise hold up the write. */
 static inline void prefetch_to_write(const void *address) {
 #ifdef __x86_64__
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
@@ -41,7 +41,7 @@ typedef struct {
     void (*step_bags)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, const int64_t *starts,
                       int64_t bags, const float *directions, float max_norm);
 
-    /* For each i < count: matrix[ids[i]] += rates[i] * direction. For scratch, which is in cache. */
+    /* For each i < count: matrix[ids[i]] += rates[i] * direction. It does not prefetch, as scratch is in cache. */
     void (*add_to_rows)(float *matrix, int64_t dim, const int32_t *ids, const float *rates, int64_t count,
                         const float *direction);
 
@@ -59,14 +59,14 @@ typedef struct {
     void (*multiply)(const float *a, int64_t a_row, int64_t a_column, int64_t count, int64_t depth,
                      const float *b, int64_t dim, float *out);
 
-    /* Lists the places of the values above `limit`, and returns their number. Reads whole cache lines. */
+    /* List the indices of the values above `limit`, and return their number. It reads whole cache lines. */
     int64_t (*list_above)(const float *values, int64_t count, float limit, int32_t *places);
 
     /* x = exp(x * gain + bias - top), where `top` is the greatest of those exponents and of its own
-     * first value. Returns the sum. */
+     * first value. Return the sum of the new x. */
     float (*exponentiate)(float *x, const float *bias, int64_t dim, float gain, float *top);
 
-    /* tile[i] *= scales[i]; then for each column, its maximum, and one more in `counts` for each
+    /* tile[i] *= scales[i]; then find each column's maximum, and add one to its count for each
      * score that reaches its target. `scales` may be NULL. */
     void (*scan_columns)(float *tile, int64_t count, int64_t dim, const float *scales,
                           const float *targets, int32_t *counts, float *maxima);

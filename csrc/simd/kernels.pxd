@@ -1,4 +1,4 @@
-"""The vector kernels. kernels.h says what each does."""
+"""This module declares the vector kernels for Cython. kernels.h says what each computes."""
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport sqrtf
@@ -41,5 +41,6 @@ cdef inline float inverse_norm(float squared_norm) noexcept nogil:
 
 
 cdef inline const Kernels* active_kernels() except NULL:
+    """Return the table of kernels that `dispatch` fills."""
     from starspy._native.dispatch import active
     return <const Kernels*>PyCapsule_GetPointer(active, NULL)

@@ -1,3 +1,4 @@
+/* These kernels use the 256-bit vectors of AVX2, with fused multiply-add. */
 #include "kernels.h"
 
 #ifdef __x86_64__

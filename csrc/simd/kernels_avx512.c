@@ -1,3 +1,4 @@
+/* These kernels use the 512-bit vectors of AVX-512. */
 #include "kernels.h"
 
 #ifdef __x86_64__

@@ -1,14 +1,14 @@
-/* The kernels of kernels.h, written once. The including file defines LANES, REGISTERS and TARGET.
+/* This file implements kernels.h for every instruction set. The including file defines LANES, REGISTERS and TARGET.
  *
  * Each INLINE function takes its sizes as constants, so that its sums stay in registers. The kernel
- * above it cuts any size into those.
+ * that calls it cuts any size into those.
  */
 #include "kernels.h"
 #include "vector.h"
 
 #define KERNEL static TARGET
 #define SUM_SPAN 8                     /* vectors of a bag that are summed at a time */
-#define DOT_ROWS (REGISTERS / 5)       /* rows that meet four others at a time */
+#define DOT_ROWS (REGISTERS / 5)       /* rows that are multiplied by four others at a time */
 #define LOOK_AHEAD 12                  /* rows between a prefetch and its use */
 #define PRODUCT_ROWS 6
 #define PRODUCT_SPAN (REGISTERS / 8)
@@ -65,10 +65,10 @@ KERNEL void scale_rows(float *rows, int64_t dim, const float *scales, int64_t co
         WITH_CONSTANT(vectors - v, SUM_SPAN, scale_span(N, rows + v * LANES, row_width(dim), scales, count))
 }
 
-/* What cuts a row back to max_norm. After an overflow it is NaN, not 0, so that divergence shows. */
+/* Return max_norm / |row|, which clips the row. After an overflow it is NaN, not 0, so that divergence shows. */
 INLINE float shrinkage(float square, float max_norm) { return max_norm / sqrtf(square) + (square - square); }
 
-/* Takes the whole row, `span` vectors of it from registers. */
+/* Step whole rows. The first `span` vectors of the direction stay in registers. */
 INLINE void step_span(int span, float *matrix, int64_t width, const int32_t *ids, const float *rates,
                       const int64_t *starts, int64_t bags, const float *directions, int64_t vectors, float max_norm) {
     int64_t last = starts[bags] - 1;
@@ -141,6 +141,7 @@ KERNEL void dot_pairs(const float *a, const float *b, int64_t dim, int64_t count
     }
 }
 
+/* Compute the dot products of `rows` rows of a with all rows of b, four of those at a time. */
 INLINE void dot_strip(int rows, const float *a, int64_t a_stride, const float *b, int64_t b_count, int64_t dim,
                       float *out, int64_t out_stride) {
     int64_t width = row_width(dim);
@@ -163,6 +164,7 @@ KERNEL void dot_tile(const float *a, int64_t a_count, int64_t a_stride, const fl
                       dot_strip(N, a + i * a_stride, a_stride, b, b_count, dim, out + i * out_stride, out_stride))
 }
 
+/* Compute a patch of the product, `rows` rows by `span` vectors, whose sums stay in registers. */
 INLINE void multiply_patch(int rows, int span, const float *a, int64_t a_row, int64_t a_column, int64_t depth,
                            const float *b, int64_t width, float *out) {
     vec sums[PRODUCT_ROWS][PRODUCT_SPAN];
@@ -225,7 +227,7 @@ INLINE void scan_span(int span, float *tile, int64_t count, int64_t width, const
             vec scores = ((vec *)tile)[v];
             if (scales) ((vec *)tile)[v] = scores *= scales[i];
             best[v] = larger(scores, best[v]);
-            reached[v] -= scores >= target[v]; /* true is -1 */
+            reached[v] -= scores >= target[v]; /* A true comparison gives -1. */
         }
     UNROLLED for (int v = 0; v < span; v++) maxima[v] = best[v], counts[v] = reached[v];
 }
@@ -264,11 +266,12 @@ KERNEL void pool_columns(const float *tile, int64_t count, int64_t dim, int32_t 
     }
 }
 
+/* Compute tanh |x| = (1 - e) / (1 + e) with e = exp(-2 |x|), or x - x^3 / 3 + 2 x^5 / 15 for |x| < 0.1. */
 KERNEL void tanh_of(const float *x, int64_t dim, float *out) {
     for (int64_t v = 0; v < vectors_in(dim); v++) {
         vec value = ((const vec *)x)[v], square = value * value, fall = exp_of(-2 * larger(value, -value));
         vec size = (1 - fall) / (1 + fall);
-        vec series = value * (1 + square * (-1.f / 3 + square * (2.f / 15))); /* near 0, 1 - fall loses digits */
+        vec series = value * (1 + square * (-1.f / 3 + square * (2.f / 15))); /* Near 0, 1 - fall loses digits. */
         ((vec *)out)[v] = choose(square < 0.01f, series, choose(value < 0, -size, size));
     }
 }

@@ -1,4 +1,4 @@
-/* 128-bit vectors, which every 64-bit processor has: SSE2 on x86, NEON on ARM. */
+/* These kernels use 128-bit vectors, which every 64-bit processor has: SSE2 on x86, NEON on ARM. */
 #define LANES 4
 #define REGISTERS 16
 #define TARGET

@@ -1,4 +1,4 @@
-/* A vector of LANES floats, in the extensions that GCC and Clang share, and what those lack. */
+/* This file defines a vector of LANES floats with the extensions that GCC and Clang share, and adds what they lack. */
 #include <math.h>
 #include <stdint.h>
 #if LANES > 4
@@ -18,7 +18,7 @@ typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ivec){__VA_ARGS__})
 #endif
 
-/* Every second float of a and of b, within each group of four: one instruction everywhere. */
+/* These pick every second float of a and of b within each group of four, which is one instruction everywhere. */
 #define ALTERNATE(i) i, i + 2, LANES + i, LANES + i + 2
 #if LANES == 4
 #define ALTERNATING(i) ALTERNATE(i)
@@ -36,7 +36,7 @@ INLINE vec choose(ivec mask, vec yes, vec no) { return (vec)((mask & (ivec)yes) 
 
 INLINE vec larger(vec a, vec b) { return choose(a > b, a, b); }
 
-/* A bit for each lane. */
+/* Return a bit for each lane, which is set if its value is above the limit. */
 INLINE uint64_t bits_above(vec values, float limit) {
 #if LANES == 16
     return _mm512_cmp_ps_mask(values, splat(limit), _CMP_GT_OQ);
@@ -50,6 +50,7 @@ INLINE uint64_t bits_above(vec values, float limit) {
 
 INLINE vec add_neighbours(vec a, vec b) { return SHUFFLE(a, b, ALTERNATING(0)) + SHUFFLE(a, b, ALTERNATING(1)); }
 
+/* Add up the vector's groups of four floats. */
 INLINE quad add_quads(vec v) {
 #if LANES == 16
     typedef float half __attribute__((vector_size(32)));
@@ -64,22 +65,23 @@ INLINE quad add_quads(vec v) {
 #endif
 }
 
+/* Return the sum of all lanes. */
 INLINE float total(vec v) {
     quad q = add_quads(v);
     return (q[0] + q[2]) + (q[1] + q[3]);
 }
 
-/* Four totals for little more than the price of one. */
+/* Return the totals of four vectors, in little more time than one takes. */
 INLINE quad totals(const vec v[4]) {
     return add_quads(add_neighbours(add_neighbours(v[0], v[1]), add_neighbours(v[2], v[3])));
 }
 
-/* exp(x) for x <= 0, to a few parts in ten million. Tiny results become 0, as denormals are slow. */
+/* Return exp(x) for x <= 0, to a few parts in ten million. Tiny results become 0, as denormals are slow. */
 INLINE vec exp_of(vec x) {
-    const float rounder = 12582912.0f; /* 1.5 * 2^23: adding it leaves a whole number in the low bits */
+    const float rounder = 12582912.0f; /* Adding 1.5 * 2^23 leaves a whole number in the low bits. */
     vec shifted = x * 1.44269504f + rounder;
     vec n = shifted - rounder;
-    vec r = x - n * 0.693359375f + n * 2.12194440e-4f; /* ln 2 in two parts */
+    vec r = x - n * 0.693359375f + n * 2.12194440e-4f; /* r = x - n ln 2, with ln 2 in two parts */
     vec series = 1 + r * (1 + r * (1.f / 2 + r * (1.f / 6 + r * (1.f / 24 + r * (1.f / 120 + r * (1.f / 720))))));
     vec power = (vec)((((ivec)shifted + 127) & 255) << 23);
     return choose(x < -60.0f, splat(0), series * power);

@@ -1,4 +1,4 @@
-"""Built-in functions that GCC and Clang share."""
+"""This module declares built-in functions that GCC and Clang share."""
 
 from libc.stdint cimport int64_t, uint64_t
 

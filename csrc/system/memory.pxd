@@ -1,4 +1,4 @@
-"""Addresses of Python's arrays, and memory for code that runs without the GIL."""
+"""This module gives the addresses of Python's arrays, and memory for code that runs without the GIL."""
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int64_t
@@ -6,7 +6,7 @@ from libc.stdlib cimport realloc
 
 
 cdef inline void* address(object array, Py_ssize_t itemsize) except? NULL:
-    """Where a contiguous array lies, or NULL for None. The caller keeps the array alive."""
+    """Return the address of a contiguous array, or NULL for None. The caller keeps the array alive."""
     cdef Py_buffer view
     if array is None:
         return NULL
@@ -20,12 +20,13 @@ cdef inline void* address(object array, Py_ssize_t itemsize) except? NULL:
 
 
 cdef inline void* scratch(list owner, int64_t size) except NULL:
-    """Zeroed bytes that live as long as `owner`, on cache lines that no other thread writes."""
+    """Return zeroed bytes that live as long as `owner`, on cache lines that no other thread writes."""
     owner.append(bytearray(size + 256))
     return <void*>((<size_t>address(owner[len(owner) - 1], 1) + 127) & ~<size_t>127)
 
 
 cdef inline void* resized(void* block, int64_t size) except NULL nogil:
+    """Reallocate a block, or raise MemoryError and leave it as it was."""
     block = realloc(block, size)
     if block == NULL:
         with gil:

@@ -1,9 +1,10 @@
-"""Random numbers: SplitMix64, whose whole state is one counter, and a shuffle that needs no memory."""
+"""Random numbers come from SplitMix64, whose whole state is one counter. A shuffle is computed and never stored."""
 
 from libc.stdint cimport int64_t, uint64_t
 
 
 cdef inline uint64_t scramble(uint64_t x) noexcept nogil:
+    """Mix the bits of a number with SplitMix64's finaliser."""
     x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9ULL
     x = (x ^ (x >> 27)) * 0x94D049BB133111EBULL
     return x ^ (x >> 31)
@@ -15,15 +16,17 @@ cdef inline uint64_t random_bits(uint64_t* state) noexcept nogil:
 
 
 cdef inline uint64_t substream(uint64_t seed, uint64_t number) noexcept nogil:
-    """The state of a generator that is independent of those with another seed or number."""
+    """Return the state of a generator that is independent of those with another seed or number."""
     return scramble(random_bits(&seed) + number)
 
 
 cdef inline double random_fraction(uint64_t* state) noexcept nogil:
+    """Return a uniform random number in [0, 1)."""
     return <int64_t>(random_bits(state) >> 11) * (1.0 / 9007199254740992.0)
 
 
 cdef inline int64_t random_below(uint64_t* state, int64_t limit) noexcept nogil:
+    """Return a uniform random integer in [0, limit)."""
     return <int64_t>(random_fraction(state) * limit)
 
 
@@ -34,8 +37,9 @@ cdef struct Shuffle:
 
 
 cdef inline Shuffle new_shuffle(uint64_t seed, int64_t size) noexcept nogil:
+    """Return a pseudorandom permutation of the integers below `size`."""
     cdef Shuffle shuffle
-    cdef int i, bits = 4  # fewer would mix badly
+    cdef int i, bits = 4  # Fewer bits would mix badly.
     while (1LL << bits) < size:
         bits += 1
     shuffle.size, shuffle.mask, shuffle.shift = size, (1ULL << bits) - 1, (bits + 1) // 2
@@ -45,7 +49,7 @@ cdef inline Shuffle new_shuffle(uint64_t seed, int64_t size) noexcept nogil:
 
 
 cdef inline int64_t shuffled(const Shuffle* shuffle, uint64_t x) noexcept nogil:
-    """The item at place x. Each round permutes a power of two; repeating leads back into range."""
+    """Return the item at position x. It permutes a range of 2^n until the result is below `size` (cycle walking)."""
     cdef int i
     while True:
         for i in range(4):

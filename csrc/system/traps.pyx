@@ -1,4 +1,4 @@
-"""An end with one clear line for a bus error, which a handler in Python could not give: the fault would recur."""
+"""This module exits with one clear line on a bus error. A handler in Python could not, since the fault would recur."""
 
 from libc.signal cimport SIGBUS, signal
 from libc.stdint cimport int64_t
@@ -19,7 +19,7 @@ cdef void report_and_exit(int _number) noexcept nogil:
 
 
 def exit_on_bus_error(bytes message):
-    """Reading a mapped file that another program has cut short will write the message, and exit with status 1."""
+    """Write the message and exit with status 1 on SIGBUS, as when another program truncates a mapped file."""
     global kept_message, text, length
     kept_message = message
     text, length = kept_message, len(message)
