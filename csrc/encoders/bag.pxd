@@ -1,4 +1,4 @@
-"""The bag encoder, which sums a bag's rows, and the normalisation that follows every encoder.
+"""The bag encoder sums a bag's rows. The normalisation that is defined here follows every encoder.
 
 With u = sum(w * row), a bag's vector is u / |u| under cosines, and u / size^power under dot products.
 """

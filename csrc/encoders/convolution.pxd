@@ -1,4 +1,4 @@
-"""The convolutional encoder, forward.
+"""This is the forward pass of the convolutional encoder.
 
 For each filter f of width k, over the rows x of a text that is padded with zeros,
 

@@ -1,4 +1,4 @@
-"""The convolutional encoder, backward. Only a filter's best window carries a gradient.
+"""This is the backward pass of the convolutional encoder. Only a filter's best window carries a gradient.
 
 With g the gradient at a text's output, and t the start of filter f's best window,
 
@@ -93,6 +93,7 @@ cdef inline int step_filter(
 cdef inline int step_words(
     ConvolutionBackward* b, Convolution* c, const Parameter* words, const BagList* texts, int64_t text, float rate
 ) except -1 nogil:
+    """Step the rows of one text's words along their gradients."""
     cdef int64_t some, token = texts.starts[text], end = texts.starts[text + 1]
     cdef float* gradient = c.text_gradient + c.offsets[text] * c.stride
     while token < end and not is_abandoned(c):

@@ -1,4 +1,4 @@
-"""The vectors of bags outside training: for queries, documents and exports."""
+"""This module computes the vectors of bags outside training, for queries, documents and exports."""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t

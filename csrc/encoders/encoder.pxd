@@ -1,4 +1,4 @@
-"""The interface of an encoder: its parameters, a forward pass and a backward pass. Only this file tests its kind."""
+"""An encoder has parameters, a forward pass and a backward pass. Only this file tests its kind."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 

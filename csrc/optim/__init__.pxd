@@ -1,1 +1,4 @@
-"""Changing rows. `gradients` is what a loss hands over, `sgd` takes the steps, and `rows` works on whole matrices."""
+"""This package changes the rows of a model.
+
+A loss hands over `gradients`, and `sgd` takes the steps. `rows` works on whole matrices, outside the training loop.
+"""

@@ -1,4 +1,4 @@
-"""The vectors of a batch's bags, and the gradients of the loss at those vectors.
+"""These structs hold the vectors of a batch's bags, and the gradients of the loss at those vectors.
 
 Gradients are stored negated, so that a step adds them.
 """

@@ -1,4 +1,4 @@
-"""Work on whole matrices: filling, measuring, clipping and comparing rows."""
+"""This module works on whole matrices. It fills, measures, clips and compares their rows."""
 
 from libc.math cimport M_PI, cos, log, sqrt, sqrtf
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -49,6 +49,7 @@ def clip(float[:, ::1] matrix, int64_t dim, float max_norm):
 
 
 def squared_lengths(matrix, int64_t dim):
+    """Return |row|^2 for each row."""
     result = np.empty(len(matrix), np.float32)
     cdef float[::1] squares = result
     cdef const float* rows = <float*>address(matrix, 4)
@@ -59,6 +60,7 @@ def squared_lengths(matrix, int64_t dim):
 
 
 def inverse_lengths(matrix, int64_t dim):
+    """Return 1 / |row| for each row, which is finite even for a zero row."""
     result = squared_lengths(matrix, dim)
     cdef float[::1] values = result
     cdef int64_t row

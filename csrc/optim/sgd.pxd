@@ -1,4 +1,4 @@
-"""Plain SGD and AdaGrad on the rows of bags, without locks.
+"""This module applies plain SGD or AdaGrad to the rows of bags, without locks.
 
 For a row with weight w in a bag with gradient g, a step is
 

@@ -1,4 +1,4 @@
-"""The training loop, `hogwild`, and its parts in the order of a step.
+"""This package holds the training loop, `hogwild`, and its parts, which follow here in the order of a step.
 
 `shuffle` orders an epoch's lines. `examples` makes `pairs` from them, and `batch` adds the negatives. `hot_rows` points
 the bags at the thread's own copies. The encoders give vectors and `scores`, from which one of the `losses`, `hinge` or

@@ -1,4 +1,4 @@
-"""A batch of pairs, and the negatives that they share."""
+"""A batch holds some pairs, and the negatives that they share."""
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
@@ -56,7 +56,7 @@ cdef struct Batch:
 cdef inline Batch new_batch(
     list owner, const Corpus* corpus, const ShuffleOrder* order, BatchConfig config, object negatives, Mode mode
 ) except *:
-    """`negatives` is a `starspy.training.negatives.NegativeTable`."""
+    """Return an empty batch that draws from `negatives`, a `starspy.training.negatives.NegativeTable`."""
     cdef int64_t pairs = config.pairs, draws = config.draws
     cdef Batch batch
     batch.source = Sampler(

@@ -1,4 +1,4 @@
-"""Example generation: the label pair and the word pairs that one line gives."""
+"""This module generates the examples of one line: its label pair and its word pairs."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -34,7 +34,7 @@ cdef struct Windows:
 
 
 cdef inline Windows new_windows(ExampleConfig config, object keep_probabilities, object pieces) except *:
-    """`pieces` is None, or has a bag of subword pieces for each entry."""
+    """Return empty word windows. `pieces` is None, or has a bag of subword pieces for each entry."""
     return Windows(
         config.window, config.word_weight, <float*>address(keep_probabilities, 4),
         <int64_t*>address(None if pieces is None else pieces.starts, 8),

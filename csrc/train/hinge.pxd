@@ -1,4 +1,4 @@
-"""The margin ranking loss.
+"""This module computes the margin ranking loss and its gradients.
 
 A negative n violates the margin of a pair (l, r) if margin - l.r + l.n > 0. The pair takes the first k violators that
 were drawn, up to `max_violators`. The gradients are then r - mean(n) for l, l for r, and -l / k for each n. Few

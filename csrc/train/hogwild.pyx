@@ -1,4 +1,4 @@
-"""The training loop. Each thread runs one HogwildWorker over the shared rows, without locks.
+"""This is the training loop. Each thread runs one HogwildWorker over the shared rows, without locks.
 
 An epoch takes the lines in shuffled order, cut into chunks. A chunk's random numbers depend only on the seed and its
 own number, so any thread may take it, and a run can go on from any chunk.
@@ -79,7 +79,7 @@ cdef struct State:
 
 
 cdef class HogwildWorker:
-    """One thread's share of training. It can count its rows' uses at once, and train once it is attached."""
+    """A worker does one thread's share of training. Until it is attached, it can only count the uses of rows."""
 
     cdef State* state
     cdef list owned  # all that the state points into
@@ -263,6 +263,7 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
 
 
 cdef inline int update(State* s, const Batch* batch, Scores* scores) except -1 nogil:
+    """Step the rows of both sides, and the encoder's own parameters, along their gradients."""
     cdef bint cosine = s.encoder.space.cosine
     # The right rows are listed first, so that their accumulators arrive in the cache while the left rows step.
     list_steps(&s.right_steps, &s.right, &batch.right, &scores.right_gradients)

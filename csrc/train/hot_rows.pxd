@@ -1,4 +1,4 @@
-"""A thread's own copies of the busiest rows.
+"""Each thread keeps its own copies of the most used rows.
 
 Cores that write the same rows spend their time handing cache lines back and forth. So a thread steps
 its copy of such a row, and now and then adds what it has changed to the shared one. The copies lie
@@ -22,7 +22,7 @@ cdef struct HotRows:
     float max_norm
     float share  # of a thread's changes, how much is added
     int64_t count
-    const int32_t* originals  # the copied rows, busiest first
+    const int32_t* originals  # the copied rows, most used first
     const uint16_t* indices  # by row: its index among `originals` plus one, or 0
     const int64_t* due  # due[t] copies are merged after every 2^t batches.
     int64_t first  # this thread's first copy; after the last come the rows as they were when last merged
@@ -42,6 +42,7 @@ cdef inline void redirect(const HotRows* copies, BagList* bags, int32_t offset) 
 
 
 cdef inline void fetch_copies(HotRows* copies) noexcept nogil:
+    """Start each copy, and its base, from the shared row."""
     cdef int64_t i
     for i in range(copies.count):
         copy_row(copies, copies.originals[i], copies.first + i)
@@ -57,6 +58,7 @@ cdef inline void copy_row(HotRows* copies, int64_t source, int64_t target) noexc
 
 
 cdef inline void merge_due_copies(HotRows* copies) noexcept nogil:
+    """Count one more batch, and merge the copies that are due after it."""
     if copies.count:
         copies.batches += 1
         merge_copies(copies, copies.due[trailing_zeros(copies.batches)])

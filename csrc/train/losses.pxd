@@ -1,4 +1,4 @@
-"""The interface of a loss: from the scores of a batch to its gradients. Only this file tests the kind of loss.
+"""A loss turns the scores of a batch into its gradients. Only this file tests the kind of loss.
 
 A loss finds a coefficient c = -dL/d(score) for each score, positive within a pair and negative for a negative. The
 gradient of a left vector is then sum(c * right vector), and that of a right vector is sum(c * left vector).

@@ -1,4 +1,4 @@
-"""The two sides that each mode picks from a line. A line is an input bag, followed by its label bags."""
+"""Each mode picks the two sides of a pair from a line. A line is an input bag, followed by its label bags."""
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 

@@ -1,4 +1,4 @@
-"""Random choices made outside the training loop: the negatives' distribution, and the pairs of a test."""
+"""This module makes the random choices outside the training loop: the negatives' table, and the pairs of a test."""
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 

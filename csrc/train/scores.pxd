@@ -1,4 +1,4 @@
-"""What a loss is given, the vectors and scores of a batch, and where it leaves its gradients."""
+"""A loss is given the vectors and scores of a batch in this struct, and leaves its gradients there."""
 
 from libc.stdint cimport int64_t
 
@@ -18,7 +18,7 @@ cdef struct Scores:
 
 
 cdef inline Scores new_scores(list owner, const Kernels* kernels, int64_t dim, int64_t pairs, int64_t draws) except *:
-    """`draws` counts the pairs' right sides too, if they serve as negatives."""
+    """Allocate a batch's scores. `draws` counts the pairs' right sides too, if they serve as negatives."""
     cdef int64_t stride = row_width(dim)
     return Scores(
         kernels, dim, stride, new_vectors(owner, pairs, stride), new_vectors(owner, pairs + draws, stride),

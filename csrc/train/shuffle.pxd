@@ -1,4 +1,4 @@
-"""The shuffled order of an epoch, which is computed and never stored.
+"""The shuffled order of an epoch is computed and never stored.
 
 An item is a line or, for the word pairs of a long line, a further part of one.
 
@@ -64,6 +64,7 @@ cdef inline int64_t item_at(ShuffleOrder* order, int64_t position) noexcept nogi
 
 
 cdef inline int64_t unshuffled(const ShuffleOrder* order, int64_t position) noexcept nogil:
+    """Return the item that lies at a position once the segments are shuffled, but not the items within a window."""
     if order.extents == NULL:
         return position
     return shuffled(&order.segments, position // order.segment) * order.segment + position % order.segment

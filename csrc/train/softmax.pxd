@@ -1,4 +1,4 @@
-"""The sampled softmax loss.
+"""This module computes the sampled softmax loss and its gradients.
 
 For a pair (l, r), P is the softmax of the logits gain * score + correction, over r and the negatives n, and the loss is
 -log P(r). The coefficients are 1 - P(r) for r and -P(n) for each n; they leave out the gain, as -lr expects. Every
