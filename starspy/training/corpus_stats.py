@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.system.arrays import Indices, starts_of
+from starspy.system.arrays import Floats, Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus
 from starspy.training.weights import WeightScales
@@ -42,3 +42,10 @@ class CorpusStats(NamedTuple):
 def longest_ordinary(sizes: Indices) -> int:
     """Return the number of tokens beyond which a line is overlong, among lines of these sizes."""
     return max(4 * int(np.median(sizes)), 100)
+
+
+def length_discounts(corpus: Corpus) -> Floats:
+    """Return the factor by which each line counts as no more than an ordinary line. It is 1 for most."""
+    sizes = np.diff(corpus.bags.starts[corpus.line_starts])
+    discounts: Floats = np.minimum(longest_ordinary(sizes) / np.maximum(sizes, 1), 1).astype(np.float32)
+    return discounts

@@ -137,12 +137,14 @@ def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):
     assert "needs -initModel" in refusal("train", *flags, status=2)
 
 
-def test_one_huge_line_does_not_lift_the_protection(tmp_path):
-    old, lines = starspy.train(OLD, model=tmp_path / "m", thread=1), posts(400, [4], seed=2)
-    huge = " ".join(line[11:] for line in posts(10_000, range(4), seed=4)) + " __label__4"
-    assert (
-        hits(starspy.train([*lines, huge], init_model=tmp_path / "m", thread=1), OLD_TEST) > hits(old, OLD_TEST) - 0.03
-    )
+@pytest.mark.filterwarnings("ignore:.*no sample")
+@pytest.mark.parametrize("keep_sample", [True, False])
+@pytest.mark.parametrize("ordinary", [400, 0])
+def test_one_huge_line_does_not_lift_the_protection(tmp_path, keep_sample, ordinary):
+    old = starspy.train(OLD, model=tmp_path / "m", thread=1, keep_sample=keep_sample)
+    huge = " ".join(line[11:] for line in posts(50_000, range(2), seed=4)) + " __label__4"
+    new = starspy.train([*posts(ordinary, [4], seed=2), huge], init_model=tmp_path / "m", thread=1)
+    assert hits(new, OLD_TEST) > hits(old, OLD_TEST) - 0.03
 
 
 @pytest.mark.parametrize(("start", "keywords"), [("m", {"subwords": 100}), ("m.tsv", {"ngrams": 2})])

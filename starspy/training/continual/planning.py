@@ -13,7 +13,7 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual import rehearsal
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
-from starspy.training.corpus_stats import CorpusStats
+from starspy.training.corpus_stats import CorpusStats, longest_ordinary
 from starspy.training.parameters import common_rows
 
 TYPICAL_WORDS = 20  # of a line
@@ -37,6 +37,11 @@ def plan_update(
     lines, epochs, sample = start.summary or (_estimated_lines(old, settings, stats), _epochs(start), None)
     sample = rehearsal.renumbered(rehearsal.checked(sample, start), row_of) if sample else None
     shifts = settings.documents or _shifts_labels(old_counts[vocabulary.words :], new_counts[vocabulary.words :])
+    if new.surplus is not None:
+        new_counts = np.maximum(new_counts - new.surplus, 0)
+        # If most new lines are overlong beside the old ones, none of them stands out, so all are discounted alike.
+        excess = new_counts.sum() / stats.lines / longest_ordinary(np.array([old_counts.sum() // lines]))
+        new_counts, shifts = new_counts / max(excess, 1), shifts or excess > 1
     generated = shifts and not sample and rehearsal.can_generate(start, settings)
     wanted, rehearsed = rehearsal.lines_wanted(stats.lines, lines), None
     if sample:
@@ -47,13 +52,14 @@ def plan_update(
     return Update(
         is_protected=is_protected,
         old_counts=old_counts,
-        new_counts=new_counts if new.surplus is None else np.maximum(new_counts - new.surplus, 0),
+        new_counts=new_counts,
         old_lines=lines,
         new_lines=stats.lines,
         old_epochs=epochs,
         old_sample=sample,
         rehearsed=rehearsed,
         generated=generated,
+        discounts_lines=new.surplus is not None,
         shifts_labels=shifts,
     )
 

@@ -23,11 +23,12 @@ BEST_LABELS = 32
 
 
 def lines_wanted(new_lines: int, old_lines: float) -> int:
+    """Return the number of old lines to rehearse."""
     return int(min(max(OLD_LINES_PER_NEW * new_lines, LEAST_LINES), old_lines))
 
 
 def checked(sample: Corpus, model: Embeddings) -> Corpus:
-    """The native loop trusts a corpus, and this one comes from a file."""
+    """Return the sample if it is whole. The native loop trusts a corpus, and this one comes from a file."""
     bags, settings = sample.bags, model.settings
     whole = (
         sample.lines > 0
@@ -73,10 +74,11 @@ def can_generate(model: Embeddings, settings: Settings) -> bool:
 def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
     """Make up lines for a model that has no sample: frequent words, with the label that the model gives them.
 
-    They are as long as the `new` lines, and take their weights from those.
+    They are as long as the `new` lines, unless the old ones were far shorter, and take their weights from those.
     """
     rng, vocabulary, inputs = np.random.default_rng(seed), model.vocabulary, new.inputs()
-    sizes = np.minimum(inputs.sizes, longest_ordinary(inputs.sizes))
+    old_size = vocabulary.counts[: vocabulary.words].sum() // max(vocabulary.counts[vocabulary.words :].sum(), 1)
+    sizes = np.minimum(inputs.sizes, min(longest_ordinary(inputs.sizes), longest_ordinary(np.array([old_size]))))
     count = max(1, min(count, MOST_SCORES // vocabulary.labels, int(MOST_TOKENS / sizes.mean())))
     sizes = rng.choice(sizes, count)
     weights = None if inputs.weights is None else rng.choice(inputs.weights, sizes.sum())

@@ -15,7 +15,7 @@ from starspy.text.corpus import Bags, Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
-from starspy.training.corpus_stats import longest_ordinary
+from starspy.training.corpus_stats import length_discounts
 
 SAMPLE_TOKENS = 1 << 18
 GOLDEN_RATIO = 0.6180339887498949
@@ -55,6 +55,8 @@ class CorpusSummary(NamedTuple):
 
 
 class ModelRecord(NamedTuple):
+    """What a run will attach to each model that it saves."""
+
     right_only: Mask | None
     sample: Corpus | None
     new_lines: int
@@ -130,8 +132,8 @@ def _on_left(corpus: Corpus, entries: int, mode: Mode) -> Mask:
 
 def _surplus(corpus: Corpus, entries: int) -> Doubles:
     """A line is one example however long it is, so one huge line must not make its words look much used."""
-    sizes = np.diff(corpus.bags.starts[corpus.line_starts])
-    longest = longest_ordinary(sizes)
-    lines = np.flatnonzero(sizes > longest)
-    ids, weights = corpus.take(lines).bags.ids, np.repeat(1 - longest / sizes[lines], sizes[lines])
-    return np.bincount(ids, weights, entries)[:entries].astype(np.float64)
+    discounts = length_discounts(corpus)
+    lines = np.flatnonzero(discounts < 1)
+    bags = corpus.take(lines).merged()
+    weights = np.repeat(1 - discounts[lines].astype(np.float64), bags.sizes)
+    return np.bincount(bags.ids, weights, entries)[:entries].astype(np.float64)

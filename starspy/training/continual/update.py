@@ -16,6 +16,7 @@ from starspy.system.arrays import Doubles, Floats, Mask
 from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
+from starspy.training.corpus_stats import length_discounts
 
 OLD_USE_WEIGHT = 1.5  # An old use of a row counts this many times as much as a new one.
 OLD_USE_WEIGHT_WITHOUT_SAMPLE = 10.0  # Generated lines protect less than real ones, so the rows must move less.
@@ -33,11 +34,17 @@ class Update(NamedTuple):
     old_sample: Corpus | None
     rehearsed: Corpus | None  # the lines to train on beside the new ones
     generated: bool  # Those lines are made up, as the model has no sample.
+    discounts_lines: bool  # A line is one example, so an overlong one should count as one.
     shifts_labels: bool  # The new lines bring new labels, or favour some of the old ones.
 
     def with_rehearsal(self, corpus: Corpus, folder: str | None) -> Corpus:
         """Return the new lines followed by the rehearsed ones. A large text spills into `folder`."""
-        return concatenate([corpus, self.rehearsed], folder) if self.rehearsed else corpus
+        corpus = concatenate([corpus, self.rehearsed], folder) if self.rehearsed else corpus
+        # Each token takes a step, so at full weight one huge line would pull all its words to its label.
+        if self.discounts_lines and ((discounts := length_discounts(corpus)) < 1).any():
+            weights = corpus.line_weights
+            return corpus._replace(line_weights=discounts if weights is None else discounts * weights)
+        return corpus
 
     def share(self, number: int, shares: int) -> "Update":
         """Return the update of one of several workers, each of which has that share of the new lines."""
