@@ -7,14 +7,14 @@ import tempfile
 from pathlib import Path
 
 from benchmarks import quality, queries, scale, sweeps, training
-from benchmarks.contest import HEADING, Arena, hold
+from benchmarks.comparison import HEADING, Folders, measure
 
 SUBJECTS = {
-    "training": training.contests,
-    "queries": queries.contests,
-    "quality": quality.contests,
-    "sweeps": sweeps.contests,
-    "scale": scale.contests,
+    "training": training.comparisons,
+    "queries": queries.comparisons,
+    "quality": quality.comparisons,
+    "sweeps": sweeps.comparisons,
+    "scale": scale.comparisons,
 }
 
 
@@ -22,7 +22,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time starspy beside its peers.")
     parser.add_argument("subjects", nargs="*", help=f"of {', '.join(SUBJECTS)}; by default the first three")
     parser.add_argument("--data", type=Path, help="the folder of the data sets; without it they are generated")
-    parser.add_argument("--only", default="", help="hold only the contests whose names match this pattern")
+    parser.add_argument("--only", default="", help="measure only the comparisons whose names match this pattern")
     parser.add_argument("--runs", type=int, default=3, help="how often each side runs")
     parser.add_argument("--patience", type=float, default=30, help="seconds after which a side is not run again")
     parser.add_argument("--work", type=Path, help="keep the models and generated files in this folder")
@@ -37,12 +37,12 @@ def main() -> None:
         if options.data is None:
             print("No --data: the input is generated, so its scores say little about real text.")
             subprocess.run([sys.executable, "-m", "benchmarks.jobs.generate", "workloads", work], check=True)
-        arena, results = Arena((options.data or work).resolve(), work), []
+        folders, results = Folders((options.data or work).resolve(), work), []
         for subject in options.subjects or list(SUBJECTS)[:3]:
             print(f"\n## {subject}\n\n{HEADING}")
-            for contest in SUBJECTS[subject](arena):
-                if re.search(options.only, contest.name):
-                    results.append(result := hold(contest, options.runs, options.patience))
+            for comparison in SUBJECTS[subject](folders):
+                if re.search(options.only, comparison.name):
+                    results.append(result := measure(comparison, options.runs, options.patience))
                     print(result.row(), flush=True)
                     if options.save:
                         options.save.write_text(json.dumps([each.as_dict() for each in results], indent=1))

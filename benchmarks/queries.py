@@ -5,64 +5,81 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from benchmarks.contest import Arena, Contest, Side, Word, fasttext, job, output_of, package, starspace, starspy
+from benchmarks.comparison import (
+    Comparison,
+    Folders,
+    Program,
+    Word,
+    fasttext,
+    job,
+    output_of,
+    package,
+    starspace,
+    starspy,
+)
 from benchmarks.workloads import WORKLOADS, Workload, ensure
 
 
-def contests(arena: Arena) -> Iterator[Contest]:
+def comparisons(folders: Folders) -> Iterator[Comparison]:
     for name in ("graph", "recommend"):
         workload = WORKLOADS[name]
-        flags: list[Word] = ["-testFile", arena.data / workload.test, *workload.data_flags.split()]
-        ours = _query(arena, workload, ["test", "-model", workload.model(arena), *flags])
-        model = _exported(arena, workload)
-        yield Contest(
-            f"test {name}", ours, starspace("test", "-model", model, *flags, prepare=partial(_export, arena, workload))
+        flags: list[Word] = ["-testFile", folders.data / workload.test, *workload.data_flags.split()]
+        ours = _query(folders, workload, ["test", "-model", workload.model(folders), *flags])
+        model = _exported(folders, workload)
+        yield Comparison(
+            f"test {name}",
+            ours,
+            starspace("test", "-model", model, *flags, prepare=partial(_export, folders, workload)),
         )
 
     defaults = WORKLOADS["defaults"]
-    model, exported, export = defaults.model(arena), _exported(arena, defaults), partial(_export, arena, defaults)
-    lines, words, word = _write_queries(arena, defaults)
-    theirs, fasttext_model = defaults.by_fasttext(arena, ""), f"{defaults.model(arena, 'fasttext')}.bin"
+    model, exported, export = defaults.model(folders), _exported(folders, defaults), partial(_export, folders, defaults)
+    lines, words, word = _write_queries(folders, defaults)
+    theirs, fasttext_model = defaults.by_fasttext(folders, ""), f"{defaults.model(folders, 'fasttext')}.bin"
     prepare = partial(ensure, theirs)
     peer = fasttext("print-sentence-vectors", fasttext_model, stdin=lines, prepare=prepare)
-    yield Contest("embed 100,000 lines", _query(arena, defaults, ["embed", model, lines]), peer)
+    yield Comparison("embed 100,000 lines", _query(folders, defaults, ["embed", model, lines]), peer)
     peer = fasttext("predict-prob", fasttext_model, lines, prepare=prepare)
-    yield Contest("predict 100,000 lines", _query(arena, defaults, ["predict", model, lines, "-K", 1]), peer)
+    yield Comparison("predict 100,000 lines", _query(folders, defaults, ["predict", model, lines, "-K", 1]), peer)
     peer = starspace(exported, 10, beside="query_nn", stdin=words, prepare=export)
-    yield Contest("nearest, 1,000 words", _query(arena, defaults, ["nearest", model, words, "-K", 10]), peer)
-    ours = Side("starspy", job("api", "nearest", model, words), self_timed=True, prepare=export)
-    yield Contest("the same in Python", ours, package("faiss", [f"{model}.tsv", words]))
+    yield Comparison("nearest, 1,000 words", _query(folders, defaults, ["nearest", model, words, "-K", 10]), peer)
+    ours = Program("starspy", job("api", "nearest", model, words), self_timed=True, prepare=export)
+    yield Comparison("the same in Python", ours, package("faiss", [f"{model}.tsv", words]))
     peer = starspace(exported, word, beside="embed_doc", prepare=export)
-    yield Contest("open a StarSpace model", Side("starspy", starspy("embed", exported, word), prepare=export), peer)
+    yield Comparison(
+        "open a StarSpace model", Program("starspy", starspy("embed", exported, word), prepare=export), peer
+    )
 
-    empty, recommend = Side("an empty Typer command", job("empty")), WORKLOADS["recommend"]
-    yield Contest("embed one line", _query(arena, defaults, ["embed", model, word]), empty)
-    item = arena.work / "item.txt"
+    empty, recommend = Program("an empty Typer command", job("empty")), WORKLOADS["recommend"]
+    yield Comparison("embed one line", _query(folders, defaults, ["embed", model, word]), empty)
+    item = folders.work / "item.txt"
     item.write_text("P1\n")
-    yield Contest(
-        "predict one line, 41,000 labels", _query(arena, recommend, ["predict", recommend.model(arena), item]), empty
+    yield Comparison(
+        "predict one line, 41,000 labels",
+        _query(folders, recommend, ["predict", recommend.model(folders), item]),
+        empty,
     )
 
 
-def _query(arena: Arena, workload: Workload, words: list[Word]) -> Side:
-    return Side("starspy", starspy(*words), prepare=partial(ensure, workload.by_starspy(arena)))
+def _query(folders: Folders, workload: Workload, words: list[Word]) -> Program:
+    return Program("starspy", starspy(*words), prepare=partial(ensure, workload.by_starspy(folders)))
 
 
-def _exported(arena: Arena, workload: Workload) -> Path:
-    return workload.model(arena, "exported")
+def _exported(folders: Folders, workload: Workload) -> Path:
+    return workload.model(folders, "exported")
 
 
-def _export(arena: Arena, workload: Workload) -> None:
+def _export(folders: Folders, workload: Workload) -> None:
     """StarSpace gets the very same model."""
-    ensure(workload.by_starspy(arena))
-    output_of(*starspy("export", workload.model(arena), _exported(arena, workload), "-format", "starspace"))
+    ensure(workload.by_starspy(folders))
+    output_of(*starspy("export", workload.model(folders), _exported(folders, workload), "-format", "starspace"))
 
 
-def _write_queries(arena: Arena, workload: Workload) -> list[Path]:
+def _write_queries(folders: Folders, workload: Workload) -> list[Path]:
     """Many lines without their labels, a thousand words, and one word."""
-    paths = [arena.work / f"{name}.txt" for name in ("lines", "words", "word")]
+    paths = [folders.work / f"{name}.txt" for name in ("lines", "words", "word")]
     words: dict[bytes, None] = {}
-    with open(arena.data / workload.train, "rb") as source, open(paths[0], "wb") as target:
+    with open(folders.data / workload.train, "rb") as source, open(paths[0], "wb") as target:
         for line in islice(source, 100_000):
             tokens = [token for token in line.split() if not token.startswith(b"__label__")]
             target.write(b" ".join(tokens) + b"\n")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.contest import Arena, Contest, Side, job, output_of
+from benchmarks.comparison import Comparison, Folders, Program, job, output_of
 from benchmarks.workloads import WORKLOADS, Workload
 
 VARIANTS = [
@@ -17,38 +17,40 @@ VARIANTS = [
 ]
 
 
-def contests(arena: Arena) -> Iterator[Contest]:
+def comparisons(folders: Folders) -> Iterator[Comparison]:
     tags, defaults = WORKLOADS["tags"], WORKLOADS["defaults"]
     for flags in VARIANTS:
         workload = tags.using("sweep", f"{tags.flags} {flags}")
-        yield Contest(f"tags `{flags}`", workload.by_starspy(arena), workload.by_starspace(arena))
+        yield Comparison(f"tags `{flags}`", workload.by_starspy(folders), workload.by_starspace(folders))
 
     for name, shape, flags in [
         ("a million labels", "labels", "-dim 32 -epoch 2"),
         ("lines of a million tokens", "long", "-trainMode 5 -epoch 1 -negSearchLimit 10"),
     ]:
-        path = arena.work / f"{shape}.txt"
+        path = folders.work / f"{shape}.txt"
         workload, prepare = Workload(shape, str(path), "", "", "", flags), partial(generate, shape, path)
         ours, theirs = (
             replace(side, score=None, prepare=prepare)
-            for side in (workload.by_starspy(arena), workload.by_starspace(arena))
+            for side in (workload.by_starspy(folders), workload.by_starspace(folders))
         )
-        yield Contest(name, ours, theirs)
+        yield Comparison(name, ours, theirs)
 
-    plain, source = replace(defaults.by_starspy(arena), name="the plain file, once"), arena.data / defaults.train
+    plain, source = replace(defaults.by_starspy(folders), name="the plain file, once"), folders.data / defaults.train
     for name, path, copies in [
-        ("defaults, gzip", arena.work / "text.gz", 1),
-        ("defaults, ten times", arena.work / "ten.txt", 10),
+        ("defaults, gzip", folders.work / "text.gz", 1),
+        ("defaults, ten times", folders.work / "ten.txt", 10),
     ]:
-        side = replace(defaults.using("sweep", ""), train=str(path)).by_starspy(arena)
-        yield Contest(name, replace(side, prepare=partial(_repeat, source, path, copies)), plain)
+        side = replace(defaults.using("sweep", ""), train=str(path)).by_starspy(folders)
+        yield Comparison(name, replace(side, prepare=partial(_repeat, source, path, copies)), plain)
 
     for call in ("embed", "predict"):
         one, many = (
-            job("api", call, defaults.model(arena), arena.data / defaults.test, *how) for how in (["singly"], [])
+            job("api", call, defaults.model(folders), folders.data / defaults.test, *how) for how in (["singly"], [])
         )
-        ours = Side("starspy", one, self_timed=True, prepare=partial(output_of, *plain.command))
-        yield Contest(f"`{call}` in Python, a text at a time", ours, Side("all texts at once", many, self_timed=True))
+        ours = Program("starspy", one, self_timed=True, prepare=partial(output_of, *plain.command))
+        yield Comparison(
+            f"`{call}` in Python, a text at a time", ours, Program("all texts at once", many, self_timed=True)
+        )
 
 
 def generate(shape: str, path: Path) -> None:

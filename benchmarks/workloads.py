@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.contest import Arena, Side, Word, cores, fasttext, job, output_of, starspace, starspy
+from benchmarks.comparison import Folders, Program, Word, cores, fasttext, job, output_of, starspace, starspy
 
 
 @dataclass(frozen=True)
@@ -23,36 +23,36 @@ class Workload:
     def words(self) -> list[str]:
         return f"{self.data_flags} {self.flags}".split()
 
-    def model(self, arena: Arena, trainer: str = "starspy") -> Path:
-        return arena.work / f"{trainer}-{self.name}"
+    def model(self, folders: Folders, trainer: str = "starspy") -> Path:
+        return folders.work / f"{trainer}-{self.name}"
 
-    def by_starspy(self, arena: Arena) -> Side:
-        model = self.model(arena)
-        command = starspy("train", "-trainFile", arena.data / self.train, "-model", model, *self.words())
-        return Side("starspy", command, outputs=_with_tsv(model), score=partial(self.score, arena, model))
+    def by_starspy(self, folders: Folders) -> Program:
+        model = self.model(folders)
+        command = starspy("train", "-trainFile", folders.data / self.train, "-model", model, *self.words())
+        return Program("starspy", command, outputs=_with_tsv(model), score=partial(self.score, folders, model))
 
-    def by_starspace(self, arena: Arena) -> Side:
-        model = self.model(arena, "starspace")
-        words: list[Word] = ["train", "-trainFile", arena.data / self.train, "-model", model, *self.words()]
-        return starspace(*words, outputs=_with_tsv(model), score=partial(self.score, arena, model))
+    def by_starspace(self, folders: Folders) -> Program:
+        model = self.model(folders, "starspace")
+        words: list[Word] = ["train", "-trainFile", folders.data / self.train, "-model", model, *self.words()]
+        return starspace(*words, outputs=_with_tsv(model), score=partial(self.score, folders, model))
 
-    def by_fasttext(self, arena: Arena, flags: str) -> Side:
-        model = self.model(arena, "fasttext")
-        words: list[Word] = ["-input", arena.data / self.train, "-output", model, "-thread", cores(), *flags.split()]
+    def by_fasttext(self, folders: Folders, flags: str) -> Program:
+        model = self.model(folders, "fasttext")
+        words: list[Word] = ["-input", folders.data / self.train, "-output", model, "-thread", cores(), *flags.split()]
 
         def score() -> float:
-            return float(output_of(*fasttext("test", f"{model}.bin", arena.data / self.test).command).split()[3])
+            return float(output_of(*fasttext("test", f"{model}.bin", folders.data / self.test).command).split()[3])
 
         return fasttext("supervised", *words, outputs=(Path(f"{model}.bin"), Path(f"{model}.vec")), score=score)
 
-    def score(self, arena: Arena, model: Path) -> float:
+    def score(self, folders: Folders, model: Path) -> float:
         """By `starspy test`, whoever trained it."""
-        test = arena.data / self.test
+        test = folders.data / self.test
         if self.metric == "correlation":
             return float(output_of(*job("word_pairs", model, test)))
         flags: list[Word] = ["-testFile", test, "-model", model, "-json", "true", *self.data_flags.split()]
         if "labelDoc" in self.data_flags:
-            documents = arena.work / "documents.txt"
+            documents = folders.work / "documents.txt"
             documents.write_bytes(b"\n".join(line.split(b"\t")[1] for line in test.read_bytes().splitlines()))
             flags += ["-trainMode", 0, "-basedoc", documents]
         elif "-trainMode 1" in self.data_flags:
@@ -64,7 +64,7 @@ def _with_tsv(model: Path) -> tuple[Path, Path]:
     return model, Path(f"{model}.tsv")
 
 
-def ensure(side: Side) -> None:
+def ensure(side: Program) -> None:
     """Run a side whose outputs another needs, unless they are there."""
     if not side.outputs[0].exists():
         output_of(*side.command)

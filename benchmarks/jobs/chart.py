@@ -1,4 +1,4 @@
-"""chart RESULTS.json PICTURE: the training contests against StarSpace."""
+"""chart RESULTS.json PICTURE: the training comparisons against StarSpace."""
 
 import json
 import sys

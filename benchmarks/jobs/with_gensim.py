@@ -6,7 +6,7 @@ import time
 import numpy as np
 from gensim.models import Word2Vec
 
-from benchmarks.contest import cores
+from benchmarks.comparison import cores
 from benchmarks.jobs.correlation import correlation
 
 text, pairs, epochs, sample = sys.argv[1:]

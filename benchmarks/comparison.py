@@ -19,13 +19,13 @@ Word = str | Path | int
 
 
 @dataclass(frozen=True)
-class Arena:
+class Folders:
     data: Path
     work: Path
 
 
 @dataclass(frozen=True)
-class Side:
+class Program:
     name: str
     command: list[Word]
     stdin: Path | None = None
@@ -37,14 +37,14 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Contest:
+class Comparison:
     name: str
-    ours: Side
-    other: Side
+    ours: Program
+    other: Program
 
 
 @dataclass
-class ModelRecord:
+class Measurements:
     name: str
     seconds: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
@@ -57,8 +57,8 @@ class ModelRecord:
 @dataclass
 class Result:
     name: str
-    ours: ModelRecord
-    other: ModelRecord
+    ours: Measurements
+    other: Measurements
 
     @property
     def ratio(self) -> float | None:
@@ -80,25 +80,25 @@ class Result:
         return asdict(self) | {"ratio": self.ratio}
 
 
-def hold(contest: Contest, runs: int, patience: float) -> Result:
-    sides = contest.ours, contest.other
-    records = [ModelRecord(f"{side.name} (skipped: {side.missing})" if side.missing else side.name) for side in sides]
+def measure(comparison: Comparison, runs: int, patience: float) -> Result:
+    sides = comparison.ours, comparison.other
+    records = [Measurements(f"{side.name} (skipped: {side.missing})" if side.missing else side.name) for side in sides]
     present = [(side, record) for side, record in zip(sides, records, strict=True) if not side.missing]
     for side, _ in present:
         if side.prepare:
             side.prepare()
     began = time.monotonic()
-    # Short contests are noisy, and cheap to repeat.
+    # Short comparisons are noisy, and cheap to repeat.
     while (done := len(records[0].seconds)) < runs or (done < 7 * runs and time.monotonic() - began < 2 * runs):
         waiting = [(side, record) for side, record in present if sum(record.seconds) < patience]
         for side, record in waiting:
             _run(side, record, scored=done < runs)
         if not any(record is records[0] for _, record in waiting):
             break
-    return Result(contest.name, *records)
+    return Result(comparison.name, *records)
 
 
-def _run(side: Side, record: ModelRecord, scored: bool) -> None:
+def _run(side: Program, record: Measurements, scored: bool) -> None:
     for path in side.outputs:
         path.unlink(missing_ok=True)
     with (
@@ -135,27 +135,27 @@ def job(name: str, *words: Word, python: str = sys.executable) -> list[Word]:
     return [python, "-m", f"benchmarks.jobs.{name}", *words]
 
 
-def binary(name: str, variable: str, words: list[Word], beside: str = "", **details: Any) -> Side:
+def binary(name: str, variable: str, words: list[Word], beside: str = "", **details: Any) -> Program:
     """A peer's program, or another one in the same folder."""
     path = Path(os.environ.get(variable, "")).resolve()
     path = path.with_name(beside) if beside and variable in os.environ else path
     missing = "" if path.is_file() else f"no {path}" if variable in os.environ else f"set {variable}"
-    return Side(name, [path, *words], missing=missing, **details)
+    return Program(name, [path, *words], missing=missing, **details)
 
 
-def starspace(*words: Word, **details: Any) -> Side:
+def starspace(*words: Word, **details: Any) -> Program:
     return binary("StarSpace", "STARSPACE_BIN", list(words), **details)
 
 
-def fasttext(*words: Word, **details: Any) -> Side:
+def fasttext(*words: Word, **details: Any) -> Program:
     return binary("fastText", "FASTTEXT_BIN", list(words), **details)
 
 
-def package(name: str, words: list[Word], **details: Any) -> Side:
+def package(name: str, words: list[Word], **details: Any) -> Program:
     """A job for a peer that is a Python package, in this environment or in that of PEER_PYTHON."""
     python = os.environ.get("PEER_PYTHON", sys.executable)
     missing = "" if _installed(python, name) else "not installed"
-    return Side(name, job(f"with_{name}", *words, python=python), self_timed=True, missing=missing, **details)
+    return Program(name, job(f"with_{name}", *words, python=python), self_timed=True, missing=missing, **details)
 
 
 @cache
