@@ -1,4 +1,4 @@
-"""The container of all of starspy's own files. It has the safetensors layout, and its arrays are read in place."""
+"""All of starspy's own files use this container. It has the safetensors layout, and its arrays are read in place."""
 
 import json
 import math
@@ -16,7 +16,7 @@ from starspy.errors import ModelError
 Data = mmap | bytes
 Arrays = Mapping[str, NDArray[Any]]
 VERSION = 2
-# What each kind of file is, and what takes it.
+# An error message uses these to say what a file of the wrong kind is for.
 KINDS = {
     "embeddings": "a model, which the commands take as MODEL",
     "checkpoint": "a checkpoint, from which train -resume true goes on",
@@ -24,46 +24,50 @@ KINDS = {
     "cache": "a cached text, which train finds in -cacheDir",
 }
 DTYPES = {"F32": "<f4", "I64": "<i8", "I32": "<i4", "U8": "|u1", "I8": "|i1"}
-LONGEST_HEADER = 100_000_000  # as in the safetensors library
-WRITE_SIZE = 1 << 24  # Ctrl-C is noticed between writes
+LONGEST_HEADER = 100_000_000  # The safetensors library has the same limit.
+WRITE_SIZE = 1 << 24  # Ctrl-C is only noticed between writes.
 
 
 class Contents(NamedTuple):
-    """An open file, in the terms of the current format version."""
+    """This is an open file, presented as the current format version whichever version it has."""
 
     kind: str
     metadata: dict[str, Any]
     arrays: Arrays
     body: memoryview
     checksum: str
-    check_unchanged: Callable[[], None]  # raises if the file has been overwritten since
+    check_unchanged: Callable[[], None]  # It raises if the file has been overwritten since it was opened.
 
     def array(self, name: str, dtype: DTypeLike, *shape: int) -> NDArray[Any]:
-        """Without a shape, any vector will do."""
+        """Return the named array after checking its type and shape. Without a shape, any vector is accepted."""
         array = self.arrays[name]
         if array.dtype != dtype or array.shape != (shape or (array.size,)):
             raise ValueError(f"its array {name} has the wrong type or size")
         return array
 
     def intact(self) -> bool:
+        """Return whether the arrays match the stored checksum. This reads the whole file."""
         return _checksum([self.body]) == self.checksum
 
 
 def looks_like(data: Data) -> bool:
+    """Return whether the data starts like a safetensors file, with a header length and an opening brace."""
     return data[5:9] == b"\0\0\0{"
 
 
 def checksum_of(arrays: Arrays) -> str:
+    """Return the checksum that a file of these arrays would store."""
     return _checksum(list(_laid_out(arrays).values()))
 
 
 def _laid_out(arrays: Arrays) -> dict[str, memoryview]:
-    """Those whose sizes are the roundest come first, so that all are aligned without gaps, which the layout forbids."""
+    """Return each array's bytes in file order, which aligns them all without the gaps that safetensors forbids."""
     ordered = sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize))
     return {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in ordered}
 
 
 def serialise(kind: str, metadata: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
+    """Yield the bytes of a file: first the header, and then the arrays."""
     table, offset, laid_out = {}, 0, _laid_out(arrays)
     codes, pieces = {dtype: code for code, dtype in DTYPES.items()}, list(laid_out.values())
     for name, piece in laid_out.items():
@@ -80,6 +84,7 @@ def serialise(kind: str, metadata: dict[str, Any], arrays: Arrays) -> Iterator[b
 
 
 def parse(data: Data, path: str) -> Contents:
+    """Check the header and return views of the arrays, without reading them."""
     start = 8 + int.from_bytes(data[:8], "little")
     if start > min(len(data), LONGEST_HEADER):
         raise ModelError(f"{path} is cut off or damaged: its header runs past its end")
@@ -99,8 +104,8 @@ def parse(data: Data, path: str) -> Contents:
             state = "cut off" if size > len(body) else "damaged"
             raise ModelError(f"{path} is {state}: it has {len(data):,} bytes, not {start + size:,}")
         arrays = {name: _array(body, **entry) for name, entry in header.items()}
-        mark = max(data.rfind(b'"crc32"', 0, start), 0)
-        check = partial(_check_unchanged, data, path, mark, data[mark : mark + 64])
+        crc_offset = max(data.rfind(b'"crc32"', 0, start), 0)
+        check = partial(_check_unchanged, data, path, crc_offset, data[crc_offset : crc_offset + 64])
         if int(fields["version"]) < VERSION:
             from starspy.formats.migration import upgrade
 
@@ -114,7 +119,7 @@ def parse(data: Data, path: str) -> Contents:
 
 
 def _check_unchanged(data: Data, path: str, offset: int, checksums: bytes) -> None:
-    """`cp` writes into the very file that is mapped, whose arrays then hold other numbers, or end early."""
+    """Raise if the mapped file was overwritten in place, as `cp` does, which changes or truncates its arrays."""
     if isinstance(data, mmap) and (data.size() != len(data) or data[offset : offset + len(checksums)] != checksums):
         raise ModelError(f"{path} was overwritten while in use; replace such a file with mv, not cp")
 
@@ -128,6 +133,7 @@ def _array(body: memoryview, dtype: str, shape: list[int], data_offsets: list[in
 
 
 def _cut(pieces: list[memoryview]) -> Iterator[memoryview]:
+    """Cut the buffers into slices of at most `WRITE_SIZE` bytes."""
     return (piece[start : start + WRITE_SIZE] for piece in pieces for start in range(0, len(piece), WRITE_SIZE))
 
 

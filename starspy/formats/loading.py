@@ -1,4 +1,4 @@
-"""Opening a model in any format. The contents tell which it is, not the name."""
+"""This module opens a model in any format, which it detects from the file's contents."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -14,14 +14,16 @@ from starspy.system.signatures import foreign_model
 
 
 class LoadedModel(NamedTuple):
+    """This is a model together with what is known about its file."""
+
     model: Embeddings
     format: str
-    stored: Collection[str]  # the settings that the file holds
+    stored: Collection[str]  # The file holds these settings.
     contents: container.Contents | None = None
 
 
 def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel:
-    """`overrides` supplies the settings that a foreign file lacks."""
+    """Open a model of any format. `overrides` supplies the settings that another program's file lacks."""
     data = map_file(path)
     if not len(data):
         raise ModelError(f"{path} is empty, not a model")
@@ -49,7 +51,7 @@ def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel
 
 
 def load_model(path: str, overrides: Overrides, report: Reporter, useful: Collection[str] = SETTINGS) -> Embeddings:
-    """Open a model for queries. Each typed setting is obeyed, or refused if it is not `useful` or cannot be obeyed."""
+    """Open a model for queries. Each override is applied, or refused if it is not `useful` or cannot be applied."""
     loaded = open_model(path, overrides, report)
     check_overrides(loaded.model, loaded.stored, overrides, useful)
     return with_overrides(loaded.model, overrides)

@@ -1,4 +1,4 @@
-"""A file's bytes, mapped into memory where that is possible."""
+"""This module gets a file's bytes, by a memory mapping where that is possible."""
 
 import mmap
 import os
@@ -10,6 +10,7 @@ from starspy.system.streams import READ_SIZE, open_input
 
 
 def map_file(path: str, unpack: bool = True) -> container.Data:
+    """Map a regular file, or read a pipe into memory. A compressed file is decompressed unless `unpack` is false."""
     with explained(ModelError, f"cannot read {path or repr(path)}"):
         if os.path.isfile(path) and os.path.getsize(path):
             with open(path, "rb") as file:

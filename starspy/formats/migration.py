@@ -1,6 +1,6 @@
-"""Files of format version 1, in the terms of version 2. Their answers stay the same, and no other module knows of them.
+"""This module upgrades files of format version 1 as they are opened, so that they give the same answers as before.
 
-This states version 1 as it was released, and so takes no value from today's code.
+It describes version 1 as released, and therefore takes no value from the rest of the package.
 """
 
 import json
@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 Arrays = dict[str, NDArray[Any]]
 
-# Of all white space, only spaces, tabs and no-break spaces separated tokens.
+# Version 1 split tokens only at spaces, tabs and no-break spaces, so this white space stays inside them.
 KEPT_SPACES = (
     "\v\f\x1c\x1d\x1e\x1f\x85\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
 )
 SPLIT_BYTES = 96
-# The preset may have chosen any of these, and may choose them in another way today.
+# Version 1's preset may have chosen any of these, and a resumed run must keep them even if the preset now differs.
 PRESET_SETTINGS = (
     *("loss", "temperature", "neg_power", "batch_size", "batch_negatives", "neg_search_limit", "margin", "lr"),
     *("adagrad", "epoch", "dropout_lhs", "dropout_rhs", "ws", "subsample", "word_weight", "similarity"),
@@ -69,5 +69,6 @@ def _encoder_sizes(settings: dict[str, Any]) -> dict[str, int]:
 
 
 def _split(matrix: NDArray[Any], sizes: dict[str, int]) -> Arrays:
+    """Cut a matrix into named ranges of rows, in the order of `sizes`."""
     end = 0
     return {name: matrix[end : (end := end + size)] for name, size in sizes.items()}

@@ -1,4 +1,4 @@
-"""starspy's own model file: the arrays as they lie in memory, hash tables included, so that loading is a mapping."""
+"""starspy's own model file stores the arrays as they lie in memory, hash tables included, so loading only maps it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,6 +22,7 @@ Parts = dict[str, NDArray[Any]]
 
 
 def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
+    """Return the metadata and the named arrays that represent a model in a file."""
     metadata: dict[str, Any] = {
         "settings": vars(model.settings),
         "words": model.vocabulary.words,
@@ -40,6 +41,7 @@ def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
 
 
 def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
+    """Return the named arrays of a vocabulary, including those of its n-gram buckets and subword pieces."""
     arrays: Parts = {"names": vocabulary.names.text, "name_starts": vocabulary.names.starts}
     arrays |= {"name_slots": vocabulary.slots, "counts": vocabulary.counts}
     if vocabulary.buckets:
@@ -50,16 +52,17 @@ def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
+    """Yield the bytes of the model's file."""
     return container.serialise("embeddings", *contents_of(model))
 
 
 def checksum(model: Embeddings) -> str:
-    """That of its file, if it has or had one."""
+    """Return the checksum stored in the model's file, or else the one that saving it would store."""
     return model.checksum or container.checksum_of(contents_of(model)[1])
 
 
 def read(contents: container.Contents, path: str) -> Embeddings:
-    """Checks every size. The stored indices are checked as they are used."""
+    """Return the model in an open file. Sizes are checked here, and stored indices are checked when they are used."""
     try:
         if contents.kind not in ("embeddings", "checkpoint"):
             raise ModelError(f"{path} is no model, but {container.KINDS[contents.kind]}")
@@ -74,7 +77,9 @@ def read(contents: container.Contents, path: str) -> Embeddings:
         history = [cast(EpochRecord, dict(record)) for record in contents.metadata["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
-        sides = contents.array("right_only", np.uint8, vocabulary.entries) if "right_only" in contents.arrays else None
+        right_only = (
+            contents.array("right_only", np.uint8, vocabulary.entries) if "right_only" in contents.arrays else None
+        )
         return Embeddings(
             settings,
             vocabulary,
@@ -83,7 +88,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             encoder_parameters,
             history,
             checksum=contents.checksum,
-            right_only=None if sides is None else sides != 0,
+            right_only=None if right_only is None else right_only != 0,
             summary=_summary(contents) if "summary" in contents.metadata else None,
             run=dict(contents.metadata.get("saved_by", {})) or None,
             check_file=contents.check_unchanged,
@@ -102,6 +107,7 @@ def _summary(contents: container.Contents) -> TrainingSummary:
 
 
 def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
+    """Return the corpus whose arrays are stored under names with this prefix."""
     ids, starts = contents.array(f"{prefix}ids", np.int32), contents.array(f"{prefix}starts", np.int64)
     line_starts = contents.array(f"{prefix}line_starts", np.int64)
     weights, line_weights = (
@@ -112,6 +118,7 @@ def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
 
 
 def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Floats:
+    """Return a stored matrix with padded rows. A quantized one is converted to floats."""
     if f"{name}_scales" not in contents.arrays:
         return contents.array(name, np.float32, rows, row_width(dim))
     levels, scales = contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows)
@@ -123,20 +130,22 @@ def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Flo
 
 
 def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:
-    vocabulary = _names(contents, "", contents.metadata["words"], path)
+    """Return the stored vocabulary, with the n-gram buckets and subword pieces that the settings call for."""
+    vocabulary = _read_entries(contents, "", contents.metadata["words"], path)
     if settings.ngrams > 1:
         numbers = contents.array("buckets", np.int32)
         groups = (settings.bucket >> Buckets.shift(len(numbers), settings.bucket)) + 1
         vocabulary = replace(vocabulary, buckets=Buckets(numbers, contents.array("bucket_guide", np.int32, groups + 1)))
-    return replace(vocabulary, pieces=_names(contents, "piece_", 0, path)) if settings.subwords else vocabulary
+    return replace(vocabulary, pieces=_read_entries(contents, "piece_", 0, path)) if settings.subwords else vocabulary
 
 
-def _names(contents: container.Contents, prefix: str, words: int, path: str) -> Vocabulary:
+def _read_entries(contents: container.Contents, prefix: str, words: int, path: str) -> Vocabulary:
+    """Return the stored names and counts as a vocabulary, and rebuild its hash table if the file has none."""
     text, counts = contents.array(f"{prefix}names", np.uint8), contents.array(f"{prefix}counts", np.int64)
     if f"{prefix}name_slots" in contents.arrays:
         names = Names(text, contents.array(f"{prefix}name_starts", np.int64))
         vocabulary = Vocabulary(names, counts, words, contents.array(f"{prefix}name_slots", np.int32))
-    else:  # a quantized model saves the space
+    else:  # A quantized model leaves out the hash table to save space.
         vocabulary = Vocabulary.of(Names.from_lines(text.tobytes()), counts, words)
     entries, slots = vocabulary.entries, len(vocabulary.slots)
     if slots.bit_count() != 1 or type(words) is not int or not 0 <= words <= entries or not 0 < entries == len(counts):

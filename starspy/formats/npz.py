@@ -1,4 +1,4 @@
-"""The rows as NumPy arrays, in an .npz file that loads without pickle."""
+"""This module exports the rows as NumPy arrays, in an .npz file that loads without pickle."""
 
 import zipfile
 from typing import IO, Any, cast
@@ -17,6 +17,7 @@ MOST_NAME_BYTES = 1 << 31
 
 
 def write(model: Embeddings, output: Output, report: Reporter) -> None:
+    """Write the names, counts and rows of the model's words and labels."""
     vocabulary, dim = model.vocabulary, model.settings.dim
     names = vocabulary.all_names()
     arrays: dict[str, NDArray[Any]] = {
@@ -36,13 +37,13 @@ def write(model: Embeddings, output: Output, report: Reporter) -> None:
 
 
 def _write_names(archive: zipfile.ZipFile, names: list[str], report: Reporter) -> None:
-    """NumPy pads each string to the longest, so they are compressed, and never all in memory."""
+    """Write the names compressed and in parts, because NumPy pads every string to the length of the longest."""
     dtype = np.dtype(f"<U{max(1, *map(len, names))}")
     size = dtype.itemsize * len(names)
     if size > NOTED_BYTES:
-        fate = "is left out" if size > MOST_NAME_BYTES else f"takes {size / 1e6:,.0f} MB to load"
+        consequence = "is left out" if size > MOST_NAME_BYTES else f"takes {size / 1e6:,.0f} MB to load"
         report.warn(
-            f"the longest name has {dtype.itemsize // 4:,} characters, so the array names {fate}; "
+            f"the longest name has {dtype.itemsize // 4:,} characters, so the array names {consequence}; "
             "name_text has the same names in UTF-8, each followed by a line feed"
         )
     if size <= MOST_NAME_BYTES:

@@ -1,4 +1,4 @@
-"""A smaller model file: a byte for each number of a row and, if need be, fewer rows. `native` reads it."""
+"""A quantized model file has one byte for each number of a row, and may have fewer rows. `model_file` reads it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,9 +15,10 @@ from starspy.text.vocabulary import Vocabulary
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
+    """Yield the bytes of a quantized file. It leaves out the arrays that a reader can rebuild."""
     metadata, arrays = model_file.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
-        arrays[name], arrays[f"{name}_scales"] = _levels(arrays[name], model.settings.dim)
+        arrays[name], arrays[f"{name}_scales"] = _quantize(arrays[name], model.settings.dim)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
     return container.serialise("embeddings", metadata, kept)
 
@@ -26,7 +27,8 @@ def _without_sample(model: Embeddings) -> Embeddings:
     return replace(model, summary=model.summary._replace(sample=None)) if model.summary else model
 
 
-def _levels(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
+def _quantize(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
+    """Return the matrix as int8 values, and for each row the scale that restores it."""
     levels, scales = np.empty((len(matrix), dim), np.int8), np.empty(len(matrix), np.float32)
     for part in slices(len(matrix), rows_per_block(dim)):
         scales[part] = np.abs(matrix[part]).max(axis=1) / 127
@@ -35,7 +37,7 @@ def _levels(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
 
 
 def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
-    """Without the words and n-grams that matter least. Labels and pieces all stay."""
+    """Drop the least important words and n-grams until the quantized file fits. All labels and pieces are kept."""
     vocabulary = model.vocabulary
     optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
     optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
@@ -44,6 +46,7 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
     costs = np.cumsum(sizes[optional])
 
     def keeping(count: int) -> tuple[Embeddings, int]:
+        """Return the model with only the `count` most important optional rows, and the size of its file."""
         kept = np.ones(vocabulary.rows, bool)
         kept[optional[count:]] = False
         smaller = _only(model, kept)
@@ -51,7 +54,7 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
 
     count = min(int(np.searchsorted(costs, most_bytes)) + 1, len(optional))
     smaller, size = keeping(count)
-    while size > most_bytes and count > 1:  # the estimate leaves out the labels and the header
+    while size > most_bytes and count > 1:  # The estimate leaves out the labels and the header.
         count = max(min(int(np.searchsorted(costs, costs[count - 1] - (size - most_bytes))), count - 1), 1)
         smaller, size = keeping(count)
     if size > most_bytes:
@@ -60,7 +63,7 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
 
 
 def _importance(model: Embeddings) -> Floats:
-    """About how much a row adds to all bags together: its length, and for a word, its frequency too."""
+    """Estimate how much each row adds to all bags together, from its norm and, for a word, its frequency."""
     vocabulary, dim = model.vocabulary, model.settings.dim
     importance: Floats = np.sqrt(rows.squared_lengths(model.left, dim) + rows.squared_lengths(model.right, dim))
     importance[: vocabulary.entries] *= np.sqrt(np.maximum(vocabulary.counts, 1))
@@ -68,6 +71,7 @@ def _importance(model: Embeddings) -> Floats:
 
 
 def _only(model: Embeddings, kept: Mask) -> Embeddings:
+    """Return a model with only the rows for which `kept` is true."""
     old, indices = model.vocabulary, np.flatnonzero(kept)
     entries: Indices = indices[indices < old.entries]
     vocabulary = Vocabulary.of(old.names_of(entries), old.counts[entries], len(entries) - old.labels)

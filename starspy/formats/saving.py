@@ -1,4 +1,4 @@
-"""Writing a model, in our format or for other programs."""
+"""This module writes a model, in starspy's own format or for other programs."""
 
 import os
 
@@ -17,14 +17,15 @@ PROJECTOR_CONFIG = (
 
 
 def model_paths(path: str, tsv: bool) -> list[str]:
-    """The model comes last: by the time `make` sees a fresh one, its .tsv is there."""
+    """Return the files to write. The model comes last, so that its .tsv exists by the time `make` sees it."""
     return [f"{path}.tsv", path] if tsv else [path]
 
 
 def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
+    """Write the model atomically, and its .tsv too if `tsv` is true."""
     model.check_unchanged()
     with replacing(*model_paths(path, tsv)) as outputs:
-        # The model waits for the disk while the .tsv is printed.
+        # Writing the model mostly waits for the disk, so the .tsv is formatted meanwhile.
         binary = Task(lambda: outputs[-1].write_durably(model_file.serialise(model))).start()
         if tsv:
             outputs[0].write_all(vectors.serialise_tsv(model, threads))
@@ -32,7 +33,7 @@ def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
 
 
 def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Embeddings:
-    """Returns what was kept of the model."""
+    """Write a quantized model, pruned to fit any limit in `megabytes`, and return the model that was kept."""
     check_outputs([path], [model.vocabulary.origin])
     model.check_unchanged()
     model = model if megabytes is None else quantized.pruned(model, int(megabytes * 1e6))
@@ -42,7 +43,7 @@ def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Emb
 
 
 def export(model: Embeddings, path: str, format: str | None, threads: int, report: Reporter) -> list[str]:
-    """Returns the files written."""
+    """Write the model in `format`, or else in the one that the path's extension names, and return the paths written."""
     format = format or {".tsv": "tsv", ".vec": "vec", ".npz": "npz"}.get(os.path.splitext(path)[1])
     if format is None:
         raise SettingError(f"the name {path} does not say what to write; give -format")
@@ -70,6 +71,7 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
 
 
 def _projector_paths(folder: str) -> list[str]:
+    """Create the folder if it is missing, and return the paths of the TensorBoard projector's files in it."""
     with explained(OutputError, f"cannot make the folder {folder}"):
         if not os.path.isdir(folder):
             os.mkdir(folder)
@@ -77,7 +79,7 @@ def _projector_paths(folder: str) -> list[str]:
 
 
 def _projector_metadata(model: Embeddings) -> bytes:
-    """With one column, TensorBoard wants no header. It skips blank lines, so a blank name is shown quoted."""
+    """Return the names as one column without a header. Blank ones are quoted, or TensorBoard would skip them."""
     names = [decode(name) for name in model.vocabulary.all_names().as_bytes()]
     shown = [name if name.strip() and "\r" not in name else repr(name) for name in names]
     return "".join([f"{name}\n" for name in shown]).encode("utf-8", "backslashreplace")

@@ -1,4 +1,4 @@
-"""StarSpace's model file: a binary header and dictionary, then the matrices as text."""
+"""This module reads and writes StarSpace's model file: a binary header and dictionary, then the matrices as text."""
 
 import struct
 from collections.abc import Iterator
@@ -25,16 +25,17 @@ HEAD_NAMES = (
     *("dim", "epoch", "min_count", "min_count_label", "max_neg_samples", "neg_search_limit", "ngrams", "bucket"),
     *("train_mode", "share_emb", "use_weight"),
 )
-TAIL = struct.Struct("<4iq")  # the batch size; entries, words, labels and tokens
+TAIL = struct.Struct("<4iq")  # It holds the batch size and the numbers of entries, words, labels and tokens.
 STORED = (*HEAD_NAMES, "weight_sep", "file_format", "similarity", "batch_size")
 
 
 def looks_like(data: Data) -> bool:
+    """Return whether the data starts like a model of any version of StarSpace."""
     return data[:10] == MAGIC[:10]
 
 
 def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
-    """What the file lacks comes from `overrides`."""
+    """Return the model in a StarSpace file. The settings that the file lacks come from `overrides`."""
     if len(data) >= len(MAGIC) and data[: len(MAGIC)] != MAGIC:
         raise ModelError(f"{path} is from another version of StarSpace than {decode(MAGIC[:-1])}; use its .tsv")
     settings = Settings(**{**overrides, **PLAIN})
@@ -65,7 +66,7 @@ def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
 
 
 def read_settings(data: Data, path: str, overrides: Overrides) -> Settings:
-    """Read the header alone."""
+    """Return the settings in the header, without reading the dictionary or the matrices."""
     try:
         return Settings(**{**overrides, **_read_settings(data)[0]})
     except struct.error as error:
@@ -73,6 +74,7 @@ def read_settings(data: Data, path: str, overrides: Overrides) -> Settings:
 
 
 def _read_settings(data: Data) -> tuple[dict[str, Any], int]:
+    """Return the settings at the start of the header, and the offset that follows them."""
     *values, separator = HEAD.unpack_from(data, len(MAGIC))
     stored = dict(zip(HEAD_NAMES, values, strict=True), weight_sep=decode(separator))
     offset = len(MAGIC) + HEAD.size
@@ -84,12 +86,14 @@ def _read_settings(data: Data) -> tuple[dict[str, Any], int]:
 
 
 def _read_matrix(data: Data, offset: int, vocabulary: Vocabulary, dim: int) -> tuple[Floats, int]:
+    """Return the matrix whose text starts at `offset`, and the offset that follows it."""
     opening = b"[%d,%d](" % (vocabulary.rows - bool(vocabulary.buckets), dim)
     if data[offset : offset + len(opening)] != opening:
         raise ValueError("a matrix is missing or has the wrong size")
     offset += len(opening)
     matrix = new_matrix(vocabulary.rows, dim)
-    for rows in (matrix[: vocabulary.entries], matrix[vocabulary.entries + 1 :]):  # around our zero row
+    # The file has no zero row between the entries and the n-grams, so that row is skipped.
+    for rows in (matrix[: vocabulary.entries], matrix[vocabulary.entries + 1 :]):
         for part in slices(len(rows), rows_per_block(dim)):
             offset = parsing.read_bracketed_rows(data, offset, rows[part, :dim])
     if data[offset - 1 : offset] != b")":
@@ -98,17 +102,18 @@ def _read_matrix(data: Data, offset: int, vocabulary: Vocabulary, dim: int) -> t
 
 
 def check_expressible(model: Embeddings) -> None:
+    """Raise if StarSpace could not load this model, or would compute other answers from it."""
     settings, reason = model.settings, None
-    ours = settings.text_rules == "unicode"
+    unicode_rules = settings.text_rules == "unicode"
     if model.encoder_parameters or settings.subwords:
         reason = f"it has no place for {'subword pieces' if settings.subwords else model.encoder.description}"
     elif not settings.cosine and settings.p != Settings.p:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
     elif not settings.cosine and settings.normalize_weights:
         reason = "it has no -normalizeWeights"
-    elif ours and settings.normalize_text:
+    elif unicode_rules and settings.normalize_text:
         reason = "it does not store -normalizeText, and StarSpace lower-cases in another way"
-    elif ours and settings.ngrams > 1 and settings.use_weight:
+    elif unicode_rules and settings.ngrams > 1 and settings.use_weight:
         reason = "StarSpace hashes a token's weight into its n-grams"
     elif max(settings.epoch, model.vocabulary.entries + settings.bucket * (settings.ngrams > 1)) >= 2**31:
         reason = "it has room for 2^31 rows, and needs one for every -bucket"
@@ -117,6 +122,7 @@ def check_expressible(model: Embeddings) -> None:
 
 
 def serialise(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    """Yield the bytes of a model file that StarSpace can load."""
     settings, vocabulary = model.settings, model.vocabulary
     yield MAGIC + HEAD.pack(*(getattr(settings, name) for name in HEAD_NAMES), settings.weight_sep.encode())
     for text in (settings.file_format, settings.similarity):
@@ -130,6 +136,7 @@ def serialise(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
 
 
 def _serialise_matrix(model: Embeddings, matrix: Floats, threads: int) -> Iterator[bytes | memoryview]:
+    """Yield a matrix as text. StarSpace needs a row for every n-gram bucket, so unused ones get zeros."""
     vocabulary, settings = model.vocabulary, model.settings
     total = vocabulary.entries + (settings.bucket if vocabulary.buckets else 0)
 

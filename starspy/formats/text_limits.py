@@ -1,4 +1,4 @@
-"""What a file with one row for each name cannot carry of a model."""
+"""This module warns of what a model loses in a file that has only one row for each name."""
 
 import os
 from contextlib import suppress
@@ -18,7 +18,7 @@ from starspy.system.threads import slices
 
 
 def missing_parts(settings: Settings, both_sides: bool = False) -> str:
-    """Name the parts of such a model that are no entry's row. With `both_sides`, the file has both matrices."""
+    """Name the parts of a model that such a file lacks. With `both_sides`, the file has both matrices."""
     one_row_each = settings.share_emb or (
         settings.train_mode == Mode.INPUT_TO_LABEL and not settings.documents and not settings.train_word
     )
@@ -33,12 +33,13 @@ def missing_parts(settings: Settings, both_sides: bool = False) -> str:
 
 
 def writing_warning(model: Embeddings, path: str, both_sides: bool = False) -> str | None:
+    """Return a warning if the exported file will not answer as the model does."""
     missing = missing_parts(model.settings, both_sides)
     return f"{path} lacks {missing}, so it will not answer as the model does" if missing else None
 
 
 def opening_warning(vectors: Embeddings, path: str) -> str | None:
-    """Compare the vectors of X.tsv or X.vec with a model X beside them, which the user probably meant."""
+    """Return a warning if X.tsv or X.vec differs from a model X beside it, which the user probably meant."""
     stem, ending = os.path.splitext(path)
     if ending.lower() in (".tsv", ".vec") and os.path.isfile(stem):
         with suppress(StarspyError):
@@ -48,6 +49,7 @@ def opening_warning(vectors: Embeddings, path: str) -> str | None:
 
 
 def _difference(vectors: Embeddings, path: str) -> str | None:
+    """Describe how the vectors differ from the model at `path`, or return None if no difference is found."""
     data, model = map_file(path, unpack=False), None
     if container.looks_like(data):
         settings = (model := model_file.read(container.parse(data, path), path)).settings
@@ -69,6 +71,7 @@ def _difference(vectors: Embeddings, path: str) -> str | None:
 
 
 def _same_rows(vectors: Embeddings, model: Embeddings) -> bool:
+    """Return whether the vectors equal the model's trained rows, up to the rounding of printed numbers."""
     if vectors.settings.dim != model.settings.dim or vectors.vocabulary.entries != model.vocabulary.entries:
         return False
     parts = slices(model.vocabulary.entries, rows_per_block(model.settings.dim))

@@ -1,4 +1,4 @@
-"""A name and its numbers on each line: StarSpace's .tsv, and word2vec's .vec, which has a header."""
+"""This module reads and writes text vectors: StarSpace's .tsv, and word2vec's .vec, which adds a header line."""
 
 import re
 from collections.abc import Iterator
@@ -24,12 +24,12 @@ from starspy.text.vocabulary import Vocabulary
 STORED = ("dim",)
 _SPACE = rb"(?:[ \t]|\xc2\xa0)"
 _HEADER = rb"(?:\xef\xbb\xbf)?(?:%s|\s)*(\d{1,18})%s+(\d{1,9})%s*[\r\n]" % (_SPACE, _SPACE, _SPACE)
-# A line that starts so has a blank name or is indented, so it does not tell the dimension.
+# Such a line has a blank name or is indented, so it does not tell the dimension.
 _UNCLEAR_LINES = re.compile(rb"(?:(?:\xef\xbb\xbf|\xc2\xa0|\r)*+(?: [^\n]*+)?\n){0,16}")
 
 
 def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
-    """The file gives the dimension; all other settings come from `overrides`."""
+    """Return the model in a file of vectors. The file gives the dimension, and `overrides` gives all other settings."""
     if (zero := data.find(b"\0", 0)) >= 0:
         raise ModelError(f"{_where(data, path, zero)}: {ZERO_BYTES}")
     header = None if ".tsv" in path.lower()[-8:] else re.match(_HEADER, data)
@@ -58,19 +58,22 @@ def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
     if len(matrix) > 2 and all(re.fullmatch(rb"|-?\d\.\d{3,}(e-\d+)?", name) for name in text.split(b"\n", 9)[:-1]):
         raise ModelError(f"{path} has numbers but no names; each line should start with one")
-    return _model_of(_without_marks(text), matrix, Settings(**{**overrides, **PLAIN, "dim": dim}), path)
+    return _model_of(_without_byte_order_marks(text), matrix, Settings(**{**overrides, **PLAIN, "dim": dim}), path)
 
 
 def _where(data: Data, path: str, offset: int) -> str:
+    """Name the file and the line of a byte offset, for an error message."""
     return f"{path}, line {count_lines(memoryview(data)[:offset]) + 1}"
 
 
 def _dimension(data: Data) -> int:
+    """Infer the dimension from the first line that clearly starts with a name."""
     unclear = _UNCLEAR_LINES.match(data)
     return (unclear and _width_at(data, unclear.end())) or _width_at(data, 0)
 
 
 def _width_at(data: Data, offset: int) -> int:
+    """Count the numbers on the line at `offset`, by parsing it into a row that has room for none."""
     try:
         parsing.read_named_rows(data, offset, np.empty((1, 0), np.float32))
     except parsing.RowError as error:
@@ -81,6 +84,7 @@ def _width_at(data: Data, offset: int) -> int:
 
 
 def _read_rows(data: Data, offset: int, dim: int) -> tuple[bytes, Floats]:
+    """Return the names, each followed by a line feed, and the matrix of their vectors."""
     room = min(count_lines(data), len(data) // (2 * dim)) + 1
     matrix, texts, rows = new_matrix(room, dim), [], 0
     for part in slices(room, rows_per_block(dim)):
@@ -90,19 +94,20 @@ def _read_rows(data: Data, offset: int, dim: int) -> tuple[bytes, Floats]:
     return b"".join(texts), matrix[:rows]
 
 
-def _without_marks(text: bytes) -> bytes:
-    """A byte-order mark before a name is an editor's, unless the rest is blank or is another name."""
+def _without_byte_order_marks(text: bytes) -> bytes:
+    """Remove byte-order marks that an editor put before names, unless that leaves a blank or a duplicate name."""
     if BYTE_ORDER_MARK not in text:
         return text
     names = text.split(b"\n")
     taken = set(names)
-    for place, name in enumerate(names):
+    for index, name in enumerate(names):
         if (rest := name.removeprefix(BYTE_ORDER_MARK)) not in taken and decode(rest).strip():
-            names[place] = rest
+            names[index] = rest
     return b"\n".join(names)
 
 
 def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Embeddings:
+    """Build a model from names and vectors. It infers the text rules, and moves the labels after the words."""
     written = text
     if _from_starspace(text, settings):
         settings = replace(settings, text_rules="starspace")
@@ -124,8 +129,8 @@ def _model_of(text: bytes, matrix: Floats, settings: Settings, path: str) -> Emb
 
 
 def _from_starspace(text: bytes, settings: Settings) -> bool:
-    """Whether the names could not have come from our cleaning: some would merge, or are not in lower case."""
-    if settings.normalize_text and not settings.label:  # We would clean no token, and StarSpace every one.
+    """Return whether the names need StarSpace's text rules, because starspy's would merge or change some."""
+    if settings.normalize_text and not settings.label:  # starspy would clean no token, and StarSpace every one.
         return clean(text, replace(settings, text_rules="starspace")) == text
     if text.isascii():
         return False
@@ -135,15 +140,18 @@ def _from_starspace(text: bytes, settings: Settings) -> bool:
 
 
 def serialise_tsv(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    """Yield a line for each entry, with tabs between its name and its numbers."""
     return _lines(model, b"\t", threads)
 
 
 def serialise_vec(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    """Yield word2vec's header, and then a line for each entry with spaces between its fields."""
     yield b"%d %d\n" % (model.vocabulary.entries, model.settings.dim)
     yield from _lines(model, b" ", threads)
 
 
 def serialise_numbers(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
+    """Yield each entry's numbers without its name, as the TensorBoard projector reads them."""
     return _lines(model, b"\t", threads, named=False)
 
 
