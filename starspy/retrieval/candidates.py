@@ -1,4 +1,4 @@
-"""What a query is ranked against: entries of the dictionary, or the documents of a file."""
+"""A query is ranked against candidates, which are entries of the vocabulary or the documents of a file."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -23,18 +23,21 @@ from starspy.text.spill import SpillBags
 
 
 class Candidates(ABC):
+    """A set of candidates has a vector, a bag and a name for each of them."""
+
     model: Embeddings
     vectors: Floats
-    unnormalised = False  # the vectors are still to be divided by their lengths
+    unnormalised = False  # If true, the vectors still have to be divided by their norms.
     line_numbers: Indices | None = None
 
     @cached_property
     def scales(self) -> Floats | None:
+        """Return the inverse norm of each vector, or None if the vectors need no scaling."""
         return rows.inverse_lengths(self.vectors, self.model.settings.dim) if self.unnormalised else None
 
     @cached_property
     def indexes(self) -> dict[tuple[str, int], Any]:
-        """Those that have been opened for these candidates."""
+        """Return the cache of indexes that are open for these candidates, by path and effort."""
         return {}
 
     def __len__(self) -> int:
@@ -42,22 +45,29 @@ class Candidates(ABC):
 
     @property
     @abstractmethod
-    def bags(self) -> Bags: ...
+    def bags(self) -> Bags:
+        """Return the bag of each candidate."""
 
     @abstractmethod
-    def names_of(self, indices: Indices) -> Names: ...
+    def names_of(self, indices: Indices) -> Names:
+        """Return the names under which these candidates are shown."""
 
     @cached_property
     def duplicates(self) -> Duplicates:
+        """Return the candidates grouped by equal bags."""
         return Duplicates.of(self.bags.keys())
 
     def __getstate__(self) -> dict[str, Any]:
-        """An open index cannot be pickled, and is opened again when it is needed."""
+        """Leave out the open indexes, which cannot be pickled and are opened again when needed."""
         return {name: value for name, value in vars(self).items() if name != "indexes"}
 
 
 class Entries(Candidates):
-    """Words or labels: their "left" or "right" rows, or for each the row that was "trained"."""
+    """These candidates are a model's own entries.
+
+    `among` is "words", "labels" or "all". `side` is "left", "right", or "trained" for whichever of an entry's rows was
+    trained.
+    """
 
     def __init__(self, model: Embeddings, side: str, among: str) -> None:
         self._vocabulary = vocabulary = model.vocabulary
@@ -81,7 +91,7 @@ class Entries(Candidates):
 
 
 class Listed(Candidates):
-    """Bags, embedded as right sides."""
+    """These candidates are given as bags, and are embedded as right sides."""
 
     def __init__(self, model: Embeddings, bags: Bags, threads: int = 1) -> None:
         self.model, self._bags, self.vectors = model, bags, new_matrix(len(bags), model.settings.dim)
@@ -102,7 +112,7 @@ class Listed(Candidates):
 
 
 class Documents(Listed):
-    """The lines of a file, but for blank ones. They are named as they were written."""
+    """These candidates are the non-blank lines of a file. Each is named by its text as written."""
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
         def read(block: Block) -> tuple[Bags, bytes, Indices]:
@@ -128,7 +138,7 @@ class Documents(Listed):
 
 
 def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candidates:
-    """The candidates of `predict` and `test`."""
+    """Return the candidates of `predict` and `test`: the documents of `basedoc`, or else the labels."""
     if basedoc:
         return Documents(model, basedoc, threads)
     if model.settings.documents:
@@ -137,7 +147,7 @@ def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candi
 
 
 def neighbours_for(model: Embeddings, among: str) -> Candidates:
-    """The candidates of `nearest`."""
+    """Return the candidates of `nearest`, which must lie in the same space as the vectors of texts."""
     if model.encoder.sums_rows:
         return Entries(model, "trained", among)
     if among == "words":

@@ -1,4 +1,4 @@
-"""Candidates that are the same bag, and the sets of them that a query must not be shown."""
+"""This module groups the candidates that are the same bag, and records which are excluded for each query."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,15 @@ from starspy.system.arrays import Bits, Indices, Keys
 
 
 class Duplicates(NamedTuple):
-    """The candidates in groups of equal bags. Pairs of a query and a group are few, however much repeats."""
+    """This groups the candidates by equal bags, so that one pair of a query and a group covers all copies."""
 
-    keys: Keys  # by group, sorted
-    starts: Indices  # where each group starts in `members`
+    keys: Keys  # Each group has one key, and the keys are sorted.
+    starts: Indices  # Each group starts at this offset in `members`.
     members: Indices
 
     @staticmethod
     def of(keys: Keys) -> "Duplicates":
+        """Group the candidates, given the key of each one's bag."""
         members = np.argsort(keys)
         keys = keys[members]
         starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
@@ -36,13 +37,14 @@ class Duplicates(NamedTuple):
 
 
 class Hidden:
-    """For each query of a block, a bit for each candidate that it must not be shown."""
+    """This bit matrix marks, for each query of a block, the candidates that are excluded from its results."""
 
     def __init__(self, duplicates: Duplicates, queries: int) -> None:
         self._duplicates = duplicates
         self.bits: Bits = np.zeros((queries, -(-len(duplicates.members) // 32)), np.uint32)
 
     def add_bags(self, bags: QueryKeys) -> None:
+        """Hide from each query all candidates that equal one of its bags."""
         found, groups = self._duplicates.find(bags.keys)
         firsts = np.arange(len(groups))
         self.add_groups(np.column_stack([bags.query_ids[found], firsts, firsts + 1]), groups)
@@ -52,8 +54,10 @@ class Hidden:
         ranking.hide(self.bits, spans, groups, self._duplicates.starts, self._duplicates.members)
 
     def counts(self) -> Indices:
+        """Return how many candidates are hidden from each query."""
         counts: Indices = np.bitwise_count(self.bits).sum(axis=1, dtype=np.int64)
         return counts
 
     def holds(self, queries: Indices, indices: Indices) -> np.ndarray:
+        """Return whether candidate indices[i] is hidden from query queries[i]."""
         return (self.bits[queries, indices // 32] >> indices % 32 & 1).astype(bool)

@@ -1,4 +1,4 @@
-"""An approximate index over a model's entries, or over documents: HNSW graphs, by USearch, in one file."""
+"""An approximate index holds USearch's HNSW graphs over a model's entries, or over documents, in one file."""
 
 import os
 import zlib
@@ -28,12 +28,14 @@ from starspy.text.sources import Input
 
 CONNECTIVITY = 24
 BUILD_EFFORT = 128
-BUILD_STEP = 2000  # rows in one call of USearch, which an interrupted program waits for at its exit
-SEARCH_STEP = 1 << 15  # likewise, queries times the candidates kept for each
-SERIAL_ROWS = 10_000  # threads that insert into a small graph at once leave some rows unreachable
+# An interrupted program waits for the current USearch call before it exits, so each call is kept short.
+BUILD_STEP = 2000  # One call adds this many rows.
+SEARCH_STEP = 1 << 15  # This limits one call's queries times the candidates kept for each.
+SERIAL_ROWS = 10_000  # Threads that insert into a small graph at once leave some rows unreachable.
 
 
 def library() -> Any:
+    """Import USearch, or raise an error that names the extra to install."""
     return require("usearch.index", "index", "an approximate index")
 
 
@@ -50,27 +52,28 @@ def _new_graph(model: Embeddings) -> Any:
 
 @cache
 def _executor(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a fork keeps no threads. It starts only as many as are busy at once."""
-    return ThreadPoolExecutor(1024)
+    """Return this process's thread pool. A forked process needs its own, because a fork keeps no threads."""
+    return ThreadPoolExecutor(1024)  # It starts only as many threads as are busy at once.
 
 
 def _interruptibly(call: Callable[[], Any]) -> Any:
-    """On the main thread, USearch turns what a signal handler raises into a RuntimeError.
+    """Run a USearch call on a pool thread, so that the caller can be interrupted cleanly.
 
-    On a daemon thread, it aborts a program that exits. An executor's thread is neither.
+    On the main thread, USearch turns a signal handler's exception into a RuntimeError. On a daemon thread, it aborts
+    the program at exit.
     """
     return _executor(os.getpid()).submit(call).result()
 
 
 def _graphs_for(candidates: Candidates) -> dict[str, slice]:
-    """The name of each graph that holds some of the candidates, and which those are."""
+    """Return the name of each graph that these candidates need, with the range of candidates that it holds."""
     if not isinstance(candidates, Entries):
         return {"documents": slice(0, len(candidates))}
     model, words = candidates.model, candidates.words
     first = model.vocabulary.words
 
     def side_of(entries: slice) -> str:
-        """Graphs over the same rows have the same name, so that they are built once."""
+        """Name the matrix that holds these entries, so that graphs over the same rows are built only once."""
         if model.left is model.right:
             return "left"
         return "right" if candidates.side == "right" else model.trained_side(entries)
@@ -88,12 +91,12 @@ def _documents_checksum(candidates: Candidates | None) -> int | None:
 
 
 def _identity(model: Embeddings) -> list[object]:
-    """For a file of vectors, the flags decide the similarity and which rows are labels."""
+    """Return what ties an index to its model. The checksum is not enough, since flags change how a .tsv is read."""
     return [model_file.checksum(model), model.settings.similarity, model.vocabulary.words]
 
 
 def build_index(model: Embeddings, path: str, options: Options, report: Reporter) -> None:
-    """Without -basedoc, it serves `nearest`, and `predict` among the labels."""
+    """Write an index of the -basedoc documents, or else of the entries that `nearest` and `predict` search."""
     library()
     threads = thread_count(options.thread)
     basedoc = None if options.basedoc is None else Input(options.basedoc, name="the given basedoc")
@@ -114,24 +117,25 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
 
 
 def _build(model: Embeddings, name: str, vectors: Floats, threads: int) -> dict[str, Any]:
-    """The arrays of one graph, and of its groups if it has any."""
+    """Return the arrays of one graph, and those of its near-duplicate groups if it has any."""
     graph, groups = _new_graph(model), NearDuplicates.of(vectors, model.settings.dim, model.settings.cosine)
     keys = groups.representatives(len(vectors))
     for part in slices(len(keys), BUILD_STEP):
-        some = vectors[keys[part], : model.settings.dim]
-        _interruptibly(partial(graph.add, keys[part], some, threads=1 if part.start < SERIAL_ROWS else threads))
+        batch = vectors[keys[part], : model.settings.dim]
+        _interruptibly(partial(graph.add, keys[part], batch, threads=1 if part.start < SERIAL_ROWS else threads))
     arrays = {f"{name}.{field}": array for field, array in groups._asdict().items()}
     stored = len(groups.members) or len(groups.zero)
     return {name: np.frombuffer(graph.save(), np.uint8), **(arrays if stored else {})}
 
 
 class Graph:
-    """One graph and its groups, over a part of the candidates. They propose; the scores are computed exactly."""
+    """One HNSW graph covers a range of the candidates. It proposes matches, which are then scored exactly."""
 
     def __init__(
         self, contents: container.Contents, name: str, candidates: Candidates, part: slice, effort: int
     ) -> None:
-        self._contents = contents  # USearch reads it in place, also in a search that outlasts an interrupted caller
+        # USearch reads the file in place, even in a search that outlasts an interrupted caller.
+        self._contents = contents
         self._graph = _new_graph(candidates.model)
         self._graph.view(contents.arrays[name].data)
         self._graph.expansion_search = self._effort = effort
@@ -148,24 +152,24 @@ class Graph:
         return self._groups.representatives(len(self._vectors))
 
     def best(self, queries: Floats, wanted: int) -> tuple[Indices, Floats]:
-        """For each query, that many indices among all candidates, and their scores; -1 where there are no more."""
+        """Return the indices, among all candidates, and the scores of each query's best matches, padded with -1."""
         indices = self._propose(queries, wanted)
         found, scores = indices >= 0, np.full(indices.shape, -np.inf, np.float32)
         scores[found] = self._score(queries, np.nonzero(found)[0], indices[found])
         best_indices, best_scores = _best(indices, scores, wanted)
         if len(self._leaders):
             groups = np.minimum(np.searchsorted(self._leaders, indices), len(self._leaders) - 1)
-            # No member's score passes that of the first by more than the query's length times the group's radius.
+            # No member's score exceeds its leader's by more than the query's norm times the group's radius.
             slack = np.linalg.norm(queries, axis=1, keepdims=True) * self._groups.radii[groups]
             ceilings = np.where(self._leaders[groups] == indices, scores + slack, np.nan)
-            for at in np.flatnonzero((ceilings >= best_scores[:, -1:]).any(axis=1)):
-                self._expand(queries[at : at + 1], groups[at], ceilings[at], best_indices[at], best_scores[at])
-        tied = ~queries.any(axis=1)  # a query of zeros scores all alike, and ties go to the first
+            for row in np.flatnonzero((ceilings >= best_scores[:, -1:]).any(axis=1)):
+                self._expand(queries[row : row + 1], groups[row], ceilings[row], best_indices[row], best_scores[row])
+        tied = ~queries.any(axis=1)  # A zero query scores all candidates alike, and ties go to the first.
         best_indices[tied], best_scores[tied] = np.arange(best_indices.shape[1]), 0
         return np.where(best_indices >= 0, best_indices + self._first, -1), best_scores
 
     def _expand(self, query: Floats, groups: Indices, ceilings: Floats, indices: Indices, scores: Floats) -> None:
-        """Merge into one query's best indices and scores the other members of each group that could reach them."""
+        """Update one query's best matches in place with the other members of each group that could beat them."""
         members, starts, radii, _ = self._groups
         order = np.argsort(-ceilings)
         # The batches double, so that the scores found in one rule out most groups of the next.
@@ -174,7 +178,7 @@ class Graph:
             if not len(chosen):
                 return
             sizes = starts[chosen + 1] - starts[chosen] - 1
-            sizes = np.where(radii[chosen] == 0, np.minimum(sizes, len(indices)), sizes)  # ties go to the first
+            sizes = np.where(radii[chosen] == 0, np.minimum(sizes, len(indices)), sizes)  # Ties go to the first.
             others = members[spread(starts[chosen] + 1, sizes)]
             for part in slices(len(others), rows_per_block(self._settings.dim)):
                 new = self._score(query, np.zeros_like(others[part]), others[part])
@@ -187,14 +191,14 @@ class Graph:
         return self._scorer.score(queries, query_ids, indices + self._first)
 
     def _propose(self, queries: Floats, wanted: int) -> Indices:
-        """More than are wanted, since the graph's own scores are coarse."""
+        """Return more candidates than are wanted for each query, because the graph's own scores are coarse."""
         count = wanted + max(wanted, self._effort // 4)
-        if count >= len(self._graph):  # a search could only miss some
+        if count >= len(self._graph):  # Every row is wanted, and a search could only miss some.
             indices = np.full((len(queries), min(count, len(self._vectors))), -1, np.int64)
             indices[:, : len(self._graph)] = self._representatives
             return indices
-        some = np.ascontiguousarray(queries[:, : self._settings.dim])
-        matches = _interruptibly(lambda: self._graph.search(some, count, threads=1))
+        unpadded = np.ascontiguousarray(queries[:, : self._settings.dim])
+        matches = _interruptibly(lambda: self._graph.search(unpadded, count, threads=1))
         keys = np.atleast_2d(matches.keys).astype(np.int64)
         counts = matches.counts if len(queries) > 1 else [keys.shape[1]]
         valid = np.arange(keys.shape[1]) < np.array(counts)[:, None]
@@ -205,12 +209,13 @@ class Graph:
 
 
 def _best(indices: Indices, scores: Floats, k: int) -> tuple[Indices, Floats]:
+    """Return the k best indices and their scores. A tie goes to the lower index."""
     order = np.lexsort((indices, -scores))[..., :k]
     return np.take_along_axis(indices, order, -1), np.take_along_axis(scores, order, -1)
 
 
 class Index:
-    """The graphs for one set of candidates."""
+    """An open index searches all the graphs for one set of candidates, and merges their results."""
 
     def __init__(self, path: str, candidates: Candidates, effort: int) -> None:
         library()
@@ -220,26 +225,27 @@ class Index:
         self._total, self._effort = len(candidates), effort
 
     def search(self, queries: Floats, k: int, hidden: Hidden | None) -> tuple[Indices, Floats]:
-        """The indices and scores of the k best, as `rank` has them."""
+        """Return the indices and scores of each query's k best candidates, in the form that `Scorer.rank` uses."""
         self._contents.check_unchanged()
         k = min(k, self._total)
         best_indices, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
         wanted = k + (hidden.counts() if hidden else np.zeros(len(queries), np.int64))
-        # Queries with like needs go together, so that one that hides many candidates does not slow the rest.
+        # Queries are batched by how many results they need, so that one with many hidden ones does not slow the rest.
         order = np.argsort(-wanted, kind="stable")
         while len(order):
             most = int(wanted[order[0]])
-            some, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
-            found = [graph.best(queries[some], most) for graph in self._graphs]
+            batch, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
+            found = [graph.best(queries[batch], most) for graph in self._graphs]
             indices, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
             if hidden:
-                unwanted = hidden.holds(some[:, None], indices)
+                unwanted = hidden.holds(batch[:, None], indices)
                 indices[unwanted], scores[unwanted] = -1, -np.inf
-            best_indices[some], best_scores[some] = _best(indices, scores, k)
+            best_indices[batch], best_scores[batch] = _best(indices, scores, k)
         return best_indices, best_scores
 
 
 def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Contents:
+    """Open an index file, and check that it is intact and was built for this model and these candidates."""
     contents = open_container(path, "index")
     if contents is None:
         raise ModelError(f"{path} is no index; make one with starspy index")
@@ -254,6 +260,6 @@ def _open(path: str, model: Embeddings, candidates: Candidates) -> container.Con
         raise ModelError(f"{path} was built for {what}, or build it again")
     if _graphs_for(candidates).keys() - contents.arrays.keys():
         raise ModelError(f"{path} lacks the rows that this search needs; build it again with starspy index")
-    if not contents.intact():  # USearch follows the links in it unchecked
+    if not contents.intact():  # USearch follows the stored links without checking them.
         raise ModelError(f"{path} is damaged; build it again with starspy index")
     return contents

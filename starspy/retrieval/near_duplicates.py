@@ -1,4 +1,4 @@
-"""Grouping vectors that lie so close that an HNSW graph could not tell them apart."""
+"""This module groups vectors that lie so close together that an HNSW graph could not tell them apart."""
 
 from typing import NamedTuple
 
@@ -8,21 +8,22 @@ from starspy._native import rows
 from starspy.system.arrays import Floats, Indices, Keys, rows_per_block
 from starspy.system.threads import slices
 
-NEAR = 0.3  # rows whose distance is below this share of their length are grouped, given 100 dimensions or more
-HASH_BITS = (64, 32, 32, 24, 24, 16, 16, 16, 12, 12)  # of each round of grouping
-ROUNDING = 1e-4  # more than the error of a score, relative to the lengths of its vectors
+NEAR = 0.3  # With 100 dimensions or more, rows are grouped if their distance is below this share of their norm.
+HASH_BITS = (64, 32, 32, 24, 24, 16, 16, 16, 12, 12)  # Each round of grouping hashes this many bits.
+ROUNDING = 1e-4  # This exceeds the rounding error of a score, relative to the norms of its vectors.
 
 
 class NearDuplicates(NamedTuple):
-    """Rows so close that they would fill each other's links in a graph, which holds only the first of each group."""
+    """Near duplicates would use up each other's links in a graph, so it holds only each group's first row."""
 
-    members: Indices  # group after group, each in order
+    members: Indices  # The groups follow one another, and each is sorted.
     starts: Indices
-    radii: Floats  # how far the members lie from the first, at most
-    zero: Indices  # the first row of zeros, if any; no link leads to it, so it is always proposed
+    radii: Floats  # No member lies farther than this from its group's first row.
+    zero: Indices  # No link leads to a row of zeros, so the first one, if any, is always proposed.
 
     @classmethod
     def of(cls, vectors: Floats, dim: int, cosine: bool) -> "NearDuplicates":
+        """Find the groups by several rounds of locality-sensitive hashing."""
         lengths = np.sqrt(rows.squared_lengths(vectors, dim))
         scales = rows.inverse_lengths(vectors, dim) if cosine else np.ones_like(lengths)
 
@@ -37,20 +38,20 @@ class NearDuplicates(NamedTuple):
         # In fewer dimensions the graph's rounding matters less, and rows that are unrelated lie closer.
         sizes, reach = lengths * scales, NEAR * min(1, dim / 100) ** 0.5
         indices = np.arange(len(vectors))
-        leaders, left = indices.copy(), indices
-        # In each round, the rows with the same hash are compared with one of them, and follow it if they are near.
+        leaders, remaining = indices.copy(), indices
+        # In each round, the rows with the same hash are compared with one of them, and join its group if near.
         for bits in HASH_BITS:
-            left = random.permutation(left)
-            hashes = signs[left] & np.uint64(sum(1 << int(bit) for bit in random.permutation(64)[:bits]))
-            bands = np.floor(np.log(sizes[left] + 1e-30) / (2 * reach) + random.random())
+            remaining = random.permutation(remaining)
+            hashes = signs[remaining] & np.uint64(sum(1 << int(bit) for bit in random.permutation(64)[:bits]))
+            bands = np.floor(np.log(sizes[remaining] + 1e-30) / (2 * reach) + random.random())
             hashes += bands.astype(np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
             _, firsts, buckets = np.unique(hashes, return_index=True, return_inverse=True)
-            others = left[firsts[buckets]]
-            some, others = left[left != others], others[left != others]
+            others = remaining[firsts[buckets]]
+            some, others = remaining[remaining != others], others[remaining != others]
             near = distances(some, others) <= reach * sizes[others]
             leaders[some[near]] = others[near]
             leaders = leaders[leaders]
-            left = np.flatnonzero(leaders == indices)
+            remaining = np.flatnonzero(leaders == indices)
         _, firsts, groups, counts = np.unique(leaders, return_index=True, return_inverse=True, return_counts=True)
         members = np.flatnonzero(counts[groups] > 1)
         members = members[np.argsort(firsts[groups[members]], kind="stable")]
@@ -61,7 +62,7 @@ class NearDuplicates(NamedTuple):
         return cls(members, np.append(starts, len(members)), radii, np.flatnonzero(lengths == 0)[:1])
 
     def representatives(self, total: int) -> Indices:
-        """The first of each group, and the rows that are in none."""
+        """Return the rows that the graph holds: the first of each group, and those in no group."""
         kept = np.ones(total, bool)
         kept[self.members] = False
         kept[self.members[self.starts[:-1]]] = True
@@ -69,7 +70,7 @@ class NearDuplicates(NamedTuple):
 
 
 def _signs(vectors: Floats, dim: int) -> Keys:
-    """On which side of 64 random planes each row lies. Near rows agree on most."""
+    """Return a bit for the side of each of 64 random hyperplanes on which a row lies. Close rows share most bits."""
     planes = np.random.default_rng(1).standard_normal((dim, 64), np.float32)
     parts = slices(len(vectors), rows_per_block(dim))
     return np.concatenate([np.packbits(vectors[part, :dim] @ planes > 0) for part in parts]).view(np.uint64)

@@ -1,4 +1,4 @@
-"""Lines of queries to vectors: which of a line's tokens count, and on which side."""
+"""This module turns query lines into vectors. It decides which of a line's tokens count, and on which side."""
 
 import threading
 from typing import Literal, NamedTuple
@@ -15,23 +15,25 @@ from starspy.text.corpus import Bags, Corpus
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block
 
-# "input" is what `predict` asks with. "lhs" is the same, but that a line of labels alone counts too.
+# "input" is what `predict` asks with. "lhs" is the same, except that a line of labels alone counts too.
 # "rhs" is the whole line as a label, and "line" the whole line as an input, as StarSpace's programs have it.
 Role = Literal["input", "lhs", "rhs", "line"]
 
 
 class Queries(NamedTuple):
+    """These are the encoded lines of one block and their vectors."""
+
     corpus: Corpus
-    vectors: Floats  # a padded row for each line
-    known: Mask  # by line: it has a token that the model knows
+    vectors: Floats  # Each line has a padded row.
+    known: Mask  # This is true for each line that has a token that the model knows.
 
 
 class QueryEncoder:
-    """Embeds blocks of lines, on any number of threads, and counts the lines that get a zero vector."""
+    """This embeds blocks of lines, on any number of threads, and counts the lines that get a zero vector."""
 
     def __init__(self, model: Embeddings, role: Role) -> None:
         self.model, self._role = model, role
-        self._unknown, self._counting = LineCount(), threading.Lock()
+        self._unknown, self._lock = LineCount(), threading.Lock()
 
     def __call__(self, block: Block) -> Queries:
         model, encoded = self.model, self.model.encode(block)
@@ -40,10 +42,10 @@ class QueryEncoder:
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
         if not known.all():
-            tally = LineCount()
-            tally.add(block, ~known & (encoded.statuses != BLANK))
-            with self._counting:
-                self._unknown.absorb(tally)
+            unknown = LineCount()
+            unknown.add(block, ~known & (encoded.statuses != BLANK))
+            with self._lock:
+                self._unknown.absorb(unknown)
         return Queries(encoded.corpus, vectors, known)
 
     def vectors(self, block: Block) -> Floats:
@@ -53,6 +55,7 @@ class QueryEncoder:
         return vectors
 
     def warning(self) -> str | None:
+        """Return a warning about the lines so far that had no known token, if there were any."""
         if not (unknown := self._unknown).count:
             return None
         return (
@@ -61,7 +64,7 @@ class QueryEncoder:
         )
 
     def _bags(self, encoded: Encoded) -> Bags:
-        """A mode 0 line's labels are its answer, so they must not leak into its vector."""
+        """Return the bag to embed for each line. A mode 0 line's labels are its answer, so most roles omit them."""
         corpus, settings = encoded.corpus, self.model.settings
         if (
             settings.train_mode != Mode.INPUT_TO_LABEL
@@ -76,7 +79,7 @@ class QueryEncoder:
         return corpus.merged(kept)
 
     def _right_only(self, bags: Bags) -> Mask:
-        """Return which bags have entries, and only such whose left rows were never trained."""
+        """Return which bags have entries, and only entries whose left rows were never trained."""
         mask = self.model.right_only
         assert mask is not None
         is_entry = bags.ids < len(mask)

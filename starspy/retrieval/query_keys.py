@@ -1,4 +1,4 @@
-"""Sets of bags that belong to queries: their answers, or what they must not be shown."""
+"""This module holds sets of bags that belong to queries, such as their answers or their excluded candidates."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from starspy.text.corpus import Bags, Corpus
 
 
 class QueryKeys(NamedTuple):
-    """Bags, by their keys, each of which belongs to a query."""
+    """Each pair of a query id and a key says that the bag with that key belongs to that query."""
 
     query_ids: Indices
     keys: Keys
@@ -18,18 +18,19 @@ class QueryKeys(NamedTuple):
         return QueryKeys(np.concatenate([self.query_ids, other.query_ids]), np.concatenate([self.keys, other.keys]))
 
     def repeats(self) -> Mask:
-        """Which are the same as an earlier one."""
+        """Return which pairs equal an earlier pair."""
         order = np.lexsort((self.keys, self.query_ids))
         query_ids, keys, result = self.query_ids[order], self.keys[order], np.zeros(len(order), bool)
         result[order[1:]] = (query_ids[1:] == query_ids[:-1]) & (keys[1:] == keys[:-1])
         return result
 
     def among(self, others: "QueryKeys") -> Mask:
+        """Return which pairs occur in `others`, or repeat an earlier pair of this set."""
         return (others | self).repeats()[len(others.keys) :]
 
 
 def own_parts(corpus: Corpus, kept: Mask | None = None) -> QueryKeys:
-    """What -excludeLHS hides: each token and each bag of a query, and the query as a whole."""
+    """Return what -excludeLHS hides: each token and each bag of a query, and the query as a whole."""
     kept = np.ones(len(corpus.bags), bool) if kept is None else kept
     whole = corpus.merged(kept)
     return (

@@ -1,6 +1,6 @@
-"""The score of a candidate for a query. Tests, queries, the index and validation all take it from here.
+"""This module defines the score of a candidate for a query, which tests, queries, the index and validation share.
 
-A score is the dot product of the two vectors. Both ways of asking compute it to the same bits, so that ties are exact.
+A score is the dot product of the two vectors. `rank` and `score` compute it to the same bits, so that ties are exact.
 """
 
 from typing import NamedTuple
@@ -15,16 +15,16 @@ from starspy.system.threads import slices
 
 
 class Ranked(NamedTuple):
-    """The outcome of scoring some queries against all candidates."""
+    """This is the result of scoring some queries against all candidates."""
 
-    indices: Indices  # query by K, best first; -1 where there are no more
+    indices: Indices  # Each query has a row of K, best first and padded with -1.
     scores: Floats
-    rivals: Ids  # by query: how many candidates reach its target
-    log_totals: Doubles  # by query: the log of the softmax's denominator
+    rivals: Ids  # This many candidates score at least as much as each query's target.
+    log_totals: Doubles  # Each query has the log of its softmax denominator.
 
 
 class Scorer:
-    """Scores the vectors of queries against one set of candidates."""
+    """A scorer scores the vectors of queries against one set of candidates."""
 
     def __init__(self, candidates: Candidates) -> None:
         self.candidates, self._dim = candidates, candidates.model.settings.dim
@@ -32,7 +32,7 @@ class Scorer:
     def rank(
         self, queries: Floats, k: int, hidden: Hidden | None = None, targets: Floats | None = None, gain: float = 0
     ) -> Ranked:
-        """Return each query's k best candidates, but for the hidden ones.
+        """Return each query's k best candidates, leaving out the hidden ones.
 
         With `targets`, also count the candidates that score as much or more. With a `gain`, also sum exp(gain * score).
         """
@@ -51,5 +51,5 @@ class Scorer:
         return scores
 
     def score_vectors(self, queries: Floats, query_ids: Indices, vectors: Floats) -> Floats:
-        """Return the score of vectors[i], which need be no candidate, for query query_ids[i]."""
+        """Return the score of vectors[i], which need not be a candidate, for query query_ids[i]."""
         return ranking.score_pairs(queries, np.ascontiguousarray(query_ids), vectors, self._dim)

@@ -1,4 +1,4 @@
-"""Queries: the vectors of a block of lines, or their best matches among some candidates."""
+"""This module finds the best candidates for each line of a block, exactly or through an index."""
 
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -18,13 +18,13 @@ from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, st
 from starspy.text.lines import Block
 
 Item = TypeVar("Item")
-BLOCK_WORK = 1 << 32  # multiplications: a few hundredths of a second
+BLOCK_WORK = 1 << 32  # This many multiplications take a few hundredths of a second.
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
 
 
 class Matches(NamedTuple):
-    """The matches of each line of a block, one line after the other."""
+    """These are the matches of a block's lines, line after line. `counts` says how many each line has."""
 
     counts: Indices
     indices: Indices
@@ -36,14 +36,14 @@ class Matches(NamedTuple):
 
 
 def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
-    """Few enough that threads share the work and memory stays bounded, and enough to fill the panels."""
+    """Return a block size that keeps the matrix products efficient, the threads busy and memory bounded."""
     rows_read = candidates + TYPICAL_WORDS * encoder_for(settings).parameter_rows
     by_work = max(128, BLOCK_WORK // (rows_read * row_width(settings.dim)))
     return max(1, min(by_work, BLOCK_MATCHES // min(k, candidates), rows_per_block(settings.dim)))
 
 
 class Search:
-    """The best candidates for each line, as `nearest` and `predict` give them."""
+    """A search finds the best candidates for each line, as `nearest` and `predict` give them."""
 
     def __init__(self, candidates: Candidates, options: Options, encoder: QueryEncoder) -> None:
         self.model, self.candidates, self.options, self.encoder = candidates.model, candidates, options, encoder
