@@ -1,5 +1,6 @@
-"""Measuring a model.
+"""This package measures how well a model ranks, and reports the results.
 
-`ranking` ranks the answers of encoded lines, and `metrics` runs it over a test file and sums up. `filters` leaves out
-a query's other known answers. `per_label`, `predictions` and `plot` are the reports.
+`metrics` reads a test file block by block, has `ranking` rank each line's answers, and averages the results. `filters`
+leaves out a query's other known answers. `per_label` gives precision and recall for each label, and `predictions` lists
+each line's best candidates. `plot` draws a model's loss curves and a map of its vectors.
 """

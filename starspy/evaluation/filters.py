@@ -1,4 +1,4 @@
-"""-filterFile: the other answers that are known for a query."""
+"""For filtered ranking, this module reads the other correct answers of each query from -filterFile."""
 
 from dataclasses import replace
 
@@ -17,10 +17,12 @@ from starspy.text.names import Names
 from starspy.text.sources import Input
 from starspy.text.tokeniser import Tokeniser, label_prefix
 
-FIRST_LABEL = 1 << 30
+FIRST_LABEL = 1 << 30  # Token hashes stand in for rows here, and those of labels start at this number.
 
 
 class KnownAnswers:
+    """This holds each pair of a query and an answer that occurs in the filter files."""
+
     def __init__(self, test: RankingEvaluator, sources: list[Input], threads: int) -> None:
         self._model = model = test.model
         self._duplicates = test.candidates.duplicates
@@ -35,14 +37,15 @@ class KnownAnswers:
         queries, answers = [], []
         for source in sources:
             line_stats = LineStats(source.name, model.settings)
-            for block, statuses, some_queries, some_answers in ordered_map(pairs_in, source.blocks(), threads):
+            for block, statuses, new_queries, new_answers in ordered_map(pairs_in, source.blocks(), threads):
                 line_stats.add(block, statuses)
-                queries.append(some_queries)
-                answers.append(some_answers)
+                queries.append(new_queries)
+                answers.append(new_answers)
             line_stats.require_labels()
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
     def to(self, block: Block, batch: EvalBatch) -> Hidden:
+        """Return the known answers to the batch's queries, as candidates to hide."""
         keys = self._query_keys(block, batch)
         starts, ends = np.searchsorted(self._queries, keys), np.searchsorted(self._queries, keys, "right")
         hidden = Hidden(self._duplicates, len(keys))
@@ -50,15 +53,15 @@ class KnownAnswers:
         return hidden
 
     def _query_keys(self, block: Block, batch: EvalBatch) -> Keys:
-        """By hashes in place of rows: queries that differ only in words that the model lacks are still not the same."""
+        """Return a key for each query. It hashes tokens, not rows, so that unknown words tell queries apart."""
         settings, vocabulary = replace(self._model.settings, ngrams=1), self._model.vocabulary
         scan = Tokeniser(settings).scan(block)
         token_types = Names.from_lines(scan.fresh)
         rows = vocabulary.find(token_types, label_prefix(settings))
         hashes = lookup.ngram_hashes(token_types) & (FIRST_LABEL - 1)
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL
-        spelled = assemble(scan, TypeTable(hashes, None, None, None, None), line_rules(settings, True), FIRST_LABEL)
-        return spelled.corpus.merged(batch.on_left).keys()
+        hashed = assemble(scan, TypeTable(hashes, None, None, None, None), line_rules(settings, True), FIRST_LABEL)
+        return hashed.corpus.merged(batch.on_left).keys()
 
 
 def _distinct(queries: Keys, answers: Indices) -> tuple[Keys, Indices]:

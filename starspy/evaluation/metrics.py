@@ -1,4 +1,4 @@
-"""`test`: a file's lines are scored block by block, and the sums become figures."""
+"""This module runs `test`: it ranks the answers of a file block by block, and averages the metrics."""
 
 from collections import Counter
 from typing import Any, NamedTuple
@@ -27,6 +27,8 @@ Metrics = dict[str, Any]
 
 
 class BlockResult(NamedTuple):
+    """A worker thread returns this for one block of the test file."""
+
     block: Block
     statuses: Bytes
     result: EvalResult
@@ -34,6 +36,7 @@ class BlockResult(NamedTuple):
 
 
 def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Metrics:
+    """Return the ranking metrics of a model on a test text, and write any -predictionFile."""
     if model.settings.train_mode == Mode.CONTEXT_TO_WORD:
         raise ModelError("mode 5 has no test; to test these vectors in another mode, give its -trainMode")
     if options.hold_out == "last" and model.settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.FIRST_TO_SECOND):
@@ -46,15 +49,15 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     paths = [path for each in (source, *basedoc, *filters) for path in each.paths]
     check_outputs(targets, [*paths, model.vocabulary.origin])
     candidates = answers_for(model, basedoc[0] if basedoc else None, threads)
-    test = RankingEvaluator(model, candidates, options)
-    known = KnownAnswers(test, filters, threads) if filters else None
+    evaluator = RankingEvaluator(model, candidates, options)
+    known = KnownAnswers(evaluator, filters, threads) if filters else None
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
     def test_block(block: Block) -> BlockResult:
         corpus, statuses = model.encode(block)
-        batch = test.make_batch(corpus, block.first_line)
-        result = test(corpus, batch, known.to(block, batch) if known else None)
-        examples = describe_examples(test, corpus, result, statuses != BLANK) if targets else []
+        batch = evaluator.make_batch(corpus, block.first_line)
+        result = evaluator(corpus, batch, known.to(block, batch) if known else None)
+        examples = describe_examples(evaluator, corpus, result, statuses != BLANK) if targets else []
         model.check_unchanged()
         return BlockResult(block, statuses, result, examples)
 
@@ -83,7 +86,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     ranked = max(line_stats.lines - missed.count, 1)
     # Rounded, since the last digits of a sum depend on where the blocks happened to end.
     figures: Metrics = {
-        name: round(it / (ranked if name == "mean_rank" else line_stats.lines), 9) for name, it in sums.items()
+        name: round(total / (ranked if name == "mean_rank" else line_stats.lines), 9) for name, total in sums.items()
     }
     if missed.count == line_stats.lines:
         figures["mean_rank"] = None  # Any number would be misread, and 0 as perfect.

@@ -1,4 +1,4 @@
-"""-perLabel: precision, recall and F1 for each label."""
+"""This module computes the precision, recall and F1 of each label, for -perLabel."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from starspy.system.arrays import Indices, Keys
 
 
 class LabelCounts:
-    """A label is predicted for a line if it is among that line's k best."""
+    """This counts each label's true and false positives. A line predicts the labels that are among its k best."""
 
     def __init__(self, candidates: Candidates, k: int) -> None:
         self._candidates, self._k = candidates, k
@@ -16,6 +16,7 @@ class LabelCounts:
         self._support, self._right, self._wrong = np.zeros((3, len(candidates)), np.int64)
 
     def add(self, result: EvalResult) -> None:
+        """Count the answers and predictions of one block."""
         answers, keys = result.answers, result.batch.truth.keys
         hits = answers.indices < self._k
         np.add.at(self._support, self._indices(keys[result.distinct]), 1)
@@ -28,10 +29,11 @@ class LabelCounts:
         np.add.at(self._wrong, self._indices(self._keys[wrong]), 1)
 
     def _indices(self, keys: Keys) -> Indices:
+        """Return one candidate for each key that has any, so that duplicates are counted together."""
         return self._candidates.duplicates.representatives(keys)[1]
 
     def figures(self) -> dict[str, dict[str, float]]:
-        """For the labels that occur or are predicted, most frequent first."""
+        """Return the metrics of each label that occurs or is predicted, most frequent first."""
         indices = np.flatnonzero(self._support + self._wrong)
         indices = indices[np.argsort(-self._support[indices], kind="stable")]
         counts = np.column_stack([self._support, self._right, self._right + self._wrong])[indices].tolist()

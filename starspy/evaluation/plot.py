@@ -1,4 +1,4 @@
-"""A picture of a model: its loss curves, and a map of its labels and frequent words."""
+"""This module draws a model's loss curves, and a map of its labels and frequent words."""
 
 import io
 import logging
@@ -21,11 +21,12 @@ from starspy.text.corpus import Bags
 
 MOST_LABELS, MOST_POINTS = 40, 160
 PERPLEXITY = 15
-JOINERS = {"\u200c", "\u200d"}  # part of the spelling of Persian and of Indic scripts
+JOINERS = {"\u200c", "\u200d"}  # These are part of the spelling of Persian and of Indic scripts.
 LABEL_COLOUR, WORD_COLOUR = "#c2410c", "#334155"
 
 
 def plot(model: Embeddings, path: str, report: Reporter) -> None:
+    """Write the picture in the format that the path's extension names."""
     figures = require("matplotlib.figure", "plot", "plot")
     format = os.path.splitext(path)[1][1:].lower()
     if format not in ("png", "svg", "pdf"):
@@ -50,7 +51,7 @@ def plot(model: Embeddings, path: str, report: Reporter) -> None:
 
 @contextmanager
 def _quiet_fonts() -> Iterator[None]:
-    """Matplotlib would warn of each missing glyph, which we report once, and of each font without a bold face."""
+    """Silence Matplotlib's warnings about missing bold faces and glyphs. `_draw_map` reports the glyphs once."""
     logger = logging.getLogger("matplotlib.font_manager")
     level = logger.level
     logger.setLevel(logging.ERROR)
@@ -73,14 +74,15 @@ def _draw_losses(axes: Any, model: Embeddings) -> None:
 
 
 def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
+    """Draw the labels and some frequent words in two dimensions, and name those for which there is room."""
     vocabulary, dim = model.vocabulary, model.settings.dim
     labels = min(vocabulary.labels, MOST_LABELS if vocabulary.words else MOST_POINTS)
-    words = _telling_words(model, MOST_POINTS - labels)
+    words = _informative_words(model, MOST_POINTS - labels)
     rows = np.r_[vocabulary.words : vocabulary.words + labels, words]
     vectors = [model.trained_rows(slice(row, row + 1)) for row in rows]
     if not model.encoder.sums_rows:  # A word's place among the labels is then that of the text it makes alone.
         vectors[labels:] = [model.embed_left(Bags.singles(words.astype(np.int32)))]
-    points = _flatten(np.concatenate(vectors)[:, :dim].astype(float))
+    points = _project(np.concatenate(vectors)[:, :dim].astype(float))
     colours = [LABEL_COLOUR] * labels + [WORD_COLOUR] * len(words)
     axes.scatter(*points.T, s=[28] * labels + [6] * len(words), c=colours)
     axes.set(title="Labels and frequent words: similar ones lie close", xticks=[], yticks=[])
@@ -94,20 +96,20 @@ def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
             f"no installed font can draw {counted(len(boxed), 'name')}, such as {boxed[0]!r}, so the plot shows boxes; "
             "install a font for that script, such as one of the Noto fonts"
         )
-    for place, (name, point) in enumerate(zip(names, points, strict=True)):
-        style = {"fontsize": 9, "fontweight": "bold"} if place < labels else {"fontsize": 8}
-        _write_where_free(axes, name, point, taken, color=colours[place], family=families, parse_math=False, **style)
+    for index, (name, point) in enumerate(zip(names, points, strict=True)):
+        style = {"fontsize": 9, "fontweight": "bold"} if index < labels else {"fontsize": 8}
+        _write_where_free(axes, name, point, taken, color=colours[index], family=families, parse_math=False, **style)
 
 
 def _shown(name: str) -> str:
-    """Invisible characters become escapes: XML forbids some, and a byte order mark breaks Matplotlib's PDF."""
+    """Shorten a name and escape its invisible characters, since some of those break SVG or PDF output."""
     text = name.removeprefix("__label__").encode("utf-8", "replace").decode()
     invisible = {it for it in text if unicodedata.category(it) in ("Cc", "Cf", "Cn", "Zl", "Zp")} - JOINERS
     return "".join(ascii(it)[1:-1] if it in invisible else it for it in text)[:28]
 
 
 def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
-    """The font families that draw these characters, the default one first, and the characters that none draws."""
+    """Return the font families that draw these characters, the default first, and the characters that none draws."""
     fonts = require("matplotlib.font_manager", "plot", "plot")
     manager = fonts.fontManager
 
@@ -119,7 +121,7 @@ def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
     families, missing = list(default.get_family()), lacking(manager.findfont(default), characters)
     # Matplotlib's own list is a cache, which lacks the fonts that were installed since it was made.
     for path in sorted(fonts.findSystemFonts()) if missing else []:
-        with suppress(OSError, RuntimeError, ValueError):  # a damaged font, or one of bitmaps
+        with suppress(OSError, RuntimeError, ValueError):  # A damaged font or a bitmap font is skipped.
             name = fonts.ttfFontProperty(fonts.get_font(path)).name
             if name in families or "lastresort" in name.replace(" ", "").lower() or lacking(path, missing) == missing:
                 continue
@@ -132,13 +134,14 @@ def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:
     return families, missing
 
 
-def _telling_words(model: Embeddings, count: int) -> np.ndarray:
-    """Of the most frequent words, those with the longest rows: "the" has a short one."""
+def _informative_words(model: Embeddings, count: int) -> np.ndarray:
+    """Return the frequent words whose rows have the largest norms, which leaves out stop words such as "the"."""
     frequent = model.trained_rows(slice(0, min(model.vocabulary.words, 8 * count)))
     return np.sort(np.argsort(-np.linalg.norm(frequent, axis=1))[:count])
 
 
 def _write_where_free(axes: Any, name: str, point: Doubles, taken: list[Any], **style: Any) -> None:
+    """Write a name at the first corner of its point where it overlaps no other name, or else leave it out."""
     for x, y, across, up in [
         (3, 2, "left", "bottom"),
         (-3, 2, "right", "bottom"),
@@ -153,8 +156,8 @@ def _write_where_free(axes: Any, name: str, point: Doubles, taken: list[Any], **
         text.remove()
 
 
-def _flatten(vectors: Doubles) -> Doubles:
-    """t-SNE on cosines. So few points need no approximation."""
+def _project(vectors: Doubles) -> Doubles:
+    """Project the vectors to two dimensions by t-SNE on cosine distances. So few points need no approximation."""
     if len(vectors) < 2:
         return np.zeros((len(vectors), 2))
     manifold = require("sklearn.manifold", "plot", "plot")

@@ -1,4 +1,4 @@
-"""The layout of -predictionFile."""
+"""This module formats the examples of -predictionFile in StarSpace's layout."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from starspy.text.corpus import Corpus
 
 
 def describe_examples(test: RankingEvaluator, corpus: Corpus, result: EvalResult, shown: Mask) -> list[bytes]:
-    """Each shown line's example, without its heading."""
+    """Return the text of each shown line's example, without its numbered heading."""
     vocabulary, batch, others = test.model.vocabulary, result.batch, result.others
     found = (others.indices >= 0) & (batch.left.sizes > 0)[:, None]
     texts = spell_bags(vocabulary, test.candidates.bags, others.indices[found])
@@ -17,8 +17,8 @@ def describe_examples(test: RankingEvaluator, corpus: Corpus, result: EvalResult
     for line, score, text in zip(np.nonzero(found)[0].tolist(), others.scores[found].tolist(), texts, strict=True):
         lists[line].append(b"(--) [%g]\t%s\n" % (score, text))
     texts = spell_bags(vocabulary, batch.right)
-    for line, answer, score, place in zip(*(column.tolist() for column in result.answers), strict=True):
-        lists[line].insert(place, b"(++) [%g]\t%s\n" % (score, texts[answer]))
+    for line, answer, score, position in zip(*(column.tolist() for column in result.answers), strict=True):
+        lists[line].insert(position, b"(++) [%g]\t%s\n" % (score, texts[answer]))
     lefts, rights = spell_bags(vocabulary, batch.left), spell_bags(vocabulary, corpus.merged(batch.on_right))
     return [
         b"LHS:\n%s\nRHS: \n%s\nPredictions: \n%s\n" % (left, right, b"".join(listed[: test.options.best]))

@@ -1,4 +1,4 @@
-"""How well a model ranks the answers of some encoded lines."""
+"""This module ranks the answers of encoded lines among the candidates, and sums the ranking metrics."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -20,37 +20,44 @@ CUTOFFS = (1, 10, 20, 50)
 
 
 class EvalBatch(NamedTuple):
-    on_left: Mask  # by bag of the corpus
+    """A batch splits each test line into a query, on the left side, and its answers, on the right."""
+
+    on_left: Mask  # Both masks have an element for each bag of the corpus.
     on_right: Mask
-    left: Bags  # by line
-    right: Bags  # by answer: each label of a mode 0 line is one, and in the other modes a line has one
+    left: Bags  # Each line has one query.
+    right: Bags  # Each label of a mode 0 line is an answer. In the other modes, a line has one answer.
     truth: QueryKeys
 
 
 class RankedAnswers(NamedTuple):
-    """Those that could be ranked: line by line, best first."""
+    """These are the answers that could be ranked, line after line, with each line's best first."""
 
     query_ids: Indices
-    which: Indices  # among all answers
+    which: Indices  # These are indices into all answers of the batch.
     scores: Floats
-    indices: Indices  # in the line's ranking, from 0; exact below K
+    indices: Indices  # These are positions in the line's ranking, from 0. They are exact below K.
 
 
 class EvalResult(NamedTuple):
+    """This is the outcome of ranking one batch, with each metric summed over its lines."""
+
     batch: EvalBatch
-    distinct: Mask  # by answer: not a repeat within its line
+    distinct: Mask  # This is true for each answer that is not a repeat within its line.
     answers: RankedAnswers
-    others: Ranked  # the best candidates that are no answer
-    answered: Mask  # by line
+    others: Ranked  # These are the best candidates that are not answers.
+    answered: Mask  # This is true for each line that has a ranked answer.
     sums: Counter[str]
 
 
 class RankingEvaluator:
+    """An evaluator ranks the answers of test lines among one set of candidates."""
+
     def __init__(self, model: Embeddings, candidates: Candidates, options: Options) -> None:
         self.model, self.candidates, self.options = model, candidates, options
         self._scorer = Scorer(candidates)
 
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
+        """Split each line into a query and its answers. `first_line` makes any random choice repeatable."""
         mode = self.model.settings.train_mode
         parts = sampling.pick_pairs(corpus, mode, self.options.hold_out == "last", first_line)
         on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
@@ -59,7 +66,7 @@ class RankingEvaluator:
         else:
             query_ids, right = np.arange(corpus.lines), corpus.merged(on_right)
         if right.weights is not None and isinstance(self.candidates, Entries):
-            right.weights[right.starts[:-1][right.sizes == 1]] = 1  # a label is itself, whatever its weight
+            right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
         return EvalBatch(on_left, on_right, corpus.merged(on_left), right, QueryKeys(query_ids, right.keys()))
 
     def __call__(self, corpus: Corpus, batch: EvalBatch, hidden: Hidden | None = None) -> EvalResult:
@@ -85,7 +92,7 @@ class RankingEvaluator:
             np.arange(len(query_ids)) - starts[query_ids] + (others.scores[query_ids] >= scores[:, None]).sum(axis=1)
         )
         wanted = np.bincount(truth.query_ids[distinct], minlength=corpus.lines)
-        sums = _sums(others.rivals[answered].astype(np.int64) + 1, query_ids, indices, wanted, k)
+        sums = _metric_sums(others.rivals[answered].astype(np.int64) + 1, query_ids, indices, wanted, k)
         return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, indices), others, answered, sums)
 
     def _score(self, queries: Floats, batch: EvalBatch, which: Indices) -> tuple[Indices, Indices, Floats]:
@@ -99,8 +106,12 @@ class RankingEvaluator:
         return query_ids[order], which[order], scores[order]
 
 
-def _sums(ranks: Indices, query_ids: Indices, indices: Indices, wanted: Indices, k: int) -> Counter[str]:
-    """`ranks` are those of the lines' best answers; `indices`, from 0, those of all, and exact below k."""
+def _metric_sums(ranks: Indices, query_ids: Indices, indices: Indices, wanted: Indices, k: int) -> Counter[str]:
+    """Return each metric summed over the lines.
+
+    `ranks` has the rank, from 1, of each line's best answer. `indices` has the position, from 0, of every answer, and
+    is exact below k. `wanted` has the number of answers of each line.
+    """
     query_ids, indices = query_ids[indices < k], indices[indices < k]
     ideal = np.cumsum(1 / np.log2(np.arange(min(k, wanted.max(initial=0))) + 2))
     sums = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS} | {
