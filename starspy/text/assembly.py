@@ -1,4 +1,4 @@
-"""From a block's tokens to a corpus of rows, and from bags back to text."""
+"""This module turns a block's tokens into a corpus of row numbers, and bags back into text."""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -33,23 +33,24 @@ def line_rules(settings: TextSettings, keep_all: bool) -> LineRules:
 
 
 class Encoded(NamedTuple):
-    """The corpus of one block."""
+    """This is the corpus of one block, with the status of each of its lines."""
 
     corpus: Corpus
-    statuses: Bytes  # for each line of the block: USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS
+    statuses: Bytes  # Each is USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS.
 
 
 class TypeTable(NamedTuple):
-    """What each distinct spelling stands for."""
+    """This table gives each token type its row, its n-gram hash and its subword pieces."""
 
-    rows: Ids  # or UNKNOWN_WORD or UNKNOWN_LABEL
+    rows: Ids  # A type without a row has UNKNOWN_WORD or UNKNOWN_LABEL.
     hashes: Ids | None
-    piece_spans: Indices | None  # (start, end) in `pieces`
+    piece_spans: Indices | None  # Each type has a start and an end in `pieces`.
     pieces: Ids | None
     piece_weights: Floats | None
 
     @staticmethod
     def of(token_types: Names, vocabulary: Vocabulary, settings: TextSettings, found: Ids | None = None) -> "TypeTable":
+        """Look up the token types in a vocabulary. `found` gives their rows if those are already known."""
         found = vocabulary.find(token_types, label_prefix(settings)) if found is None else found
         hashes = lookup.ngram_hashes(token_types) if settings.ngrams > 1 else None
         if not vocabulary.pieces:
@@ -58,6 +59,7 @@ class TypeTable(NamedTuple):
         return TypeTable(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
     def at(self, indices: Ids) -> "TypeTable":
+        """Return a table of only the types at these indices."""
         hashes = None if self.hashes is None else self.hashes[indices]
         spans = None if self.piece_spans is None else self.piece_spans[indices]
         return self._replace(rows=self.rows[indices], hashes=hashes, piece_spans=spans)
@@ -71,7 +73,7 @@ def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int) ->
 
 
 def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True) -> Encoded:
-    """Read a block by a finished vocabulary."""
+    """Tokenise a block and encode it with a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
     type_table = TypeTable.of(Names.from_lines(scan.fresh), vocabulary, settings)
     encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words)
@@ -80,14 +82,14 @@ def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, k
 
 
 def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> Bags:
-    """For those entries. A label has none."""
+    """Return a bag of subword pieces for each entry in `part`. A label's bag is empty."""
     indices = np.arange(*part.indices(vocabulary.entries))
     ids, weights, starts = vocabulary.pieces_in(vocabulary.names_of(indices[indices < vocabulary.words]), split_bytes)
     return Bags(ids, weights, np.pad(starts, (0, len(indices) + 1 - len(starts)), "edge"))
 
 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) -> int:
-    """The row that training uses for a line of one word or one n-gram. A phrase without one gets the zero row."""
+    """Return the row that training uses for a line of one word or one n-gram, or the zero row if it has none."""
     scan = Tokeniser(settings).scan(block)
     token_types, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
     found = vocabulary.find(token_types, label_prefix(settings))[scan.numbers[indices]]
@@ -105,7 +107,7 @@ def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) 
 
 
 def spell_bags(vocabulary: Vocabulary, bags: Bags, which: Indices | None = None) -> list[bytes]:
-    """As StarSpace prints a bag: its known tokens, each followed by a space."""
+    """Return the text of each bag as StarSpace prints it: its known tokens, each followed by a space."""
     which = np.arange(len(bags)) if which is None else which
     firsts = bags.starts[which]
     sizes = bags.starts[which + 1] - firsts

@@ -1,4 +1,4 @@
-"""Text as flat arrays. In both formats and all modes, a line is an input bag and a list of label bags."""
+"""A corpus holds text as flat arrays. In every format and mode, a line is an input bag and a list of label bags."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,12 +12,15 @@ from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, group_ids, s
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bags:
+    """Bags of row numbers are stored like a CSR matrix: bag i is ids[starts[i] : starts[i + 1]], with any weights."""
+
     ids: Ids
     weights: Floats | None
     starts: Indices
 
     @staticmethod
     def singles(ids: Ids) -> "Bags":
+        """Return one bag for each id."""
         return Bags(ids, None, np.arange(len(ids) + 1))
 
     def __len__(self) -> int:
@@ -28,7 +31,7 @@ class Bags:
         return self.starts[1:] - self.starts[:-1]
 
     def keys(self) -> Keys:
-        """Equal for bags of the same rows and weights, in any order."""
+        """Return a hash of each bag, which is equal for bags of the same rows and weights in any order."""
         return lookup.bag_keys(self)
 
     def normalised(self) -> "Bags":
@@ -40,6 +43,7 @@ class Bags:
         return Bags(self.ids[first:end], embedding.normalised_weights(self.weights[first:end], starts), starts)
 
     def only(self, kept: Mask) -> "Bags":
+        """Return only the bags for which `kept` is true."""
         tokens = np.repeat(kept, self.sizes)
         return Bags(
             self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(self.sizes[kept])
@@ -47,8 +51,10 @@ class Bags:
 
 
 class Corpus(NamedTuple):
+    """A corpus groups consecutive bags into lines, each of which may have a weight."""
+
     bags: Bags
-    line_starts: Indices  # each line's first bag, which is its input
+    line_starts: Indices  # Each line starts at this bag, which is its input.
     line_weights: Floats | None
 
     @property
@@ -56,21 +62,23 @@ class Corpus(NamedTuple):
         return len(self.line_starts) - 1
 
     def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the corpus's arrays by name, as a file stores them."""
         named = vars(self.bags) | {"line_starts": self.line_starts, "line_weights": self.line_weights}
         return {name: array for name, array in named.items() if array is not None}
 
     def line_of_bag(self) -> Indices:
+        """Return the index of the line that each bag belongs to."""
         return group_ids(self.line_starts)
 
     def merged(self, kept: Mask | None = None) -> Bags:
-        """One bag for each line: all of its bags, or the kept ones."""
+        """Return one bag for each line, which joins all of its bags or only those for which `kept` is true."""
         if kept is None:
             return Bags(self.bags.ids, self.bags.weights, self.bags.starts[self.line_starts])
         bags = self.bags.only(kept)
         return Bags(bags.ids, bags.weights, bags.starts[starts_of(kept.astype(np.int64))[self.line_starts]])
 
     def only(self, kept: Mask) -> "Corpus":
-        """Of the lines."""
+        """Return a corpus of only the lines for which `kept` is true."""
         counts, weights = np.diff(self.line_starts), self.line_weights
         return Corpus(
             self.bags.only(np.repeat(kept, counts)), starts_of(counts[kept]), None if weights is None else weights[kept]
@@ -87,6 +95,7 @@ class Corpus(NamedTuple):
         return Corpus(taken, starts_of(counts), None if self.line_weights is None else self.line_weights[lines])
 
     def inputs(self) -> Bags:
+        """Return the input bag of each line."""
         kept = np.zeros(len(self.bags), bool)
         kept[self.line_starts[:-1]] = True
         return self.bags.only(kept)

@@ -1,4 +1,4 @@
-"""A block of text to tokens: the native scanner, then the cleaning of each distinct spelling."""
+"""This module turns a block of text into tokens. The native scanner splits it, and each token type is cleaned once."""
 
 import re
 import unicodedata
@@ -18,16 +18,18 @@ _WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"
 
 
 class Scan(NamedTuple):
-    numbers: Ids  # the tokens, numbered by spelling, and marks between them
+    """A scan holds the tokens of one block as type numbers, with the types that were new in that block."""
+
+    numbers: Ids  # Each token has its type's number, and negative markers lie between the tokens.
     weights: Floats | None
     hashes: Ids | None
-    fresh: bytes  # the cleaned token_types that this block was the first to show the tokeniser, a line each
+    fresh: bytes  # These cleaned token types, one a line, are new to the tokeniser.
     weight_marks: int
     lines: int
 
 
 class Tokeniser:
-    """Its numbering runs on from block to block. It serves one thread."""
+    """A tokeniser numbers token types consistently across the blocks that it scans. It is not thread-safe."""
 
     def __init__(self, settings: TextSettings) -> None:
         self._settings = settings
@@ -36,6 +38,7 @@ class Tokeniser:
         self._scanner = scanning.Scanner(spaces, ord(settings.weight_sep), settings.use_weight, hash_as_typed)
 
     def scan(self, block: Block) -> Scan:
+        """Split a block into tokens, or raise an `InputError` for a zero byte or a malformed weight."""
         try:
             scanned = self._scanner.scan(block.text)
         except scanning.TokenError as error:
@@ -50,14 +53,14 @@ class Tokeniser:
         return Scan(**scanned, lines=block.lines)
 
     def finish(self) -> Indices:
-        """How often each spelling occurred. The table is let go."""
+        """Return how often each token type occurred, and free the scanner's table."""
         counts = self._scanner.occurrences()
         del self._scanner
         return counts
 
 
 def clean(token_types: bytes, settings: TextSettings) -> bytes:
-    """Clean many token_types at once. Each is followed by a line feed, before and after."""
+    """Normalise many token types at once. In the input and the result, each is followed by a line feed."""
     if settings.text_rules == "starspace":
         return _zero_numbers(token_types.lower()) if settings.normalize_text else token_types
     token_types = compose(token_types)
@@ -69,13 +72,16 @@ def clean(token_types: bytes, settings: TextSettings) -> bytes:
 
 
 def compose(text: bytes) -> bytes:
+    """Return the text in Unicode's normal form C."""
     return text if text.isascii() else encode(unicodedata.normalize("NFC", decode(text)))
 
 
 def label_prefix(settings: TextSettings) -> bytes:
+    """Return the prefix that marks a label, in the same normal form as the tokens."""
     prefix = encode(settings.label)
     return prefix if settings.text_rules == "starspace" else compose(prefix)
 
 
 def _zero_numbers(lines: bytes) -> bytes:
+    """Replace each digit by 0 in the tokens that have no letter, as StarSpace does."""
     return re.sub(_WITHOUT_LETTERS, lambda number: number[0].translate(_ZEROED), b"\n" + lines + b"\n")[1:-1]
