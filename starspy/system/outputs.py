@@ -46,9 +46,11 @@ class Output:
 
     def _open_draft(self) -> None:
         """Create the draft with the old file's permissions, after checking that it could take the target's place."""
-        old = os.stat(self.path) if os.path.exists(self.path) else None
-        if old and not os.access(self.path, os.W_OK):
-            raise PermissionError("Permission denied")
+        old = None
+        with suppress(FileNotFoundError):  # Another run may rename the file at any moment.
+            old = os.stat(self.path)
+            if not os.access(self.path, os.W_OK):
+                os.close(os.open(self.path, os.O_WRONLY))  # This fails with the true reason.
         folder, name = os.path.split(self.target)
         if len(os.fsencode(name)) > os.pathconf(folder, "PC_NAME_MAX"):
             raise OSError("File name too long")
@@ -112,7 +114,11 @@ def _descriptor_of(path: str) -> int | None:
 
 def _is_stream(path: str) -> bool:
     """Return whether the path names a descriptor, a pipe or a device, none of which can be replaced."""
-    return _descriptor_of(path) is not None or (os.path.exists(path) and not os.path.isfile(path))
+    if _descriptor_of(path) is not None:
+        return True
+    with suppress(OSError):
+        return not stat.S_ISREG(os.stat(path).st_mode)
+    return False
 
 
 def _sync(descriptor: int) -> None:

@@ -100,7 +100,7 @@ class LineStats:
         """Return a message for each reason why lines were skipped."""
         return [
             f"skipped {lines.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {lines.first})"
-            + (f"; {self._advice(status)}" if 2 * lines.count > self.lines and not self._stuck_labels() else "")
+            + (f"; {self._advice(status)}" if self._needs_advice(status) else "")
             for status, lines in self._unusable.items()
             if lines.count
         ]
@@ -109,6 +109,13 @@ class LineStats:
         """Return a message for each sign that the text is misread."""
         signs = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)
         return [warning for sign in signs if (warning := sign(self._sample, self.name, self._settings))]
+
+    def _needs_advice(self, status: int) -> bool:
+        """Return whether most lines have this status, or a flag may be why some have it."""
+        settings = self._settings
+        words = status == NO_INPUT or settings.documents or settings.train_mode == Mode.CONTEXT_TO_WORD
+        pruned = (settings.min_count if words else settings.min_count_label) > 1
+        return (pruned or 2 * self._unusable[status].count > self.lines) and not self._stuck_labels()
 
     def _stuck_labels(self) -> str | None:
         return misreading.stuck_labels(self._sample, self.name, self._settings)
