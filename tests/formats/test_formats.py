@@ -194,7 +194,8 @@ def test_verify_finds_a_changed_bit(model, tmp_path):
 def test_version_1_models_open(path):
     expected, model = json.loads(path.with_suffix(".json").read_text()), starspy.load(path)
     assert vars(model.settings).items() >= expected["settings"].items()
-    model = starspy.load(path, train_mode=1)  # The recorded vectors are of whole lines, labels included.
+    if model.settings.encoder == "bag":
+        model = starspy.load(path, train_mode=1)  # The recorded vectors are of whole lines, labels included.
     assert list(model.vocabulary) == expected["vocabulary"]
     for side in ("lhs", "rhs"):
         assert np.allclose(model.embed(expected["texts"], side), expected[side], atol=1e-5)

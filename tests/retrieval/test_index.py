@@ -60,7 +60,7 @@ def test_a_large_group_is_expanded_in_bounded_memory(tmp_path):
 
 def test_distinct_vectors_make_an_index_without_groups(tmp_path):
     model_of(tmp_path, np.eye(20)).index(tmp_path / "index")
-    contents = open_container(str(tmp_path / "index"), "index_of")
+    contents = open_container(str(tmp_path / "index"), "index")
     assert list(contents.arrays) == ["words"]
     assert len(contents.metadata["index_of"]) == 3
 

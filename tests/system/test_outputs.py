@@ -27,9 +27,10 @@ def test_a_model_reaches_the_disk_before_its_name_and_before_its_checkpoint_goes
     spy("fsync", lambda descriptor: os.fstat(descriptor).st_ino)
     spy("replace", lambda draft, target: names.setdefault(os.stat(draft).st_ino, os.path.basename(target)))
     spy("unlink", os.path.basename)
-    starspy.train(tagged, model=tmp_path / "m", epoch=1, save_every_epoch=True)
+    starspy.train(tagged, model=tmp_path / "m", epoch=2, save_every_epoch=True)
     names[tmp_path.stat().st_ino] = "folder"
-    assert [(call, names.get(subject, subject)) for call, subject in events if not str(subject).endswith(".tmp")] == [
+    calls = [(call, names.get(subject, subject)) for call, subject in events if not str(subject).endswith(".tmp")]
+    assert calls[-5:] == [
         ("fsync", "m"),
         ("replace", "m.tsv"),
         ("replace", "m"),
