@@ -11,12 +11,11 @@ from starspy._native import parsing, printing
 from starspy.config.schema import PLAIN, Overrides, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats.container import Data
-from starspy.formats.migration import KEPT_SPACES
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices
 from starspy.text.names import Names, decode
-from starspy.text.spaces import spaces_in
+from starspy.text.spaces import OTHER_SPACES, spaces_in
 from starspy.text.vocabulary import Vocabulary
 
 MAGIC = b"STARSPACE-2018-2\0"
@@ -51,7 +50,8 @@ def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
         names = Names.from_lines(text)
         if len(names) != entries or not np.array_equal(kinds, np.arange(entries) >= words):
             raise ValueError("its dictionary is out of order")
-        settings = replace(settings, kept_spaces=spaces_in(KEPT_SPACES.encode(), text))
+        # StarSpace splits only at spaces and tabs. A no-break space splits here too, unless a name has one.
+        settings = replace(settings, kept_spaces=spaces_in(OTHER_SPACES.replace("\xa0", "").encode(), text))
         vocabulary = replace(Vocabulary.of(names, counts, words), origin=path)
         if buckets:
             vocabulary = vocabulary.with_buckets(np.arange(buckets, dtype=np.int32), buckets)
