@@ -1,9 +1,11 @@
 """An approximate index holds USearch's HNSW graphs over a model's entries, or over documents, in one file."""
 
+import ctypes
 import os
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any
 
@@ -36,6 +38,9 @@ SERIAL_ROWS = 10_000  # Threads that insert into a small graph at once leave som
 
 def library() -> Any:
     """Import USearch, or raise an error that names the extra to install."""
+    # USearch exports parts of its own C++ library. Unless the system's comes first, Ray later aborts on the mixture.
+    with suppress(OSError):
+        ctypes.CDLL("libstdc++.so.6", ctypes.RTLD_GLOBAL)
     return require("usearch.index", "index", "an approximate index")
 
 
