@@ -18,7 +18,7 @@ cdef const Kernels* kernels = active_kernels()
 
 cdef enum:
     PANEL = 64  # queries scored together
-    TILE = 96  # candidates scored together; a multiple of 32, for the bits of `hidden`
+    TILE = 96  # candidates scored together; a multiple of 32, for the bits of `excluded`
 
 cdef struct Ranking:
     const float* candidates
@@ -27,7 +27,7 @@ cdef struct Ranking:
     float gain
     float* tile
     # These are indexed by query.
-    const uint32_t* hidden  # a row of bits
+    const uint32_t* excluded  # a row of bits
     int64_t hidden_width
     int64_t* indices  # a heap of k with the worst on top, beside `scores`
     float* scores
@@ -35,13 +35,13 @@ cdef struct Ranking:
     float* targets
     int32_t* counts  # how many scores reach the target
     float* tops  # the greatest score so far
-    double* totals  # sum(exp((score - top) * gain)) so far
+    double* exp_sums  # sum(exp((score - top) * gain)) so far
 
 
-def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, hidden, targets, float gain):
+def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, excluded, targets, float gain):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
-    `hidden` is None, or has for each query a bit for each candidate to exclude.
+    `excluded` is None, or has for each query a bit for each candidate to exclude.
 
     Return the `indices` and `scores` of the k best, with ties in order of index and -1 where there are fewer than k.
     `rivals` counts the scores that reach each query's target. If `gain` is not 0, `log_totals` is log(sum(exp(score *
@@ -51,7 +51,7 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
     cdef int64_t query, tile, panel, start, first, column
     cdef list owned = []
     indices, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
-    counts, totals = np.zeros(padded, np.int32), np.zeros(count)
+    counts, exp_sums = np.zeros(padded, np.int32), np.zeros(count)
     all_targets = np.full(padded, INFINITY, np.float32)
     if targets is not None:
         all_targets[:count] = targets
@@ -61,8 +61,8 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
     r.indices, r.scores = <int64_t*>address(indices, 8), <float*>address(scores, 4)
     r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
     r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
-    r.totals = <double*>address(totals, 8)
-    r.hidden, r.hidden_width = <uint32_t*>address(hidden, 4), (total + 31) // 32
+    r.exp_sums = <double*>address(exp_sums, 8)
+    r.excluded, r.hidden_width = <uint32_t*>address(excluded, 4), (total + 31) // 32
     cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
     with nogil:
         for query in range(count):
@@ -76,12 +76,12 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
                 score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
         for query in range(count):
             sort_heap(r.scores + query * k, r.indices + query * k, k)
-            r.totals[query] = log(r.totals[query]) + <double>r.tops[query] * gain
-    return dict(indices=indices, scores=scores, rivals=counts[:count], log_totals=totals)
+            r.exp_sums[query] = log(r.exp_sums[query]) + <double>r.tops[query] * gain
+    return dict(indices=indices, scores=scores, rivals=counts[:count], log_totals=exp_sums)
 
 
-def hide(
-    uint32_t[:, ::1] hidden, const int64_t[:, ::1] spans, const int64_t[::1] groups, const int64_t[::1] group_starts,
+def exclude(
+    uint32_t[:, ::1] excluded, const int64_t[:, ::1] spans, const int64_t[::1] groups, const int64_t[::1] group_starts,
     const int64_t[::1] members,
 ):
     """For each (query, start, end) of `spans`, set that query's bits for all members of groups[start:end]."""
@@ -89,7 +89,7 @@ def hide(
     cdef uint32_t* bits
     with nogil:
         for span in range(spans.shape[0]):
-            bits = &hidden[spans[span, 0], 0]
+            bits = &excluded[spans[span, 0], 0]
             for at in range(spans[span, 1], spans[span, 2]):
                 first = group_starts[groups[at]]
                 if not bits[members[first] // 32] >> (members[first] % 32) & 1:
@@ -122,9 +122,9 @@ cdef void score_tile(
     cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
     cdef float[PANEL] maxima
     kernels.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
-    for lane in range(queries if r.hidden else 0):
+    for lane in range(queries if r.excluded else 0):
         for word in range((candidates + 31) // 32):
-            bits = r.hidden[(first + lane) * r.hidden_width + start // 32 + word]
+            bits = r.excluded[(first + lane) * r.hidden_width + start // 32 + word]
             while bits:
                 r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
                 bits &= bits - 1
@@ -150,11 +150,11 @@ cdef void add_exponentials(
     cdef int64_t lane
     for lane in range(queries):
         if maxima[lane] > r.tops[first + lane]:
-            r.totals[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
+            r.exp_sums[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
             r.tops[first + lane] = maxima[lane]
     kernels.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
     for lane in range(queries):
-        r.totals[first + lane] += sums[lane]
+        r.exp_sums[first + lane] += sums[lane]
 
 
 cdef inline bint worse(float score, int64_t place, float other_score, int64_t other_place) noexcept nogil:

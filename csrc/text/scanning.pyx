@@ -174,8 +174,10 @@ cdef class Scanner:
         with nogil:
             self.read(&text[0], &text[0] + text.shape[0], table, &stream)
         numbers, weights, hashes = [None if array is None else array[:stream.size] for array in arrays]
-        fresh = self.text[before:self.starts[self.known]] if self.known else b""
-        return dict(numbers=numbers, weights=weights, hashes=hashes, fresh=fresh, weight_marks=stream.weight_marks)
+        new_types = self.text[before:self.starts[self.known]] if self.known else b""
+        return dict(
+            numbers=numbers, weights=weights, hashes=hashes, new_types=new_types, weight_marks=stream.weight_marks
+        )
 
     def occurrences(self):
         """Return how often each token type has occurred."""

@@ -13,7 +13,7 @@ class _Scanned(TypedDict):
     numbers: Ids
     weights: Floats | None
     hashes: Ids | None
-    fresh: bytes
+    new_types: bytes
     weight_marks: int
 
 class Scanner:

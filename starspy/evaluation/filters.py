@@ -7,7 +7,7 @@ import numpy as np
 from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL
 from starspy.evaluation.ranking import EvalBatch, RankingEvaluator
-from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.duplicates import Exclusions
 from starspy.system.arrays import Bytes, Indices, Keys
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import TypeTable, assemble, line_rules
@@ -44,19 +44,19 @@ class KnownAnswers:
             line_stats.require_labels()
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
-    def to(self, block: Block, batch: EvalBatch) -> Hidden:
-        """Return the known answers to the batch's queries, as candidates to hide."""
+    def exclusions(self, block: Block, batch: EvalBatch) -> Exclusions:
+        """Return the known answers to the batch's queries, as candidates to exclude."""
         keys = self._query_keys(block, batch)
         starts, ends = np.searchsorted(self._queries, keys), np.searchsorted(self._queries, keys, "right")
-        hidden = Hidden(self._duplicates, len(keys))
-        hidden.add_groups(np.column_stack([np.arange(len(keys)), starts, ends]), self._answers)
-        return hidden
+        excluded = Exclusions(self._duplicates, len(keys))
+        excluded.add_groups(np.column_stack([np.arange(len(keys)), starts, ends]), self._answers)
+        return excluded
 
     def _query_keys(self, block: Block, batch: EvalBatch) -> Keys:
         """Return a key for each query. It hashes tokens, not rows, so that unknown words tell queries apart."""
         settings, vocabulary = replace(self._model.settings, ngrams=1), self._model.vocabulary
         scan = Tokeniser(settings).scan(block)
-        token_types = Names.from_lines(scan.fresh)
+        token_types = Names.from_lines(scan.new_types)
         rows = vocabulary.find(token_types, label_prefix(settings))
         hashes = lookup.ngram_hashes(token_types) & (FIRST_LABEL - 1)
         hashes[(rows >= vocabulary.words) | (rows == UNKNOWN_LABEL)] += FIRST_LABEL

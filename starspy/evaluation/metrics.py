@@ -56,7 +56,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     def test_block(block: Block) -> BlockResult:
         corpus, statuses = model.encode(block)
         batch = evaluator.make_batch(corpus, block.first_line)
-        result = evaluator(corpus, batch, known.to(block, batch) if known else None)
+        result = evaluator(corpus, batch, known.exclusions(block, batch) if known else None)
         examples = describe_examples(evaluator, corpus, result, statuses != BLANK) if targets else []
         model.check_unchanged()
         return BlockResult(block, statuses, result, examples)

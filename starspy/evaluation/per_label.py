@@ -18,7 +18,7 @@ class LabelCounts:
     def add(self, result: EvalResult) -> None:
         """Count the answers and predictions of one block."""
         answers, keys = result.answers, result.batch.truth.keys
-        hits = answers.indices < self._k
+        hits = answers.positions < self._k
         np.add.at(self._support, self._indices(keys[result.distinct]), 1)
         np.add.at(self._right, self._indices(keys[answers.which[hits]]), 1)
         room = (self._k - np.bincount(answers.query_ids[hits], minlength=len(result.answered))) * (

@@ -19,7 +19,7 @@ from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.text.corpus import Bags
 
-MOST_LABELS, MOST_POINTS = 40, 160
+MAX_LABELS, MAX_POINTS = 40, 160
 PERPLEXITY = 15
 JOINERS = {"\u200c", "\u200d"}  # These are part of the spelling of Persian and of Indic scripts.
 LABEL_COLOUR, WORD_COLOUR = "#c2410c", "#334155"
@@ -76,8 +76,8 @@ def _draw_losses(axes: Any, model: Embeddings) -> None:
 def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
     """Draw the labels and some frequent words in two dimensions, and name those for which there is room."""
     vocabulary, dim = model.vocabulary, model.settings.dim
-    labels = min(vocabulary.labels, MOST_LABELS if vocabulary.words else MOST_POINTS)
-    words = _informative_words(model, MOST_POINTS - labels)
+    labels = min(vocabulary.labels, MAX_LABELS if vocabulary.words else MAX_POINTS)
+    words = _informative_words(model, MAX_POINTS - labels)
     rows = np.r_[vocabulary.words : vocabulary.words + labels, words]
     vectors = [model.trained_rows(slice(row, row + 1)) for row in rows]
     if not model.encoder.sums_rows:  # A word's place among the labels is then that of the text it makes alone.

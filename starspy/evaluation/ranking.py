@@ -10,7 +10,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Options
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Entries
-from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.query_keys import QueryKeys, own_parts
 from starspy.retrieval.scorer import Ranked, Scorer
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
@@ -35,7 +35,7 @@ class RankedAnswers(NamedTuple):
     query_ids: Indices
     which: Indices  # These are indices into all answers of the batch.
     scores: Floats
-    indices: Indices  # These are positions in the line's ranking, from 0. They are exact below K.
+    positions: Indices  # These are positions in the line's ranking, from 0. They are exact below K.
 
 
 class EvalResult(NamedTuple):
@@ -69,31 +69,32 @@ class RankingEvaluator:
             right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
         return EvalBatch(on_left, on_right, corpus.merged(on_left), right, QueryKeys(query_ids, right.keys()))
 
-    def __call__(self, corpus: Corpus, batch: EvalBatch, hidden: Hidden | None = None) -> EvalResult:
-        """Rank each line's answers. `hidden` may already hold candidates that are to be left out."""
+    def __call__(self, corpus: Corpus, batch: EvalBatch, excluded: Exclusions | None = None) -> EvalResult:
+        """Rank each line's answers. `excluded` may already hold candidates that are to be left out."""
         (_, _, left, right, truth), k = batch, self.options.best
-        queries, hidden = self.model.embed_left(left), hidden or Hidden(self.candidates.duplicates, corpus.lines)
-        hidden.add_bags(truth)
+        queries = self.model.embed_left(left)
+        excluded = excluded or Exclusions(self.candidates.duplicates, corpus.lines)
+        excluded.add_bags(truth)
         distinct = ~truth.repeats() | (right.sizes == 0)
         rankable = distinct & (right.sizes > 0) & (left.sizes[truth.query_ids] > 0)
         if self.options.exclude_lhs:
-            excluded = own_parts(corpus, batch.on_left)
-            rankable &= ~truth.among(excluded)
-            hidden.add_bags(excluded)
+            own = own_parts(corpus, batch.on_left)
+            rankable &= ~truth.among(own)
+            excluded.add_bags(own)
 
         query_ids, which, scores = self._score(queries, batch, np.flatnonzero(rankable))
         starts = starts_of(np.bincount(query_ids, minlength=corpus.lines))
         answered = starts[1:] > starts[:-1]
         targets = np.full(corpus.lines, np.inf, np.float32)
         targets[answered] = scores[starts[:-1][answered]]
-        others = self._scorer.rank(queries, k, hidden, targets)
+        others = self._scorer.rank(queries, k, excluded, targets)
         # An answer follows the better answers, and each other candidate that is as good or better.
-        indices = (
+        positions = (
             np.arange(len(query_ids)) - starts[query_ids] + (others.scores[query_ids] >= scores[:, None]).sum(axis=1)
         )
         wanted = np.bincount(truth.query_ids[distinct], minlength=corpus.lines)
-        sums = _metric_sums(others.rivals[answered].astype(np.int64) + 1, query_ids, indices, wanted, k)
-        return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, indices), others, answered, sums)
+        sums = _metric_sums(others.rivals[answered].astype(np.int64) + 1, query_ids, positions, wanted, k)
+        return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, positions), others, answered, sums)
 
     def _score(self, queries: Floats, batch: EvalBatch, which: Indices) -> tuple[Indices, Indices, Floats]:
         """Return the query ids, the indices and the scores of those answers, with each line's best first."""
@@ -106,19 +107,19 @@ class RankingEvaluator:
         return query_ids[order], which[order], scores[order]
 
 
-def _metric_sums(ranks: Indices, query_ids: Indices, indices: Indices, wanted: Indices, k: int) -> Counter[str]:
+def _metric_sums(ranks: Indices, query_ids: Indices, positions: Indices, wanted: Indices, k: int) -> Counter[str]:
     """Return each metric summed over the lines.
 
-    `ranks` has the rank, from 1, of each line's best answer. `indices` has the position, from 0, of every answer, and
+    `ranks` has the rank, from 1, of each line's best answer. `positions` has the position, from 0, of every answer, and
     is exact below k. `wanted` has the number of answers of each line.
     """
-    query_ids, indices = query_ids[indices < k], indices[indices < k]
+    query_ids, positions = query_ids[positions < k], positions[positions < k]
     ideal = np.cumsum(1 / np.log2(np.arange(min(k, wanted.max(initial=0))) + 2))
     sums = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS} | {
         "mean_rank": ranks.sum(),
         "mrr": (1 / ranks).sum(),
-        f"precision@{k}": len(indices) / k,
+        f"precision@{k}": len(positions) / k,
         f"recall@{k}": (1 / wanted[query_ids]).sum(),
-        f"ndcg@{k}": (1 / np.log2(indices + 2) / ideal[np.minimum(wanted[query_ids], k) - 1]).sum(),
+        f"ndcg@{k}": (1 / np.log2(positions + 2) / ideal[np.minimum(wanted[query_ids], k) - 1]).sum(),
     }
     return Counter({name: float(total) for name, total in sums.items()})

@@ -13,7 +13,7 @@ from starspy.system.threads import slices
 
 PART_BYTES = 1 << 22
 NOTED_BYTES = 1 << 28
-MOST_NAME_BYTES = 1 << 31
+MAX_NAME_BYTES = 1 << 31
 
 
 def write(model: Embeddings, output: Output, report: Reporter) -> None:
@@ -41,12 +41,12 @@ def _write_names(archive: zipfile.ZipFile, names: list[str], report: Reporter) -
     dtype = np.dtype(f"<U{max(1, *map(len, names))}")
     size = dtype.itemsize * len(names)
     if size > NOTED_BYTES:
-        consequence = "is left out" if size > MOST_NAME_BYTES else f"takes {size / 1e6:,.0f} MB to load"
+        consequence = "is left out" if size > MAX_NAME_BYTES else f"takes {size / 1e6:,.0f} MB to load"
         report.warn(
             f"the longest name has {dtype.itemsize // 4:,} characters, so the array names {consequence}; "
             "name_text has the same names in UTF-8, each followed by a line feed"
         )
-    if size <= MOST_NAME_BYTES:
+    if size <= MAX_NAME_BYTES:
         with archive.open("names.npy", "w", force_zip64=True) as file:
             header = {"descr": dtype.str, "fortran_order": False, "shape": (len(names),)}
             np.lib.format.write_array_header_1_0(file, header)

@@ -90,7 +90,7 @@ class Entries(Candidates):
         return self._vocabulary.names_of(indices + self._first)
 
 
-class Listed(Candidates):
+class BagCandidates(Candidates):
     """These candidates are given as bags, and are embedded as right sides."""
 
     def __init__(self, model: Embeddings, bags: Bags, threads: int = 1) -> None:
@@ -111,7 +111,7 @@ class Listed(Candidates):
         return Names.of(spell_bags(self.model.vocabulary, self._bags, indices))
 
 
-class Documents(Listed):
+class Documents(BagCandidates):
     """These candidates are the non-blank lines of a file. Each is named by its text as written."""
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:

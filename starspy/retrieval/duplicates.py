@@ -36,7 +36,7 @@ class Duplicates(NamedTuple):
         return found, self.members[self.starts[groups]]
 
 
-class Hidden:
+class Exclusions:
     """This bit matrix marks, for each query of a block, the candidates that are excluded from its results."""
 
     def __init__(self, duplicates: Duplicates, queries: int) -> None:
@@ -44,20 +44,20 @@ class Hidden:
         self.bits: Bits = np.zeros((queries, -(-len(duplicates.members) // 32)), np.uint32)
 
     def add_bags(self, bags: QueryKeys) -> None:
-        """Hide from each query all candidates that equal one of its bags."""
+        """Exclude from each query all candidates that equal one of its bags."""
         found, groups = self._duplicates.find(bags.keys)
         firsts = np.arange(len(groups))
         self.add_groups(np.column_stack([bags.query_ids[found], firsts, firsts + 1]), groups)
 
     def add_groups(self, spans: Indices, groups: Indices) -> None:
-        """Hide groups[start:end] from the query, for each (query, start, end) of the spans."""
-        ranking.hide(self.bits, spans, groups, self._duplicates.starts, self._duplicates.members)
+        """Exclude groups[start:end] from the query, for each (query, start, end) of the spans."""
+        ranking.exclude(self.bits, spans, groups, self._duplicates.starts, self._duplicates.members)
 
     def counts(self) -> Indices:
-        """Return how many candidates are hidden from each query."""
+        """Return how many candidates are excluded from each query."""
         counts: Indices = np.bitwise_count(self.bits).sum(axis=1, dtype=np.int64)
         return counts
 
-    def holds(self, queries: Indices, indices: Indices) -> np.ndarray:
-        """Return whether candidate indices[i] is hidden from query queries[i]."""
+    def contains(self, queries: Indices, indices: Indices) -> np.ndarray:
+        """Return whether candidate indices[i] is excluded from query queries[i]."""
         return (self.bits[queries, indices // 32] >> indices % 32 & 1).astype(bool)

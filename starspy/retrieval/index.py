@@ -17,7 +17,7 @@ from starspy.formats import container, model_file
 from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, Entries
-from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.near_duplicates import NearDuplicates
 from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, rows_per_block, spread
@@ -36,7 +36,7 @@ SEARCH_STEP = 1 << 15  # This limits one call's queries times the candidates kep
 SERIAL_ROWS = 10_000  # Threads that insert into a small graph at once leave some rows unreachable.
 
 
-def library() -> Any:
+def import_usearch() -> Any:
     """Import USearch, or raise an error that names the extra to install."""
     # USearch exports parts of its own C++ library. Unless the system's comes first, Ray later aborts on the mixture.
     with suppress(OSError):
@@ -45,7 +45,7 @@ def library() -> Any:
 
 
 def _new_graph(model: Embeddings) -> Any:
-    return library().Index(
+    return import_usearch().Index(
         ndim=model.settings.dim,
         metric="cos" if model.settings.cosine else "ip",
         dtype="i8" if model.settings.cosine else "bf16",
@@ -102,7 +102,7 @@ def _identity(model: Embeddings) -> list[object]:
 
 def build_index(model: Embeddings, path: str, options: Options, report: Reporter) -> None:
     """Write an index of the -basedoc documents, or else of the entries that `nearest` and `predict` search."""
-    library()
+    import_usearch()
     threads = thread_count(options.thread)
     basedoc = None if options.basedoc is None else Input(options.basedoc, name="the given basedoc")
     check_outputs([path], [model.vocabulary.origin, *(basedoc.paths if basedoc else [])])
@@ -223,27 +223,27 @@ class Index:
     """An open index searches all the graphs for one set of candidates, and merges their results."""
 
     def __init__(self, path: str, candidates: Candidates, effort: int) -> None:
-        library()
+        import_usearch()
         self._contents = contents = _open(path, candidates.model, candidates)
         parts = _graphs_for(candidates)
         self._graphs = [Graph(contents, name, candidates, part, effort) for name, part in parts.items()]
         self._total, self._effort = len(candidates), effort
 
-    def search(self, queries: Floats, k: int, hidden: Hidden | None) -> tuple[Indices, Floats]:
+    def search(self, queries: Floats, k: int, excluded: Exclusions | None) -> tuple[Indices, Floats]:
         """Return the indices and scores of each query's k best candidates, in the form that `Scorer.rank` uses."""
         self._contents.check_unchanged()
         k = min(k, self._total)
         best_indices, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)
-        wanted = k + (hidden.counts() if hidden else np.zeros(len(queries), np.int64))
-        # Queries are batched by how many results they need, so that one with many hidden ones does not slow the rest.
+        wanted = k + (excluded.counts() if excluded else np.zeros(len(queries), np.int64))
+        # Queries are batched by how many results they need, so that one with many excluded ones does not slow the rest.
         order = np.argsort(-wanted, kind="stable")
         while len(order):
             most = int(wanted[order[0]])
             batch, order = np.split(order, [max(1, SEARCH_STEP // max(2 * most, self._effort))])
             found = [graph.best(queries[batch], most) for graph in self._graphs]
             indices, scores = (np.concatenate(arrays, 1) for arrays in zip(*found, strict=True))
-            if hidden:
-                unwanted = hidden.holds(batch[:, None], indices)
+            if excluded:
+                unwanted = excluded.contains(batch[:, None], indices)
                 indices[unwanted], scores[unwanted] = -1, -np.inf
             best_indices[batch], best_scores[batch] = _best(indices, scores, k)
         return best_indices, best_scores

@@ -30,7 +30,7 @@ class QueryKeys(NamedTuple):
 
 
 def own_parts(corpus: Corpus, kept: Mask | None = None) -> QueryKeys:
-    """Return what -excludeLHS hides: each token and each bag of a query, and the query as a whole."""
+    """Return what -excludeLHS excludes: each token and each bag of a query, and the query as a whole."""
     kept = np.ones(len(corpus.bags), bool) if kept is None else kept
     whole = corpus.merged(kept)
     return (

@@ -9,7 +9,7 @@ import numpy as np
 
 from starspy._native import ranking, rows
 from starspy.retrieval.candidates import Candidates
-from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.duplicates import Exclusions
 from starspy.system.arrays import Doubles, Floats, Ids, Indices, rows_per_block
 from starspy.system.threads import slices
 
@@ -30,13 +30,18 @@ class Scorer:
         self.candidates, self._dim = candidates, candidates.model.settings.dim
 
     def rank(
-        self, queries: Floats, k: int, hidden: Hidden | None = None, targets: Floats | None = None, gain: float = 0
+        self,
+        queries: Floats,
+        k: int,
+        excluded: Exclusions | None = None,
+        targets: Floats | None = None,
+        gain: float = 0,
     ) -> Ranked:
-        """Return each query's k best candidates, leaving out the hidden ones.
+        """Return each query's k best candidates, leaving out the excluded ones.
 
         With `targets`, also count the candidates that score as much or more. With a `gain`, also sum exp(gain * score).
         """
-        candidates, bits = self.candidates, hidden.bits if hidden else None
+        candidates, bits = self.candidates, excluded.bits if excluded else None
         k = min(k, len(candidates))
         return Ranked(**ranking.rank(queries, candidates.vectors, candidates.scales, self._dim, k, bits, targets, gain))
 

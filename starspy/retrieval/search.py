@@ -10,7 +10,7 @@ from starspy.config.schema import Options, Settings
 from starspy.errors import SettingError
 from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
-from starspy.retrieval.duplicates import Hidden
+from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.queries import QueryEncoder
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Ranked, Scorer
@@ -62,16 +62,16 @@ class Search:
             )
 
     def __call__(self, block: Block) -> Matches:
-        model, options, hidden = self.model, self.options, None
+        model, options, excluded = self.model, self.options, None
         corpus, vectors, known = self.encoder(block)
         if options.exclude_lhs:
-            hidden = Hidden(self.candidates.duplicates, corpus.lines)
-            hidden.add_bags(own_parts(corpus))
+            excluded = Exclusions(self.candidates.duplicates, corpus.lines)
+            excluded.add_bags(own_parts(corpus))
         if self._index:
-            indices, scores = self._index.search(vectors, options.best, hidden)
+            indices, scores = self._index.search(vectors, options.best, excluded)
         else:
             gain = 1 / self.encoder.model.settings.temperature if options.prob else 0
-            ranked = self._scorer.rank(vectors, options.best, hidden, gain=gain)
+            ranked = self._scorer.rank(vectors, options.best, excluded, gain=gain)
             indices, scores = ranked.indices, _probabilities(ranked, gain) if options.prob else ranked.scores
         model.check_unchanged()
         found = (indices >= 0) & known[:, None]

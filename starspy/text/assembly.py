@@ -75,7 +75,7 @@ def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int) ->
 def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True) -> Encoded:
     """Tokenise a block and encode it with a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
-    type_table = TypeTable.of(Names.from_lines(scan.fresh), vocabulary, settings)
+    type_table = TypeTable.of(Names.from_lines(scan.new_types), vocabulary, settings)
     encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
     return encoded
@@ -91,7 +91,7 @@ def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> 
 def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) -> int:
     """Return the row that training uses for a line of one word or one n-gram, or the zero row if it has none."""
     scan = Tokeniser(settings).scan(block)
-    token_types, indices = Names.from_lines(scan.fresh), np.flatnonzero(scan.numbers >= 0)
+    token_types, indices = Names.from_lines(scan.new_types), np.flatnonzero(scan.numbers >= 0)
     found = vocabulary.find(token_types, label_prefix(settings))[scan.numbers[indices]]
     if len(found) == 1 and found[0] >= 0:
         return int(found[0])

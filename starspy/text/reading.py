@@ -19,7 +19,7 @@ from starspy.text.spill import SpillCorpus, SpillStore
 from starspy.text.tokeniser import Scan, Tokeniser
 from starspy.text.vocabulary import Vocabulary
 
-MOST_TOKENISERS = 16  # More would only wait for the disk, and each has its own table of token types.
+MAX_TOKENISERS = 16  # More would only wait for the disk, and each has its own table of token types.
 
 
 class Dataset(NamedTuple):
@@ -54,11 +54,11 @@ class FirstPass:
 
         self._stored: list[StoredScan] = []
         new_types: list[bytes] = []
-        for block, tokeniser, found in ordered_map(scan, blocks, min(threads, MOST_TOKENISERS)):
+        for block, tokeniser, found in ordered_map(scan, blocks, min(threads, MAX_TOKENISERS)):
             sample = block._replace(text=b"" if len(new_types) > 3 else block.text[:SAMPLE_SIZE])
             arrays = [store.put(array) for array in (found.numbers, found.weights, found.hashes)]
             self._stored.append(StoredScan(sample, tokeniser, arrays, found.weight_marks))
-            new_types.append(found.fresh)
+            new_types.append(found.new_types)
         self._count(new_types)
 
     def _count(self, new_types: list[bytes]) -> None:

@@ -17,12 +17,12 @@ from starspy.text.vocabulary import PIECE_BYTES, Vocabulary
 
 WORD_START = "\u2581"  # This is SentencePiece's mark; ours is a space.
 SHORTEST_PIECE = 3  # A piece of fewer bytes, counting the mark, is in too many words to mean anything.
-MOST_WORDS = 500_000
+MAX_WORDS = 500_000
 PART_BYTES = 96  # A longer word is learnt from in parts, since SentencePiece skips long sentences.
-MOST_LATER_PARTS = 50_000  # Beyond the words' first parts, a sample of this size bounds time and memory.
+MAX_LATER_PARTS = 50_000  # Beyond the words' first parts, a sample of this size bounds time and memory.
 
 
-def library() -> Any:
+def import_sentencepiece() -> Any:
     """Import and return SentencePiece, or say how to install it."""
     return require("sentencepiece", "subwords", "-subwords")
 
@@ -34,7 +34,7 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocab
     if alphabet := set("".join(part for part, _ in parts)) - {" "}:
         file = io.BytesIO()
         train = partial(
-            library().SentencePieceTrainer.train,
+            import_sentencepiece().SentencePieceTrainer.train,
             sentence_iterator=(part for part, repeats in parts for _ in range(repeats)),
             model_writer=file,
             model_type="bpe",
@@ -49,7 +49,7 @@ def learn_pieces(vocabulary: Vocabulary, wanted: int, split_bytes: int) -> Vocab
             minloglevel=3,
         )
         Task(train).start().result()  # On a thread of its own, it does not keep Ctrl-C waiting.
-        learnt = library().SentencePieceProcessor(model_proto=file.getvalue())
+        learnt = import_sentencepiece().SentencePieceProcessor(model_proto=file.getvalue())
         pieces = [learnt.id_to_piece(n).replace(WORD_START, " ").encode() for n in range(1, learnt.get_piece_size())]
     pieces = [piece for piece in pieces if SHORTEST_PIECE <= len(piece) <= PIECE_BYTES][:wanted]
     if not pieces:
@@ -62,11 +62,11 @@ def _parts(vocabulary: Vocabulary, split_bytes: int) -> Iterator[tuple[str, int]
 
     The counts are damped, or the pieces would be little else than the frequent words.
     """
-    indices = np.arange(min(vocabulary.words, MOST_WORDS))
+    indices = np.arange(min(vocabulary.words, MAX_WORDS))
     words = [word[: split_bytes or None] for word in vocabulary.names_of(indices).as_bytes()]
     repeats = (np.log2(np.maximum(vocabulary.counts[indices], 1)).astype(int) + 1).tolist()
     later = starts_of(np.array([max(len(word) - 1, 0) // PART_BYTES for word in words], np.int64))
-    chosen = np.array(random.Random(0).sample(range(later[-1]), min(int(later[-1]), MOST_LATER_PARTS)), np.int64)
+    chosen = np.array(random.Random(0).sample(range(later[-1]), min(int(later[-1]), MAX_LATER_PARTS)), np.int64)
     word_ids = np.searchsorted(later, chosen, "right") - 1
     for word, count in zip(words, repeats, strict=True):
         yield " " + word[:PART_BYTES].decode("utf-8", "ignore"), count

@@ -23,7 +23,7 @@ class Scan(NamedTuple):
     numbers: Ids  # Each token has its type's number, and negative markers lie between the tokens.
     weights: Floats | None
     hashes: Ids | None
-    fresh: bytes  # These cleaned token types, one a line, are new to the tokeniser.
+    new_types: bytes  # These cleaned token types, one a line, are new to the tokeniser.
     weight_marks: int
     lines: int
 
@@ -49,7 +49,7 @@ class Tokeniser:
                 f"{block.where(line)}: the weight in {decode(token[-80:])!r} is no decimal number within +-1e15; "
                 "write it like 0.5 or 1e-3"
             ) from None
-        scanned["fresh"] = clean(scanned["fresh"], self._settings)
+        scanned["new_types"] = clean(scanned["new_types"], self._settings)
         return Scan(**scanned, lines=block.lines)
 
     def finish(self) -> Indices:

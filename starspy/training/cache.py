@@ -20,23 +20,27 @@ from starspy.text.reading import Dataset, read_training
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 
-DECISIVE = ["update", *flags_of(TextSettings)]  # These settings decide how a text is encoded.
+KEY_SETTINGS = ["update", *flags_of(TextSettings)]  # These settings decide how a text is encoded.
 
 
 def read_cached(
-    source: Input, settings: Settings, threads: int, start: Embeddings | None, folder: str, report: Reporter
+    source: Input, settings: Settings, threads: int, initial: Embeddings | None, folder: str, report: Reporter
 ) -> tuple[Dataset, Vocabulary]:
     """Return what `read_training` would, from the cache if that is current.
 
     Only files are cached, since a pipe cannot be recognised again.
     """
-    known = KnownEntries(start.vocabulary, bool(settings.update)) if start else None
+    known = KnownEntries(initial.vocabulary, bool(settings.update)) if initial else None
     if not source.paths or source.may_wait:
         return read_training(source, settings, threads, known, folder)
     # The same files under the same flags have one name, so a newer cache replaces the stale one.
-    identity = [list(map(os.path.realpath, source.paths)), [getattr(settings, name) for name in DECISIVE], bool(start)]
+    identity = [
+        list(map(os.path.realpath, source.paths)),
+        [getattr(settings, name) for name in KEY_SETTINGS],
+        bool(initial),
+    ]
     path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
-    stamp = [__version__, model_file.checksum(start) if start else None, *map(_stamp, source.paths)]
+    stamp = [__version__, model_file.checksum(initial) if initial else None, *map(_stamp, source.paths)]
     with suppress(ModelError, KeyError, ValueError):
         contents = open_container(path, "cache")
         if contents and contents.metadata["stamp"] == stamp and contents.intact():

@@ -62,7 +62,7 @@ class Checkpoint:
             before, now = (show(getattr(each, name)) for each in (self.resumed.settings, settings))
             raise self._refusal(f"with {spell(name)} {before}, not {now}", "repeat its settings")
 
-    def original_start(self, given: Embeddings | None) -> Embeddings | None:
+    def original_initial_model(self, given: Embeddings | None) -> Embeddings | None:
         """Return the model that the run began from. That is `given`, unless the run has since saved over its file."""
         if not self.resumed:
             return given
@@ -98,8 +98,8 @@ class Checkpoint:
         except (KeyError, TypeError, ValueError) as error:
             raise ModelError(f"{self.path} is damaged; remove it to start again") from error
 
-    def save(self, model: Embeddings, parameters: Parameters, state: TrainingState, start: Embeddings | None) -> None:
-        """Write the checkpoint. `start` is a model to keep inside it, because the run saves over that model's file."""
+    def save(self, model: Embeddings, parameters: Parameters, state: TrainingState, initial: Embeddings | None) -> None:
+        """Write the checkpoint. `initial` is a model to keep inside it, as the run saves over its file."""
         metadata, arrays = model_file.contents_of(model)
         metadata |= {"totals": state.totals, "chosen": sorted(self.chosen)}
         for name, rows in parameters.layout.items():
@@ -107,8 +107,8 @@ class Checkpoint:
                 arrays[f"accumulators.{name}"] = parameters.accumulators[:, rows]
             if state.best_rows is not None:
                 arrays[f"best.{name}"] = state.best_rows[rows]
-        if start:
-            arrays["start"] = np.frombuffer(b"".join(model_file.serialise(start)), np.uint8)
+        if initial:
+            arrays["start"] = np.frombuffer(b"".join(model_file.serialise(initial)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.
             with replacing(self.path) as [output]:
                 output.write_durably(container.serialise("checkpoint", metadata, arrays))

@@ -26,11 +26,11 @@ SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize
 TASK = ("train_mode", "encoder")
 
 
-def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool = False) -> Settings:
+def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bool = False) -> Settings:
     """Combine the defaults, the settings of the initial model and the user's flags, and check that they agree."""
-    values = _inherited(start.settings, overrides, preset) if start else {}
-    if start:
-        same_task = _same_task(start, overrides)
+    values = _inherited(initial.settings, overrides, preset) if initial else {}
+    if initial:
+        same_task = _same_task(initial, overrides)
         if overrides.get("update") and not same_task:
             raise SettingError("-update true needs the model's own mode, format and encoder, and its labels")
         values["update"] = same_task
@@ -45,12 +45,12 @@ def choose_settings(overrides: Overrides, start: Embeddings | None, preset: bool
     return settings
 
 
-def _same_task(start: Embeddings, overrides: Overrides) -> bool:
+def _same_task(initial: Embeddings, overrides: Overrides) -> bool:
     """Return whether the run continues the model's task, and does not just borrow its rows as pretrained vectors."""
-    old = start.settings
+    old = initial.settings
     if any(overrides.get(name, getattr(old, name)) != getattr(old, name) for name in (*TASK, "file_format")):
         return False
-    return old.documents or old.train_mode == Mode.CONTEXT_TO_WORD or start.vocabulary.labels > 0
+    return old.documents or old.train_mode == Mode.CONTEXT_TO_WORD or initial.vocabulary.labels > 0
 
 
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
@@ -103,7 +103,7 @@ def _check_one_text_in_order(settings: Settings) -> None:
         raise SettingError(f"{flag} reads one text in order, but mode {mode}'s left side is a set of labels")
 
 
-def open_start(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
+def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
     """Open the model of -initModel, and refuse any flag that would change the meaning of its rows."""
     model, _, stored, _ = open_model(path, overrides, report)
     own = vars(model.settings)

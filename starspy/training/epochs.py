@@ -14,7 +14,7 @@ from starspy.system.reporting import EpochRecord, Reporter
 from starspy.training.backends.base import Backend, mean_loss
 from starspy.training.backends.threads import ThreadBackend
 
-MOST_EPOCHS_AT_ONCE = 1000
+MAX_EPOCHS_AT_ONCE = 1000
 
 
 @dataclass
@@ -55,7 +55,7 @@ class EpochLoop:
         epoch into the next without waiting for each other.
         """
         state, epochs = self._state, self._settings.epoch
-        stride = 1 if self._validators or after_epoch else MOST_EPOCHS_AT_ONCE
+        stride = 1 if self._validators or after_epoch else MAX_EPOCHS_AT_ONCE
         self._validate()  # A resumed run may have been stopped between an epoch and its validation.
         while len(state.history) < epochs and not self._stops_early():
             if self._out_of_time():

@@ -24,14 +24,14 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint
-from starspy.training.choices import choose_settings, open_start
+from starspy.training.choices import choose_settings, open_initial_model
 from starspy.training.continual.summary import CorpusSummary, ModelRecord
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.preflight import check_run, spill_folder
 from starspy.training.trainer import Trainer
 from starspy.training.unused import unused_flags
-from starspy.training.weights import WeightScales, may_normalise, why_ruinous
+from starspy.training.weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.worker_config import WorkerConfig, make_worker_config, nothing_to_learn
 
 
@@ -70,8 +70,8 @@ class TrainingJob:
         self._update: Update | None = None
         self._checkpoint = self._open_checkpoint()
         self._choose_start_and_settings()
-        if self._settings.subwords and not (self._start and self._start.vocabulary.pieces):
-            subwords.library()
+        if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):
+            subwords.import_sentencepiece()
         threads = counted(self._threads, "thread")
         report.debug(f"{dispatch.in_use()} kernels, {threads}; {as_flags(vars(self._settings))}")
 
@@ -80,7 +80,7 @@ class TrainingJob:
         if self._options.autotune:
             from starspy.training.tuning import autotune
 
-            autotune.library()
+            autotune.import_optuna()
         dataset, vocabulary = self._read()
         corpus, entries = dataset.corpus, vocabulary.entries
         summary, stats = CorpusSummary.of(corpus, entries, self._settings), partial(CorpusStats.of, corpus, entries)
@@ -130,20 +130,20 @@ class TrainingJob:
     def _choose_start_and_settings(self) -> None:
         """Open the initial model, if any, and choose the settings that do not depend on the text."""
         path, overrides, checkpoint = self._options.init_model, self._overrides, self._checkpoint
-        start = None if path is None else open_start(path, overrides, self._report)
-        start = checkpoint.original_start(start) if checkpoint else start
-        self._settings = choose_settings(overrides, start, self._wants_preset)
+        initial = None if path is None else open_initial_model(path, overrides, self._report)
+        initial = checkpoint.original_initial_model(initial) if checkpoint else initial
+        self._settings = choose_settings(overrides, initial, self._wants_preset)
         self._chosen: dict[str, object] = {}  # These are the settings that the run has picked, and no flag gave.
         if checkpoint and checkpoint.resumed:
             self._choose({name: value for name, value in checkpoint.own_choices().items() if name not in overrides})
             if not self._wants_preset:  # The preset's choice has to wait for the data.
                 checkpoint.check_settings(self._settings)
-        if start and self._settings.update:
+        if initial and self._settings.update:
             from starspy.training.continual.planning import with_counts
 
-            start = with_counts(start)
-        self._start = start
-        self._known = KnownEntries(start.vocabulary, bool(self._settings.update)) if start else None
+            initial = with_counts(initial)
+        self._initial = initial
+        self._known = KnownEntries(initial.vocabulary, bool(self._settings.update)) if initial else None
 
     def _choose(self, values: Overrides) -> None:
         """Apply settings that the run has picked for itself, and remember them for the checkpoint."""
@@ -157,7 +157,7 @@ class TrainingJob:
             return read_training(text, settings, self._threads, self._known, self._folder)
         from starspy.training.cache import read_cached
 
-        return read_cached(text, settings, self._threads, self._start, folder, self._report)
+        return read_cached(text, settings, self._threads, self._initial, folder, self._report)
 
     def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
         if self._held_out is None:
@@ -166,25 +166,27 @@ class TrainingJob:
 
     def _choose_by_data(self, text: TextReport) -> None:
         """Plan any update, and pick the settings that depend on the text."""
-        start, report, fixed = self._start, self._report, {**self._chosen, **self._overrides}
-        if start and self._settings.update:
+        initial, report, fixed = self._initial, self._report, {**self._chosen, **self._overrides}
+        if initial and self._settings.update:
             from starspy.training.continual.planning import plan_update
 
-            self._update = plan_update(start, text.vocabulary, self._settings, text.stats(), text.summary)
+            self._update = plan_update(initial, text.vocabulary, self._settings, text.stats(), text.summary)
         if self._wants_preset:
             from starspy.training.tuning.preset import strong
 
             # An update gets the flags that suit all the lines, as the model that it continues did.
             stats = text.stats().scaled(1 + self._update.old_lines / text.summary.lines if self._update else 1)
-            self._choose(chosen := strong(stats, text.vocabulary, self._settings, fixed, start))
+            self._choose(chosen := strong(stats, text.vocabulary, self._settings, fixed, initial))
             if chosen:
                 report.note(f"-preset strong chose: {as_flags(chosen)}")
-        elif may_normalise(self._settings, fixed, start) and (why := why_ruinous(text.weight_scales, self._settings)):
+        elif may_normalise(self._settings, fixed, initial) and (
+            why := weight_scale_problem(text.weight_scales, self._settings)
+        ):
             self._choose({"normalize_weights": True})
             report.note(f"{why}, so -normalizeWeights is on")
         for warning in unused_flags(self._overrides, self._settings, self._options, text.stats):
             report.warn(warning)
-        for warning in self._update.warnings(start, self._settings) if start and self._update else []:
+        for warning in self._update.warnings(initial, self._settings) if initial and self._update else []:
             report.warn(warning)
 
     def _tune(self, dataset: Dataset, validation: Dataset | None, vocabulary: Vocabulary) -> None:
@@ -195,7 +197,7 @@ class TrainingJob:
         deadline = deadline_for(self._began, allowed, vocabulary, self._settings)
         held_out = validation.corpus if validation else None
         search = HyperparameterSearch(dataset.corpus, held_out, vocabulary, self._settings, self._options, self._update)
-        self._choose(search.best(self._overrides, self._start, deadline, self._report))
+        self._choose(search.best(self._overrides, self._initial, deadline, self._report))
         # If the final run is slower than its trial, it may exceed the limit by 5% rather than stop unfinished.
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
         self._report.tuned(as_flags({**self._overrides, **self._chosen}))
@@ -223,6 +225,6 @@ class TrainingJob:
             lines = counted(update.rehearsed.lines, "generated line" if update.generated else "old line")
             report.note(f"rehearsing {lines} beside them")
         report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
-        record = ModelRecord.of(text.summary, vocabulary, self._settings, self._start, update)
-        trainer = Trainer(backend, self._start, self._options, report, config, record, self._checkpoint)
+        record = ModelRecord.of(text.summary, vocabulary, self._settings, self._initial, update)
+        trainer = Trainer(backend, self._initial, self._options, report, config, record, self._checkpoint)
         return trainer.train(self._seconds)

@@ -74,7 +74,7 @@ def _probabilities(
     return sum(found[1:], found[0]) if len(found) == len(partial_sums) else None
 
 
-def the_only_answer(negatives: NegativeTable, corpus: Corpus, settings: Settings) -> Indices | None:
+def only_right_side(negatives: NegativeTable, corpus: Corpus, settings: Settings) -> Indices | None:
     """Return the rows of the only possible right side, or None if there are several.
 
     With only one, every negative would equal the positive and be skipped.

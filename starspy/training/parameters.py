@@ -90,8 +90,8 @@ def allocate(vocabulary: Vocabulary, settings: Settings, extra_rows: int = 0) ->
     return Parameters(matrix, accumulators, vocabulary, settings)
 
 
-def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -> None:
-    """Fill the parameters with noise, and copy in those that `start` has."""
+def initialise(parameters: Parameters, threads: int, initial: Embeddings | None) -> None:
+    """Fill the parameters with noise, and copy in those that `initial` has."""
     vocabulary, settings, model = parameters.vocabulary, parameters.settings, parameters.as_model([])
     dim, size, left, right = settings.dim, rows_per_block(settings.dim), model.left, model.right
 
@@ -104,15 +104,15 @@ def initialise(parameters: Parameters, threads: int, start: Embeddings | None) -
         left[vocabulary.zero_row] = right[vocabulary.zero_row] = 0
     for name, shape in model.encoder.parameter_shapes().items():
         matrix = model.encoder_parameters[name]
-        if start and name in start.encoder_parameters:
-            matrix[:] = start.encoder_parameters[name]
+        if initial and name in initial.encoder_parameters:
+            matrix[:] = initial.encoder_parameters[name]
         else:
             native_rows.fill_noise(matrix, dim, shape.deviation, settings.seed, parameters.layout[name].start)
-    if start:
-        old_rows, new_rows = common_rows(start.vocabulary, vocabulary, settings)
+    if initial:
+        old_rows, new_rows = common_rows(initial.vocabulary, vocabulary, settings)
         for part in slices(len(old_rows), size):
-            right[new_rows[part]] = start.right[old_rows[part]]
-            some = start.left[old_rows[part]]
+            right[new_rows[part]] = initial.right[old_rows[part]]
+            some = initial.left[old_rows[part]]
             native_rows.clip(some, dim, settings.norm)
             left[new_rows[part]] = some
 

@@ -30,7 +30,7 @@ class Trainer:
     def __init__(
         self,
         backend: Backend,
-        start: Embeddings | None,
+        initial: Embeddings | None,
         options: Options,
         report: Reporter,
         validation: WorkerConfig | None = None,
@@ -38,7 +38,7 @@ class Trainer:
         checkpoint: Checkpoint | None = None,
     ) -> None:
         """Set up a run. It has a checkpoint if, and only if, it saves its model."""
-        self._backend, self._start, self._options, self._report = backend, start, options, report
+        self._backend, self._initial, self._options, self._report = backend, initial, options, report
         self._validation, self._record, self._checkpoint = validation, record, checkpoint
         self._parameters, self._threads = backend.parameters, thread_count(options.thread)
         self._state = TrainingState()
@@ -54,7 +54,7 @@ class Trainer:
         elif finished := self._finished_before():
             return finished
         else:
-            initialise(self._parameters, self._threads, self._start)
+            initialise(self._parameters, self._threads, self._initial)
         try:
             complete = self._run_epochs(seconds) or bool(self._options.autotune)
             model = self._best_model()
@@ -77,7 +77,7 @@ class Trainer:
         names = container.checksum_of({"names": backend.parameters.vocabulary.names.text})
         held_out = container.checksum_of(validation.corpus.arrays() if validation else {})
         data = f"{names} {held_out} {backend.chunks} {backend.data_checksum()}"
-        return {"data": data, "start": model_file.checksum(self._start) if self._start else None}
+        return {"data": data, "start": model_file.checksum(self._initial) if self._initial else None}
 
     @property
     def _has_time_limit(self) -> bool:
@@ -157,7 +157,7 @@ class Trainer:
 
     def _save_checkpoint(self, checkpoint: Checkpoint) -> None:
         model = replace(self._model(), run=self._identity)
-        checkpoint.save(model, self._parameters, self._state, self._start if self._in_place else None)
+        checkpoint.save(model, self._parameters, self._state, self._initial if self._in_place else None)
 
     def _save_epoch(self, epoch: int) -> None:
         """Save the checkpoint and the model after an epoch, for -saveEveryEpoch."""

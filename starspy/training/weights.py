@@ -15,8 +15,8 @@ from starspy.text.corpus import Corpus
 # These are the powers of two at which that factor ruins training at the default rate.
 TOO_SMALL, TOO_LARGE = -7, 8
 OUTLIER = 10  # A weight that exceeds the median by this power of two takes steps that undo all the others.
-MOST_LINE_WEIGHT = 100  # as a multiple of the median
-LEAST_EXPONENT, EXPONENTS = -150, 280  # These cover every exponent that a float can have.
+MAX_LINE_WEIGHT = 100  # as a multiple of the median
+MIN_EXPONENT, EXPONENTS = -150, 280  # These cover every exponent that a float can have.
 INPUTS, LABELS, LINES = range(3)
 
 
@@ -45,7 +45,7 @@ class WeightScales:
             bags, inputs = _bag_weights(corpus, firsts[0], firsts[-1], entries), firsts[:-1] - firsts[0]
             lines = np.ones(0) if corpus.line_weights is None else np.abs(corpus.line_weights[part], dtype=np.float64)
             kinds = [sizes[sizes > 0] for sizes in (bags[inputs], np.delete(bags, inputs), lines)]
-            bins = [np.rint(np.log2(sizes)).astype(np.int64) - LEAST_EXPONENT for sizes in kinds]
+            bins = [np.rint(np.log2(sizes)).astype(np.int64) - MIN_EXPONENT for sizes in kinds]
             counts = np.array([np.bincount(np.maximum(each, 0), minlength=EXPONENTS) for each in bins])
             total += WeightScales(counts, any((sizes != 1).any() for sizes in kinds))
         return total
@@ -55,7 +55,7 @@ class WeightScales:
         below = np.cumsum(self.counts[kind])
         if not below[-1]:
             return 0, 0
-        median, greatest = np.searchsorted(below, [below[-1] // 2 + 1, below[-1]]) + LEAST_EXPONENT
+        median, greatest = np.searchsorted(below, [below[-1] // 2 + 1, below[-1]]) + MIN_EXPONENT
         return int(median), int(greatest)
 
 
@@ -77,20 +77,20 @@ def _bag_weights(corpus: Corpus, first: int, end: int, entries: int) -> Doubles:
     return result
 
 
-def may_normalise(settings: Settings, overrides: Overrides, start: Embeddings | None) -> bool:
+def may_normalise(settings: Settings, overrides: Overrides, initial: Embeddings | None) -> bool:
     """Return whether the run may turn -normalizeWeights on by itself.
 
     The flag must be off and not given by the user, and it must leave the vectors of the initial model as they are.
     """
     if settings.normalize_weights or "normalize_weights" in overrides:
         return False
-    if start is None or not start.vocabulary.counts.any():  # A file of vectors has neither counts nor weights.
+    if initial is None or not initial.vocabulary.counts.any():  # A file of vectors has neither counts nor weights.
         return True
-    old = start.settings
-    return (old.cosine and start.encoder.sums_rows) or not (old.use_weight or old.documents or old.subwords)
+    old = initial.settings
+    return (old.cosine and initial.encoder.sums_rows) or not (old.use_weight or old.documents or old.subwords)
 
 
-def why_ruinous(scales: WeightScales, settings: Settings) -> str | None:
+def weight_scale_problem(scales: WeightScales, settings: Settings) -> str | None:
     """Return why these weights would ruin training at this rate, or None if -normalizeWeights is not needed."""
     if not scales.weighted or settings.normalize_weights or not settings.lr:
         return None
@@ -113,6 +113,6 @@ def unit_line_weights(weights: Floats) -> Floats:
     sizes = np.abs(weights[weights != 0], dtype=np.float64)
     if not len(sizes):
         return weights
-    most = MOST_LINE_WEIGHT * np.median(sizes)
+    most = MAX_LINE_WEIGHT * np.median(sizes)
     scaled: Doubles = np.clip(weights, -most, most, dtype=np.float64) / np.minimum(sizes, most).mean()
     return scaled.astype(np.float32)

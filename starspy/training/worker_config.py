@@ -14,14 +14,14 @@ from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
-from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, the_only_answer
+from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, only_right_side
 from starspy.training.parameters import Parameters
 from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
 from starspy.training.weights import unit_line_weights
 
 CHUNK_TOKENS = 1 << 14
-MOST_CHUNK_LINES = 1024
-LEAST_CHUNKS = 64
+MAX_CHUNK_LINES = 1024
+MIN_CHUNKS = 64
 
 
 class WorkerConfig(NamedTuple):
@@ -143,7 +143,7 @@ def make_worker_config(
 
 def _chunk_size(positions: int, tokens: int, batch_size: int, settings: Settings) -> int:
     """Return a number of lines that fills whole batches, and is small enough to share out and to stop after."""
-    wanted = min(CHUNK_TOKENS * positions // tokens, positions // LEAST_CHUNKS, MOST_CHUNK_LINES)
+    wanted = min(CHUNK_TOKENS * positions // tokens, positions // MIN_CHUNKS, MAX_CHUNK_LINES)
     unit = -(-8 * batch_size * positions // tokens) if settings.train_mode == Mode.CONTEXT_TO_WORD else batch_size
     slow = encoder_for(settings).parameter_rows > 0
     return min(max(1, 1 if slow else wanted // unit) * unit, positions)
@@ -154,7 +154,7 @@ def nothing_to_learn(config: WorkerConfig, name: str) -> InputError | None:
     words, vocabulary = config.settings.train_mode == Mode.CONTEXT_TO_WORD, config.vocabulary
     if words and not config.order.word_pairs:
         return InputError(f"no line of {name} has two known words, so no word has a context")
-    only = the_only_answer(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)
+    only = only_right_side(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)
     if only is None:
         return None
     shown = " ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_strings())

@@ -76,7 +76,7 @@ def test_a_very_long_token_has_each_piece_once(tmp_path):
 
 
 def test_pieces_are_learnt_on_a_daemon_thread(monkeypatch):
-    trainer, threads = subwords.library().SentencePieceTrainer, []
+    trainer, threads = subwords.import_sentencepiece().SentencePieceTrainer, []
     train = trainer.train
     monkeypatch.setattr(trainer, "train", lambda **given: (threads.append(threading.current_thread()), train(**given)))
     starspy.train(LINES, subwords=40, epoch=0)

@@ -11,7 +11,7 @@ from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.weights import unit_line_weights, why_ruinous
+from starspy.training.weights import unit_line_weights, weight_scale_problem
 from tests.helpers import run, write
 
 QUERIES = 1000
@@ -315,4 +315,4 @@ def test_the_shapes_of_shares_add_up():
     assert total[:4] == whole[:4]
     assert isinstance(total.lines, int)
     np.testing.assert_array_equal(total.scales.counts, whole.scales.counts)
-    assert "too small" in why_ruinous(total.scales, settings)
+    assert "too small" in weight_scale_problem(total.scales, settings)

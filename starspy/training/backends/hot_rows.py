@@ -13,9 +13,9 @@ from starspy.system.arrays import Ids, Indices, row_width
 from starspy.training.worker_config import WorkerConfig
 
 COUNTED_USES = 200_000
-LEAST_COUNT = 4
+MIN_COUNT = 4
 COPY_BYTES = 1 << 19  # More would not fit in a core's own cache.
-LEAST_USES = 60  # in an epoch, by each thread
+MIN_USES = 60  # in an epoch, by each thread
 
 
 class HotRows(NamedTuple):
@@ -42,7 +42,7 @@ def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     while uses < COUNTED_USES and chunk < min(config.chunks, 256):
         more_pairs, more_uses = counter.count_uses(row_uses, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
-    seen = np.flatnonzero(row_uses >= max(LEAST_COUNT, LEAST_USES * threads * chunk / config.chunks))
+    seen = np.flatnonzero(row_uses >= max(MIN_COUNT, MIN_USES * threads * chunk / config.chunks))
     most = min(COPY_BYTES // (4 * row_width(config.settings.dim)), 2**16 - 1)
     hot = seen[np.argsort(-row_uses[seen], kind="stable")[:most]].astype(np.int32)
     indices = np.zeros(rows, np.uint16)

@@ -20,10 +20,10 @@ TYPICAL_WORDS = 20  # of a line
 
 
 def plan_update(
-    start: Embeddings, vocabulary: Vocabulary, settings: Settings, stats: CorpusStats, new: CorpusSummary
+    initial: Embeddings, vocabulary: Vocabulary, settings: Settings, stats: CorpusStats, new: CorpusSummary
 ) -> Update:
-    """Return the update of `start` by new lines, whose counts `vocabulary` has added to the old ones."""
-    old = start.vocabulary
+    """Return the update of `initial` by new lines, whose counts `vocabulary` has added to the old ones."""
+    old = initial.vocabulary
     old_rows, new_rows = common_rows(old, vocabulary, settings)
     row_of = np.full(old.rows, vocabulary.zero_row, np.int32)
     row_of[old_rows] = new_rows
@@ -34,21 +34,21 @@ def plan_update(
     is_protected[vocabulary.zero_row :] |= old.rows <= old.zero_row + 1
     new_counts = vocabulary.counts - old_counts
 
-    lines, epochs, sample = start.summary or (_estimated_lines(old, settings, stats), _epochs(start), None)
-    sample = rehearsal.renumbered(rehearsal.checked(sample, start), row_of) if sample else None
+    lines, epochs, sample = initial.summary or (_estimated_lines(old, settings, stats), _epochs(initial), None)
+    sample = rehearsal.renumbered(rehearsal.checked(sample, initial), row_of) if sample else None
     shifts = settings.documents or _shifts_labels(old_counts[vocabulary.words :], new_counts[vocabulary.words :])
     if new.surplus is not None:
         new_counts = np.maximum(new_counts - new.surplus, 0)
         # If most new lines are overlong beside the old ones, none of them stands out, so all are discounted alike.
         excess = new_counts.sum() / stats.lines / longest_ordinary(np.array([old_counts.sum() // lines]))
         new_counts, shifts = new_counts / max(excess, 1), shifts or excess > 1
-    generated = shifts and not sample and rehearsal.can_generate(start, settings)
+    generated = shifts and not sample and rehearsal.can_generate(initial, settings)
     wanted, rehearsed = rehearsal.lines_wanted(stats.lines, lines), None
     if sample:
         rehearsed = rehearsal.from_sample(sample, wanted, rehearsal.DROPOUT if shifts else 0, settings.seed)
     elif generated and new.sample:
         wanted = max(wanted, 3 * stats.lines)  # The count of the old lines may be a guess, and too low.
-        rehearsed = rehearsal.renumbered(rehearsal.from_model(start, new.sample, wanted, settings.seed), row_of)
+        rehearsed = rehearsal.renumbered(rehearsal.from_model(initial, new.sample, wanted, settings.seed), row_of)
     return Update(
         is_protected=is_protected,
         old_counts=old_counts,
@@ -70,8 +70,8 @@ def _shifts_labels(old: Doubles, new: Doubles) -> bool:
     return bool(new[old == 0].sum() > 0.1 * new.sum() or new[favoured].sum() > 0.25 * new.sum())
 
 
-def _epochs(start: Embeddings) -> float:
-    return len(start.history) or start.settings.epoch
+def _epochs(initial: Embeddings) -> float:
+    return len(initial.history) or initial.settings.epoch
 
 
 def _estimated_lines(old: Vocabulary, settings: Settings, stats: CorpusStats) -> float:
@@ -81,13 +81,13 @@ def _estimated_lines(old: Vocabulary, settings: Settings, stats: CorpusStats) ->
     return max(1, old.counts[old.words :].sum() * stats.lines / stats.labels)
 
 
-def with_counts(start: Embeddings) -> Embeddings:
+def with_counts(initial: Embeddings) -> Embeddings:
     """Give a file of vectors the counts that it lacks. It lists its entries by falling count, so Zipf's law serves."""
-    old = start.vocabulary
+    old = initial.vocabulary
     if old.counts.any():
-        return start
+        return initial
     words, labels = (3 * size / np.arange(1, size + 1) for size in (old.words, old.labels))
     if old.labels:
         labels *= max(1, words.sum() / TYPICAL_WORDS / labels.sum())
     vocabulary = replace(old, counts=np.concatenate([words, labels]).astype(np.int64))
-    return replace(start, vocabulary=vocabulary, checksum=model_file.checksum(start))
+    return replace(initial, vocabulary=vocabulary, checksum=model_file.checksum(initial))

@@ -15,16 +15,16 @@ from starspy.text.corpus import Bags, Corpus
 from starspy.training.corpus_stats import longest_ordinary
 
 OLD_LINES_PER_NEW = 10
-LEAST_LINES = 20_000
-MOST_TOKENS = 1 << 24
+MIN_LINES = 20_000
+MAX_TOKENS = 1 << 24
 DROPOUT = 0.25  # The model knows its sample by heart. With words missing, those lines are as hard as unseen ones.
-MOST_SCORES = 1 << 30  # of generated lines against labels
+MAX_SCORES = 1 << 30  # of generated lines against labels
 BEST_LABELS = 32
 
 
 def lines_wanted(new_lines: int, old_lines: float) -> int:
     """Return the number of old lines to rehearse."""
-    return int(min(max(OLD_LINES_PER_NEW * new_lines, LEAST_LINES), old_lines))
+    return int(min(max(OLD_LINES_PER_NEW * new_lines, MIN_LINES), old_lines))
 
 
 def checked(sample: Corpus, model: Embeddings) -> Corpus:
@@ -52,7 +52,7 @@ def renumbered(corpus: Corpus, row_of: Ids) -> Corpus:
 def from_sample(sample: Corpus, count: int, dropout: float, seed: int) -> Corpus:
     """Repeat the sample up to `count` lines, and drop other words from each copy of an input."""
     rng = np.random.default_rng(seed)
-    count = max(1, min(count, MOST_TOKENS * sample.lines // len(sample.bags.ids)))
+    count = max(1, min(count, MAX_TOKENS * sample.lines // len(sample.bags.ids)))
     corpus = sample.take(np.resize(rng.permutation(sample.lines), count))
     bags, droppable = corpus.bags, np.zeros(len(corpus.bags), bool)
     droppable[corpus.line_starts[:-1]] = True
@@ -79,7 +79,7 @@ def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
     rng, vocabulary, inputs = np.random.default_rng(seed), model.vocabulary, new.inputs()
     old_size = vocabulary.counts[: vocabulary.words].sum() // max(vocabulary.counts[vocabulary.words :].sum(), 1)
     sizes = np.minimum(inputs.sizes, min(longest_ordinary(inputs.sizes), longest_ordinary(np.array([old_size]))))
-    count = max(1, min(count, MOST_SCORES // vocabulary.labels, int(MOST_TOKENS / sizes.mean())))
+    count = max(1, min(count, MAX_SCORES // vocabulary.labels, int(MAX_TOKENS / sizes.mean())))
     sizes = rng.choice(sizes, count)
     weights = None if inputs.weights is None else rng.choice(inputs.weights, sizes.sum())
     bags = Bags(_random_words(model, sizes, rng), weights, starts_of(sizes))

@@ -68,13 +68,13 @@ class ModelRecord(NamedTuple):
         summary: CorpusSummary,
         vocabulary: Vocabulary,
         settings: Settings,
-        start: Embeddings | None,
+        initial: Embeddings | None,
         update: Update | None,
     ) -> "ModelRecord":
         right_only = None if summary.on_left is None else ~summary.on_left
-        if right_only is not None and start and start.left is not start.right:
-            indices = vocabulary.find(start.vocabulary.all_names(), b"")
-            right_only[indices] &= False if start.right_only is None else start.right_only
+        if right_only is not None and initial and initial.left is not initial.right:
+            indices = vocabulary.find(initial.vocabulary.all_names(), b"")
+            right_only[indices] &= False if initial.right_only is None else initial.right_only
         sample = _joint_sample(summary, update) if update else summary.sample
         if sample and not (encoder_for(settings).reads_order or settings.train_word):
             sample = _without_word_order(sample)

@@ -74,11 +74,11 @@ class Update(NamedTuple):
         probabilities: Doubles = counts * (lines / max(counts.sum(), 1))
         return probabilities
 
-    def warnings(self, start: Embeddings, settings: Settings) -> list[str]:
+    def warnings(self, initial: Embeddings, settings: Settings) -> list[str]:
         """Return the reasons for which the model's old answers may still suffer."""
-        found, path, old = [], start.vocabulary.origin, vars(start.settings)
+        found, path, old = [], initial.vocabulary.origin, vars(initial.settings)
         # Only a model with a history has recorded its loss.
-        decisive = ("similarity", "p", "loss") if start.history else ("similarity", "p")
+        decisive = ("similarity", "p", "loss") if initial.history else ("similarity", "p")
         if changed := {
             name: value for name, value in vars(settings).items() if name in decisive and value != old[name]
         }:

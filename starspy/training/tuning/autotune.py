@@ -25,7 +25,7 @@ from starspy.training.tuning.validation import ValidationScorer
 from starspy.training.worker_config import make_worker_config
 
 HELD_OUT_SHARE = 0.1
-MOST_HELD_OUT = 5000
+MAX_HELD_OUT = 5000
 # These flags may be so many times lower or higher than the preset's value.
 SCALED = {"lr": 8, "epoch": 4, "temperature": 2, "margin": 4, "batch_size": 4, "neg_search_limit": 4, "dim": 2, "ws": 2}
 # These flags range from 0 to the given value.
@@ -34,7 +34,7 @@ SAVE_RATE = 2.5e7  # the numbers that are saved in a second, with the .tsv
 FINAL_RUN_FACTOR = 1.4  # The final run trains on the held-out lines too, and a machine's speed varies.
 
 
-def library() -> Any:
+def import_optuna() -> Any:
     """Import Optuna, or raise an error that says how to install it."""
     return require("optuna", "autotune", "-autotune")
 
@@ -71,15 +71,15 @@ class HyperparameterSearch:
         if held_out is None:
             if corpus.lines < 20:
                 raise InputError("-autotune needs 20 usable lines to hold some out, or a -validationFile")
-            held = _sample(rng, corpus.lines, min(round(HELD_OUT_SHARE * corpus.lines), MOST_HELD_OUT))
+            held = _sample(rng, corpus.lines, min(round(HELD_OUT_SHARE * corpus.lines), MAX_HELD_OUT))
             corpus, held_out = corpus.only(~held), corpus.only(held)
-        held_out = held_out.only(_sample(rng, held_out.lines, 2 * MOST_HELD_OUT))
+        held_out = held_out.only(_sample(rng, held_out.lines, 2 * MAX_HELD_OUT))
         self._corpus, self._validation = corpus, ValidationScorer(held_out, vocabulary, base)
         self._vocabulary, self._base, self._threads = vocabulary, base, thread_count(options.thread)
 
     def best(self, overrides: Overrides, start: Embeddings | None, deadline: float, report: Reporter) -> dict[str, Any]:
         """Return the flags that scored best, early enough to train with them once more before the deadline."""
-        optuna = library()
+        optuna = import_optuna()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         space = self._space(optuna.distributions, {*overrides, *(["dim"] if start else [])})
         sampler = optuna.samplers.TPESampler(seed=self._base.seed % 2**32, n_startup_trials=4)

@@ -17,7 +17,7 @@ def strong(
     vocabulary: Vocabulary,
     settings: Settings,
     overrides: Overrides,
-    start: Embeddings | None = None,
+    initial: Embeddings | None = None,
 ) -> dict[str, Any]:
     """Return the flags that the preset chooses, except those that the user gave."""
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
@@ -44,7 +44,7 @@ def strong(
     if overrides.get("loss", "softmax") != "softmax":
         chosen |= {"temperature": None, "step_rule": None, "neg_power": None, "margin": 0.3}
         chosen |= {"neg_search_limit": None} if overrides["loss"] == "warp" else {}
-    if (settings.use_weight or stats.scales.weighted) and may_normalise(settings, overrides, start):
+    if (settings.use_weight or stats.scales.weighted) and may_normalise(settings, overrides, initial):
         chosen["normalize_weights"] = True  # The preset's rates suit weights of about 1.
     if not settings.adagrad:
         chosen["lr"] = None  # The preset's rates are meant for AdaGrad.

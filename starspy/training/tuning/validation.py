@@ -9,7 +9,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Options, Settings
 from starspy.evaluation.ranking import RankingEvaluator
 from starspy.model.embeddings import Embeddings
-from starspy.retrieval.candidates import Candidates, Entries, Listed
+from starspy.retrieval.candidates import BagCandidates, Candidates, Entries
 from starspy.system.arrays import starts_of
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus
@@ -17,7 +17,7 @@ from starspy.text.vocabulary import Vocabulary
 
 PART_LINES = 512
 CONTEXT = 5
-MOST_WORDS = 5000
+MAX_WORDS = 5000
 
 
 class ValidationScorer:
@@ -40,7 +40,7 @@ class ValidationScorer:
         """Return the model's mean reciprocal rank on the held-out lines."""
         candidates: Candidates
         if self._answers is not None:
-            candidates = Listed(model, self._answers)
+            candidates = BagCandidates(model, self._answers)
         else:
             candidates = Entries(model, "right", "all" if self._mode == Mode.CONTEXT_TO_WORD else "labels")
         model = replace(
@@ -69,9 +69,9 @@ class ValidationScorer:
 
 def _word_examples(corpus: Corpus, vocabulary: Vocabulary) -> Corpus:
     """Return lines that ask for a word, given its neighbours. Rare words are asked for as often as frequent ones."""
-    ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MOST_WORDS]
+    ids = corpus.bags.ids[corpus.bags.ids < vocabulary.entries][: 100 * MAX_WORDS]
     asked = np.sort(np.unique(ids, return_index=True)[1])
-    asked = asked[:: max(1, len(asked) // MOST_WORDS)]
+    asked = asked[:: max(1, len(asked) // MAX_WORDS)]
     bags = []
     for word in asked.tolist():
         bags += [np.r_[ids[max(word - CONTEXT, 0) : word], ids[word + 1 : word + 1 + CONTEXT]], ids[word : word + 1]]

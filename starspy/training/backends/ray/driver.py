@@ -25,7 +25,7 @@ from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.parameters import allocate, require_memory, shared_rows
 
-MOST_DEATHS = 3  # of one worker, in a row
+MAX_DEATHS = 3  # of one worker, in a row
 WAIT_NOTE = 30  # seconds
 
 
@@ -153,12 +153,12 @@ class RayBackend:
         results = []
         for number, call in enumerate(calls):
             pending = [call]
-            for deaths in range(1, MOST_DEATHS + 2):
+            for deaths in range(1, MAX_DEATHS + 2):
                 try:
                     results.append([self._result(each) for each in pending][-1])
                     break
                 except self._ray.exceptions.RayError as error:
-                    if deaths > MOST_DEATHS:
+                    if deaths > MAX_DEATHS:
                         reason = str(error).strip().splitlines()[-1]
                         raise TrainingError(
                             f"worker {number + 1} keeps dying, perhaps for lack of memory: {reason}"

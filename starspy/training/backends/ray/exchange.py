@@ -9,7 +9,7 @@ from starspy._native import rows as native_rows
 from starspy.system.arrays import Floats, Ids, new_matrix
 from starspy.training.parameters import Parameters
 
-CAUTION = 0.6  # At 1, equal changes would be exactly averaged, but a little overshoot learns faster.
+MERGE_EXPONENT = 0.6  # At 1, equal changes would be exactly averaged, but a little overshoot learns faster.
 
 
 class RowUpdate(NamedTuple):
@@ -50,8 +50,8 @@ def merge(parameters: Parameters, all_changes: list[RowUpdate]) -> RowUpdate:
     """Add the workers' changes to the parameters, and return the new values of the rows that they touched.
 
     Equal corrections to a row should be averaged, or it overshoots. Unrelated ones should be summed, or progress is
-    lost. So the sum s of a row's changes d is scaled by min(sum(|d|^2) / |s|^2, 1) ^ CAUTION. The ratio is 1 / n for n
-    equal changes, and 1 for orthogonal ones.
+    lost. So the sum s of a row's changes d is scaled by min(sum(|d|^2) / |s|^2, 1) ^ MERGE_EXPONENT. The ratio is
+    1 / n for n equal changes, and 1 for orthogonal ones.
     """
     dim, squares = parameters.settings.dim, np.zeros(len(parameters.shared), np.float32)
     touched = np.zeros(len(squares), bool)
@@ -65,7 +65,7 @@ def merge(parameters: Parameters, all_changes: list[RowUpdate]) -> RowUpdate:
         if parameters.accumulators is not None and change.accumulators is not None:
             parameters.accumulators[:, change.ids] += change.accumulators
     factors = np.minimum(squares[ids] / np.maximum(native_rows.squared_lengths(total, dim), 1e-30), 1) ** np.float32(
-        CAUTION
+        MERGE_EXPONENT
     )
     left = int(np.searchsorted(ids, parameters.vocabulary.rows))
     for part, norm in [(slice(left), parameters.settings.norm), (slice(left, None), math.inf)]:

@@ -10,7 +10,7 @@ from starspy.system.compression import compression_of
 from starspy.text.lines import Block, count_lines, next_line_start, terminated
 from starspy.text.sources import Input
 
-LEAST_STRIPES = 64  # for each worker
+MIN_STRIPES = 64  # for each worker
 LONGEST_STRIPE = 1 << 20
 COMPRESSED_STRIPE_LINES = 256
 
@@ -30,7 +30,7 @@ def share_of(paths: list[str], number: int, workers: int) -> Iterator[Block]:
 def _stripes(file: BinaryIO, path: str, number: int, workers: int) -> Iterator[Block]:
     """Yield one worker's stripes of a file. A line belongs to the stripe in which it starts."""
     size = os.fstat(file.fileno()).st_size
-    stripe = max(1, min(size // (LEAST_STRIPES * workers), LONGEST_STRIPE))
+    stripe = max(1, min(size // (MIN_STRIPES * workers), LONGEST_STRIPE))
     for offset in range(number * stripe, size, workers * stripe):
         start, end = next_line_start(file, offset, size), next_line_start(file, offset + stripe, size)
         file.seek(start)
