@@ -1,4 +1,5 @@
 import _thread
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,3 +68,17 @@ def test_ctrl_c_stops_training_and_its_threads(tagged):
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
+
+
+def test_the_callers_generator_stays_on_its_thread(many_cores):
+    database = sqlite3.connect(":memory:")
+    database.execute("create table posts(line)")
+    database.executemany("insert into posts values (?)", zip(Topics().tagged(9000)))
+
+    def lines():
+        return (line for (line,) in database.execute("select line from posts"))
+
+    model = starspy.train(lines(), validation_file=lines(), epoch=1)
+    assert len(model.predict(lines())) == len(model.embed(lines())) == len(model.documents(lines())) == 9000
+    assert model.test(lines(), filter_file=[lines()])["examples"] == 9000
+    database.close()

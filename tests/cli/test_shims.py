@@ -9,7 +9,7 @@ import starspy
 from starspy.formats.loading import load_model
 from starspy.system.reporting import Reporter
 from tests import reference
-from tests.helpers import FIXTURES, refusal, run
+from tests.helpers import FIXTURES, refusal, run, vectors_file
 
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
 
@@ -72,3 +72,9 @@ def test_print_ngrams_prints_the_row_that_training_used(shims):
 def test_a_real_program_is_not_replaced(tmp_path):
     (tmp_path / "query_nn").write_bytes(b"\x7fELF")
     assert "no shim" in refusal("shims", tmp_path)
+
+
+def test_embed_doc_reads_weights_as_starspaces_does(tmp_path):
+    vectors = vectors_file(tmp_path / "m.tsv", {"a": [1, 0], "b": [0, 1]})
+    run("shims", tmp_path)
+    assert run(vectors, program=[tmp_path / "embed_doc"], input="a:3 b:4").stdout.endswith("0.6 0.8 \n")

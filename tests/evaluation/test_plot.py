@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 import starspy
-from tests.helpers import run, vectors_file
+from tests.helpers import Topics, run, vectors_file
 
 pytestmark = pytest.mark.unsanitized
 RARE = "\U0010fffd"  # for private use, so no installed font has it
@@ -70,3 +70,12 @@ def test_a_missing_font_is_reported_and_used_once_installed(tmp_path):
     install_font(tmp_path / "fonts", RARE)
     assert run("plot", model, "-output", path, env=env).stderr == f"saved {path}\n"
     assert "Triangle" in path.read_text("utf-8")
+
+
+def test_a_plot_shows_names_as_text(tmp_path):
+    lines = [*Topics().tagged(100), "$\\bad$ 饺子 caf\udce9 __label__$^$"]
+    starspy.train(lines, validation_file=lines, model=tmp_path / "m")
+    run("plot", tmp_path / "m", "-output", tmp_path / "m.png")
+    assert (tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")
+    run("plot", tmp_path / "m.tsv", "-output", tmp_path / "m.svg")
+    assert "$^$" in (tmp_path / "m.svg").read_text("utf-8")

@@ -76,7 +76,6 @@ def test_a_version_1_checkpoint_answers_as_a_model():
     assert model.predict("goal match", k=1)[0][0] == "__label__sport"
 
 
-@pytest.mark.unsanitized
 def test_a_version_1_index_gives_the_exact_answers():
     model = starspy.load(VERSION_1 / "plain.model")
     # With so few results and so little effort, the stored graph is searched instead of every row.
@@ -86,14 +85,12 @@ def test_a_version_1_index_gives_the_exact_answers():
         assert model.predict(word, k=2, **keywords) == model.predict(word, k=2)
 
 
-@pytest.mark.unsanitized
 def test_an_index_is_refused_as_a_model(model, tmp_path):
     starspy.load(model).index(tmp_path / "index")
     for index in (tmp_path / "index", VERSION_1 / "plain.index"):
         assert "is no model, but an index, which nearest and predict take as -index" in refusal("predict", index)
 
 
-@pytest.mark.unsanitized
 @pytest.mark.parametrize("name", ["plain.model", "plain.checkpoint"])
 def test_another_kind_is_refused_as_an_index(name):
     with pytest.raises(ModelError, match="is no index; make one with starspy index"):

@@ -10,9 +10,7 @@ import pytest
 
 import starspy
 from starspy.formats.mapping import open_container
-from tests.helpers import COMMAND, run, vectors_file
-
-pytestmark = pytest.mark.unsanitized
+from tests.helpers import COMMAND, Topics, refusal, run, vectors_file, write
 
 
 def model_of(tmp_path, rows, **keywords):
@@ -106,3 +104,40 @@ def test_ctrl_c_is_a_keyboard_interrupt_in_python(large, call):
     command = [sys.executable, "-c", SIGNALLED + script, str(signal.SIGINT.value), large]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "stopped\n", "")
+
+
+@pytest.mark.parametrize("similarity", ["cosine", "dot"])
+def test_the_index_finds_what_exact_search_does(tmp_path, similarity):
+    names = [f"w{n}" for n in range(900)] + [f"__label__{n}" for n in range(1100)]
+    rows = np.random.default_rng(0).normal(size=(2000, 10))
+    model = starspy.load(vectors_file(tmp_path / "m.tsv", dict(zip(names, rows, strict=True))), similarity=similarity)
+    model.index(tmp_path / "index")
+    queries = [*names[::50], ""]
+    for search, keywords in [
+        (model.predict, {}),
+        (model.nearest, {"exclude_lhs": True}),
+        (model.nearest, {"among": "words"}),
+    ]:
+        exact, rough = search(queries, k=10, **keywords), search(queries, k=10, index=tmp_path / "index", **keywords)
+        assert np.mean([one == other for one, other in zip(exact, rough, strict=True)]) > 0.95
+        assert search("w1", index=tmp_path / "index", **keywords) == search("w1", **keywords)
+
+
+def test_an_index_serves_only_what_it_was_built_for(model, tagged, tmp_path):
+    documents, index = write(tmp_path / "docs", Topics(1).tagged(50)), tmp_path / "index"
+    run("index", model, "-basedoc", documents, "-output", index)
+    exact = ["predict", model, "-basedoc", documents]
+    assert run(*exact, "-index", index, input="w1_1").stdout == run(*exact, input="w1_1").stdout
+    assert "other documents" in refusal("predict", model, "-basedoc", tagged, "-index", index)
+    assert "other documents" in refusal("nearest", model, "-index", index)
+    assert "another model" in refusal("predict", f"{model}.tsv", "-basedoc", documents, "-index", index)
+    assert "no index" in refusal("predict", model, "-index", model)
+    assert "-prob" in refusal(*exact, "-index", index, "-prob", "true", status=2)
+    write(index, index.read_bytes()[:-1] + b"?")
+    assert "damaged" in refusal(*exact, "-index", index)
+
+
+def test_an_index_knows_which_rows_were_labels(tmp_path):
+    vectors = vectors_file(tmp_path / "m.tsv", {"a": [1, 0], "#b": [0, 1]})
+    run("index", vectors)
+    assert "another model" in refusal("predict", vectors, "-label", "#", "-index", f"{vectors}.index")

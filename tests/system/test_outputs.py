@@ -138,3 +138,11 @@ def test_the_projectors_config_names_its_files(model, tmp_path):
         for line in map(str.strip, Path(tmp_path, "projector_config.pbtxt").read_text().splitlines()[1:-1])
     )
     assert (fields["tensor_path"], fields["metadata_path"]) == ('"vectors.tsv"', '"metadata.tsv"')
+
+
+def test_predictions_can_share_a_redirected_standard_output(model, tagged, tmp_path):
+    with open(tmp_path / "out", "w") as output:
+        flags = ["-model", model, "-testFile", tagged, "-predictionFile", "/dev/stdout"]
+        subprocess.run([*COMMAND, "test", *flags], stdout=output, check=True)
+    lines = (tmp_path / "out").read_text().splitlines()
+    assert (lines[0], lines[-2]) == ("Example 0:", "Evaluation Metrics : ")

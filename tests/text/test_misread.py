@@ -13,12 +13,12 @@ import pytest
 
 import starspy
 from starspy.config.schema import Settings
-from starspy.errors import InputError, ModelError
+from starspy.errors import InputError, ModelError, StarspyWarning
 from starspy.system.reporting import Reporter
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.cache import read_cached
-from tests.helpers import ROOT, Topics, write
+from tests.helpers import ROOT, Topics, posts, run, write
 
 LINES = Topics().tagged(60)
 
@@ -167,3 +167,10 @@ def test_the_cache_keeps_the_warnings(tmp_path):
     source = Input(write(tmp_path / "text", shaped("{1}, {0}")))
     first, again = (read_cached(source, Settings(), 1, None, str(tmp_path), Reporter())[0] for _ in range(2))
     assert first.warnings == again.warnings != []
+
+
+def test_misread_text_is_named_in_training_and_in_python(tmp_path):
+    lines = [line.replace(" ", ",", 1) for line in posts(300, range(3))]
+    assert "commas" in run("train", "-trainFile", write(tmp_path / "t", lines), "-model", tmp_path / "m").stderr
+    with pytest.warns(StarspyWarning, match="commas"):
+        starspy.train(lines)

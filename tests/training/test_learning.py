@@ -4,6 +4,7 @@ import pytest
 import starspy
 from starspy._native import dispatch, sampling
 from starspy.config.schema import Settings
+from starspy.errors import InputError
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.negatives import negatives_for
@@ -191,3 +192,14 @@ def test_a_warm_start_keeps_old_rows_and_adds_new_ones(tmp_path):
         assert np.allclose(new.embed(texts, side), old.embed(texts, side), atol=1e-6)
     with pytest.raises(starspy.StarspyError, match="-dim 10 contradicts"):
         starspy.train(texts, init_model=tmp_path / "m", dim=10)
+
+
+@pytest.mark.parametrize("keywords", [{"subwords": 50}, {"subwords": 50, "file_format": "labelDoc"}], ids=str)
+def test_one_word_a_line_gives_no_word_pairs(keywords):
+    with pytest.raises(InputError, match="two known words"):
+        starspy.train([f"word{n}" for n in range(99)], train_mode=5, **keywords)
+
+
+def test_a_run_that_drew_no_pair_is_an_error():
+    with pytest.raises(InputError, match="no pair"):
+        starspy.train(["a b"] * 9, train_mode=5, subsample=1e-30)

@@ -1,4 +1,4 @@
-"""Nothing is lost."""
+"""A run that fails or is stopped loses nothing."""
 
 import os
 import resource
@@ -146,11 +146,3 @@ def test_a_run_that_continues_a_model_in_place_resumes(tagged, tmp_path):
         process.stderr.readline()
         process.terminate()
     assert "resuming" in run("train", *flags, "-epoch", 200, "-resume", "true").stderr
-
-
-def test_predictions_can_share_a_redirected_standard_output(model, tagged, tmp_path):
-    with open(tmp_path / "out", "w") as output:
-        flags = ["-model", model, "-testFile", tagged, "-predictionFile", "/dev/stdout"]
-        subprocess.run([*COMMAND, "test", *flags], stdout=output, check=True)
-    lines = (tmp_path / "out").read_text().splitlines()
-    assert (lines[0], lines[-2]) == ("Example 0:", "Evaluation Metrics : ")
