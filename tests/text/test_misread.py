@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import os
 import random
 import struct
 import tarfile
@@ -174,3 +175,22 @@ def test_misread_text_is_named_in_training_and_in_python(tmp_path):
     assert "commas" in run("train", "-trainFile", write(tmp_path / "t", lines), "-model", tmp_path / "m").stderr
     with pytest.warns(StarspyWarning, match="commas"):
         starspy.train(lines)
+
+
+def test_lines_that_a_minimum_count_drops_are_blamed_on_it():
+    lines = ["a b __label__x", "b c __label__y"] * 9 + ["a c __label__rare", "unseen __label__x"]
+    notes = run(
+        "train",
+        "-trainFile",
+        "-",
+        "-model",
+        os.devnull,
+        "-tsv",
+        "false",
+        "-minCount",
+        2,
+        "-minCountLabel",
+        2,
+        input="\n".join(lines),
+    ).stderr
+    assert all(f"lower {flag}\n" in notes for flag in ("-minCount", "-minCountLabel"))

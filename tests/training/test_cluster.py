@@ -169,3 +169,10 @@ def test_a_workers_diagnosis_reaches_the_user(cluster, tmp_path):
     text = write(tmp_path / "t", [*Topics().tagged(500), "a:nan __label__1"])
     with pytest.raises(InputError, match="line 501: the weight"):
         starspy.train(text, ray="local", use_weight=True)
+
+
+def test_a_program_can_use_an_index_before_a_cluster(model, tagged, tmp_path):
+    program = "import starspy, sys; starspy.load(sys.argv[1]).index(sys.argv[2]); "
+    program += "print(len(starspy.train(sys.argv[3], ray='local', epoch=2).history))"
+    words = [sys.executable, "-c", program, model, tmp_path / "index", tagged]
+    assert subprocess.run(words, capture_output=True, text=True).stdout == "2\n"
