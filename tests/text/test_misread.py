@@ -3,7 +3,6 @@
 import gzip
 import io
 import lzma
-import os
 import random
 import struct
 import tarfile
@@ -177,14 +176,14 @@ def test_misread_text_is_named_in_training_and_in_python(tmp_path):
         starspy.train(lines)
 
 
-def test_lines_that_a_minimum_count_drops_are_blamed_on_it():
+def test_lines_that_a_minimum_count_drops_are_blamed_on_it(tmp_path):
     lines = ["a b __label__x", "b c __label__y"] * 9 + ["a c __label__rare", "unseen __label__x"]
     notes = run(
         "train",
         "-trainFile",
         "-",
         "-model",
-        os.devnull,
+        tmp_path / "m",
         "-tsv",
         "false",
         "-minCount",
