@@ -6,7 +6,7 @@ from starspy.cli.discovery import all_commands
 from starspy.config.flags import Flag, Section, as_flags, show
 from starspy.config.schema import FLAGS, SETTINGS
 from starspy.model.encoders import ConvolutionEncoder
-from starspy.training.choices import WARP_DRAWS
+from starspy.training.losses import LOSSES
 
 INTRODUCTION = f"""# Flags
 
@@ -24,7 +24,7 @@ Scripts written for StarSpace often pass one list of flags to both `train` and `
 flags, and ignores those that it has no use for. `train` takes only the test flags that StarSpace has, and warns that
 it ignores them: {", ".join(f"`{FLAGS[name].cli_name}`" for name in STARSPACE_TEST_FLAGS)}.
 
-Two choices change other defaults. `-loss warp` brings `-negSearchLimit {WARP_DRAWS}`, and `-encoder conv` brings
+Two choices change other defaults. `-loss warp` brings `{as_flags(LOSSES["warp"].defaults)}`, and `-encoder conv` brings
 `{as_flags(ConvolutionEncoder.defaults)}`.
 """
 HEADINGS = "| Flag | In Python | Default | Value | Meaning | Commands |\n|---|---|---|---|---|---|"

@@ -57,9 +57,9 @@ cdef inline void project(
 
 
 cdef inline void through_normalisation(
-    const Kernels* kernels, int64_t dim, Gradients* gradients, const Vectors* vectors, bint cosine, float gain
+    const Kernels* kernels, int64_t dim, Gradients* gradients, const Vectors* vectors, bint cosine, float gradient_scale
 ) noexcept nogil:
-    """Compute the true gradient at the encoder's output, gain * scale * g, after projecting g under cosines.
+    """Compute the true gradient at the encoder's output, gradient_scale * scale * g, after projecting g under cosines.
 
     StarSpace's steps leave this out, and the scale of -lr depends on that.
     """
@@ -68,6 +68,6 @@ cdef inline void through_normalisation(
     if cosine:
         project(kernels, dim, gradients, vectors)
     for i in range(gradients.count):
-        factors[i] = gain * vectors.scales[gradients.bags[i]]
+        factors[i] = gradient_scale * vectors.scales[gradients.bags[i]]
     kernels.scale_rows(gradients.rows, dim, factors, gradients.count)
     kernels.dot_pairs(gradients.rows, gradients.rows, dim, gradients.count, gradients.squared_norms)

@@ -24,7 +24,7 @@ cdef struct Ranking:
     const float* candidates
     const float* scales
     int64_t dim, k
-    float gain
+    float inverse_temperature
     float* tile
     # These are indexed by query.
     const uint32_t* excluded  # a row of bits
@@ -35,17 +35,20 @@ cdef struct Ranking:
     float* targets
     int32_t* counts  # how many scores reach the target
     float* tops  # the greatest score so far
-    double* exp_sums  # sum(exp((score - top) * gain)) so far
+    double* exp_sums  # sum(exp((score - top) * inverse_temperature)) so far
 
 
-def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, excluded, targets, float gain):
+def rank(
+    const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, excluded, targets,
+    float inverse_temperature,
+):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
     `excluded` is None, or has for each query a bit for each candidate to exclude.
 
     Return the `indices` and `scores` of the k best, with ties in order of index and -1 where there are fewer than k.
-    `rivals` counts the scores that reach each query's target. If `gain` is not 0, `log_totals` is log(sum(exp(score *
-    gain))).
+    `rivals` counts the scores that reach each query's target. If `inverse_temperature` is not 0, `log_totals` is
+    log(sum(exp(score / temperature))).
     """
     cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
     cdef int64_t query, tile, panel, start, first, column
@@ -57,7 +60,7 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
         all_targets[:count] = targets
     cdef Ranking r
     r.candidates, r.scales, r.dim = <float*>address(candidates, 4), <float*>address(scales, 4), dim
-    r.k, r.gain, r.tile = k, gain, <float*>scratch(owned, 4 * PANEL * TILE)
+    r.k, r.inverse_temperature, r.tile = k, inverse_temperature, <float*>scratch(owned, 4 * PANEL * TILE)
     r.indices, r.scores = <int64_t*>address(indices, 8), <float*>address(scores, 4)
     r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
     r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
@@ -76,7 +79,7 @@ def rank(const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k
                 score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
         for query in range(count):
             sort_heap(r.scores + query * k, r.indices + query * k, k)
-            r.exp_sums[query] = log(r.exp_sums[query]) + <double>r.tops[query] * gain
+            r.exp_sums[query] = log(r.exp_sums[query]) + <double>r.tops[query] * inverse_temperature
     return dict(indices=indices, scores=scores, rivals=counts[:count], log_totals=exp_sums)
 
 
@@ -131,7 +134,7 @@ cdef void score_tile(
     kernels.scan_columns(
         r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
     )
-    if r.gain:
+    if r.inverse_temperature:
         add_exponentials(r, first, queries, candidates, maxima)
     for lane in range(queries if r.k else 0):
         query = first + lane
@@ -145,14 +148,14 @@ cdef void score_tile(
 cdef void add_exponentials(
     Ranking* r, int64_t first, int64_t queries, int64_t candidates, const float* maxima
 ) noexcept nogil:
-    """Add a tile to each query's sum(exp((score - top) * gain)), which is rescaled whenever its top rises."""
+    """Add a tile to each query's sum(exp((score - top) / temperature)), which is rescaled whenever its top rises."""
     cdef float[PANEL] sums
     cdef int64_t lane
     for lane in range(queries):
         if maxima[lane] > r.tops[first + lane]:
-            r.exp_sums[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.gain)
+            r.exp_sums[first + lane] *= exp((<double>r.tops[first + lane] - maxima[lane]) * r.inverse_temperature)
             r.tops[first + lane] = maxima[lane]
-    kernels.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.gain, sums)
+    kernels.sum_exp_columns(r.tile, candidates, queries, r.tops + first, r.inverse_temperature, sums)
     for lane in range(queries):
         r.exp_sums[first + lane] += sums[lane]
 

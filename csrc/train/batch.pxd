@@ -43,8 +43,8 @@ cdef struct Batch:
     float* weights  # by pair
     int64_t* keys  # by right bag: its row if it is one label, else a negative digest of its rows
     Span* origins  # by right bag that is no single label: its tokens before dropout
-    bint weighed_documents  # Even a document of one token is then no mere label, since its weight counts.
-    bint in_batch_negatives  # The other pairs' right sides count as drawn, before the rest.
+    bint weighted_documents  # A document of one token then differs from a label by its weight.
+    bint in_batch_negatives  # The other pairs' right sides are the first negatives.
     int64_t first_negative  # among the right bags
     int32_t* draws  # the negatives in the order drawn, counted from the first
     int32_t* multiplicities  # by distinct negative: how often it was drawn
@@ -70,7 +70,7 @@ cdef inline Batch new_batch(
     batch.origins = <Span*>scratch(owner, sizeof(Span) * (pairs + draws))
     batch.draws = <int32_t*>scratch(owner, 4 * (pairs + draws))
     batch.multiplicities = <int32_t*>scratch(owner, 4 * (pairs + draws))
-    batch.weighed_documents = (
+    batch.weighted_documents = (
         config.documents and corpus.weights != NULL and batch.source.alias == NULL and mode != CONTEXT_TO_WORD
     )
     batch.in_batch_negatives, batch.fresh_draws = config.in_batch_negatives, draws
@@ -101,7 +101,7 @@ cdef inline int add_right(Batch* batch, const Corpus* corpus, Span tokens, uint6
     """Add a right side, with the key by which `same_right` compares it."""
     cdef int64_t index = batch.right.count, size = size_of(&tokens)
     add_span(&batch.right, corpus, tokens, batch.source.right_dropout, rng)
-    if size == 1 and not batch.weighed_documents:
+    if size == 1 and not batch.weighted_documents:
         batch.keys[index] = batch.right.ids[batch.right.size - 1]
     else:
         batch.keys[index] = -(size << 32 | sum_of_ids(corpus.ids, tokens))

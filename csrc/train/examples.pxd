@@ -18,7 +18,7 @@ cdef struct ExampleConfig:
     # Python fills this from `starspy._native.structs.ExampleConfig`.
     Mode mode
     bint word_pairs
-    int64_t window
+    int64_t context_radius
     float word_weight
     bint normalises_weights
 
@@ -36,7 +36,7 @@ cdef struct Windows:
 cdef inline Windows new_windows(ExampleConfig config, object keep_probabilities, object pieces) except *:
     """Return empty word windows. `pieces` is None, or has a bag of subword pieces for each entry."""
     return Windows(
-        config.window, config.word_weight, <float*>address(keep_probabilities, 4),
+        config.context_radius, config.word_weight, <float*>address(keep_probabilities, 4),
         <int64_t*>address(None if pieces is None else pieces.starts, 8),
         <int32_t*>address(None if pieces is None else pieces.ids, 4),
         <float*>address(None if pieces is None else pieces.weights, 4), BagList(NULL, NULL, NULL, 0, 0, 0), 0, 0,

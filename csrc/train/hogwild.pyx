@@ -138,7 +138,7 @@ cdef class HogwildWorker:
         if s.left.accumulators:
             hot.accumulators[0], hot.accumulators[1] = s.left.accumulators, s.right.accumulators - s.right_offset
         hot.left_rows, hot.max_norm = left_rows, s.left.max_norm
-        hot.count, hot.first, hot.share = len(hot_rows.rows), first_copy, hot_rows.share
+        hot.count, hot.first, hot.merge_factor = len(hot_rows.rows), first_copy, hot_rows.merge_factor
         hot.originals, hot.indices = <int32_t*>address(hot_rows.rows, 4), <uint16_t*>address(hot_rows.indices, 2)
         hot.due = <int64_t*>address(hot_rows.due, 8)
         hot.batches = substream(0, first_copy) >> 32  # Threads should not all merge at the same moment.
@@ -265,11 +265,12 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
 cdef inline int update(State* s, const Batch* batch, Scores* scores) except -1 nogil:
     """Step the rows of both sides, and the encoder's own parameters, along their gradients."""
     cdef bint cosine = s.encoder.space.cosine
+    cdef float scale = s.loss.gradient_scale
     # The right rows are listed first, so that their accumulators arrive in the cache while the left rows step.
     list_steps(&s.right_steps, &s.right, &batch.right, &scores.right_gradients)
     if needs_true_gradients(&s.encoder):
-        through_normalisation(scores.kernels, scores.dim, &scores.left_gradients, &scores.left, cosine, s.loss.gain)
-        through_normalisation(scores.kernels, scores.dim, &scores.right_gradients, &scores.right, cosine, s.loss.gain)
+        through_normalisation(scores.kernels, scores.dim, &scores.left_gradients, &scores.left, cosine, scale)
+        through_normalisation(scores.kernels, scores.dim, &scores.right_gradients, &scores.right, cosine, scale)
     backward(&s.encoder, &s.left, &batch.left, &scores.left_gradients, s.rate)
     take_steps(scores.kernels, scores.dim, &s.right, &s.right_steps, &scores.right_gradients, s.rate)
     return 0

@@ -22,21 +22,21 @@ cdef struct LossConfig:
     float margin
     int64_t max_violators
     float violation_scale
-    float gain
+    float inverse_temperature
     bint projected
 
 cdef struct Loss:
     LossKind kind
-    float gain  # The true gradients are this many times those that the loss gives.
+    float gradient_scale  # The true gradients are this many times those that the loss gives.
     Hinge hinge
     Softmax softmax
 
 
 cdef inline Loss new_loss(list owner, LossConfig config, bint cosine, int64_t pairs, int64_t draws) except *:
     return Loss(
-        config.kind, config.gain,
+        config.kind, config.inverse_temperature,
         new_hinge(owner, config.margin, config.max_violators or draws, config.violation_scale, pairs, draws),
-        new_softmax(owner, config.gain, config.projected, cosine, draws),
+        new_softmax(owner, config.inverse_temperature, config.projected, cosine, draws),
     )
 
 
@@ -52,6 +52,6 @@ cdef inline int apply_loss(Loss* loss, Scores* s, const Batch* batch, double* to
     s.left_gradients.count = s.right_gradients.count = 0
     if loss.kind == SOFTMAX:
         total[0] += apply_softmax(&loss.softmax, s, batch)
-    else:
+    elif loss.kind == HINGE:
         total[0] += apply_hinge(&loss.hinge, s, batch)
     return 0

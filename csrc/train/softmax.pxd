@@ -1,8 +1,8 @@
 """This module computes the sampled softmax loss and its gradients.
 
-For a pair (l, r), P is the softmax of the logits gain * score + correction, over r and the negatives n, and the loss is
--log P(r). The coefficients are 1 - P(r) for r and -P(n) for each n; they leave out the gain, as -lr expects. Every
-negative has one for every pair, so the gradients are products of matrices.
+For a pair (l, r), P is the softmax of the logits score / temperature + correction, over r and the negatives n, and
+the loss is -log P(r). The coefficients are 1 - P(r) for r and -P(n) for each n; they leave out the temperature, as -lr
+expects. Every negative has one for every pair, so the gradients are products of matrices.
 """
 
 from libc.math cimport INFINITY, expf, logf
@@ -16,14 +16,16 @@ from train.batch cimport Batch, same_right
 from train.scores cimport Scores
 
 cdef struct Softmax:
-    float gain  # 1 / temperature
+    float inverse_temperature
     bint exact_norms  # AdaGrad counts the norm of a right bag's gradient, not those of the left vectors in it.
     bint projects  # Gradients lose their part along the vector itself.
     float* bias  # by distinct negative: its correction, plus the log of how often it was drawn
 
 
-cdef inline Softmax new_softmax(list owner, float gain, bint projected, bint cosine, int64_t draws) except *:
-    return Softmax(gain, projected, projected and cosine, <float*>scratch(owner, 4 * row_width(draws)))
+cdef inline Softmax new_softmax(
+    list owner, float inverse_temperature, bint projected, bint cosine, int64_t draws
+) except *:
+    return Softmax(inverse_temperature, projected, projected and cosine, <float*>scratch(owner, 4 * row_width(draws)))
 
 
 cdef inline float correction(const Batch* batch, int64_t bag) noexcept nogil:
@@ -54,11 +56,11 @@ cdef inline float find_coefficients(Softmax* softmax, Scores* s, const Batch* ba
                 s.right_gradients.squared_norms[first + negative] -= (
                     s.left.squared_norms[pair] * batch.multiplicities[negative]
                 )
-        logit = s.positive[pair] * softmax.gain
+        logit = s.positive[pair] * softmax.inverse_temperature
         if batch.source.corrections:  # An unbiased sample counts them all, or frequent labels would be overrated.
             logit += correction(batch, pair) + logf(alike)
         top = logit
-        others = s.kernels.exponentiate(row, softmax.bias, s.negatives, softmax.gain, &top)
+        others = s.kernels.exponentiate(row, softmax.bias, s.negatives, softmax.inverse_temperature, &top)
         partition = others + expf(logit - top)
         total += logf(partition) - (logit - top)
         factor, s.positive[pair] = -1 / partition, others / partition

@@ -31,7 +31,7 @@ class ExampleConfig(TypedDict):
 
     mode: int
     word_pairs: bool
-    window: int  # the number of context words on each side
+    context_radius: int  # the number of context words on each side
     word_weight: float
     normalises_weights: bool
 
@@ -55,7 +55,7 @@ class LossConfig(TypedDict):
     margin: float
     max_violators: int  # 0 is no limit
     violation_scale: float  # The reported hinge loss is the sum of the violations times this.
-    gain: float  # 1 / temperature
+    inverse_temperature: float
     projected: bool
 
 

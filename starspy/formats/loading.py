@@ -50,8 +50,8 @@ def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel
     return LoadedModel(model, "vectors", vectors.STORED)
 
 
-def load_model(path: str, overrides: Overrides, report: Reporter, useful: Collection[str] = SETTINGS) -> Embeddings:
-    """Open a model for queries. Each override is applied, or refused if it is not `useful` or cannot be applied."""
+def load_model(path: str, overrides: Overrides, report: Reporter, applicable: Collection[str] = SETTINGS) -> Embeddings:
+    """Open a model for queries. Each override is applied, or refused if it is not `applicable` or cannot be applied."""
     loaded = open_model(path, overrides, report)
-    check_overrides(loaded.model, loaded.stored, overrides, useful)
+    check_overrides(loaded.model, loaded.stored, overrides, applicable)
     return with_overrides(loaded.model, overrides)

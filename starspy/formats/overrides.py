@@ -1,7 +1,8 @@
-"""Settings that are typed for a model that has been trained already."""
+"""This module applies the settings that the user gives for a trained model, or refuses them."""
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from starspy.config.flags import as_flags
 from starspy.config.schema import Overrides
@@ -13,19 +14,30 @@ OVERRIDING = ("train_mode", "file_format", "temperature")
 
 
 def with_overrides(model: Embeddings, overrides: Overrides) -> Embeddings:
+    """Return the model with those of the settings that may replace its own."""
     wins = {name: overrides[name] for name in OVERRIDING if name in overrides}
     return replace(model, settings=replace(model.settings, **wins)) if wins else model
 
 
-def check_overrides(model: Embeddings, stored: Collection[str], overrides: Overrides, useful: Collection[str]) -> None:
-    """Refuse each typed setting that would be ignored. One that repeats what the file has `stored` is no such."""
-    own, path = vars(model.settings), model.vocabulary.origin
+def check_overrides(
+    model: Embeddings, stored: Collection[str], overrides: Overrides, applicable: Collection[str]
+) -> None:
+    """Refuse a setting that would be ignored, unless it repeats a value that the file has `stored`."""
     for name, value in overrides.items():
-        same = own[name] == (value or 1 if name == "ngrams" else value)
-        if same and name in stored:
-            continue
-        if name not in useful:
+        if name not in applicable and not (name in stored and _agrees(model, name, value)):
             raise SettingError(f"{as_flags({name: value})} would have no effect here; leave it out")
-        if not same and name not in OVERRIDING:
-            has = as_flags({name: own[name]}) or "none"
-            raise SettingError(f"{as_flags({name: value})} contradicts {path}, which has {has}; leave it out")
+        if name not in OVERRIDING:
+            check_agreement(model, name, value)
+
+
+def check_agreement(model: Embeddings, name: str, value: Any) -> None:
+    """Raise a SettingError unless the model has that value for that setting."""
+    if not _agrees(model, name, value):
+        own = as_flags({name: getattr(model.settings, name)}) or "none"
+        raise SettingError(
+            f"{as_flags({name: value})} contradicts {model.vocabulary.origin}, which has {own}; leave it out"
+        )
+
+
+def _agrees(model: Embeddings, name: str, value: Any) -> bool:
+    return bool(getattr(model.settings, name) == (value or 1 if name == "ngrams" else value))  # 0 means no n-grams.

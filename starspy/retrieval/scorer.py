@@ -35,15 +35,20 @@ class Scorer:
         k: int,
         excluded: Exclusions | None = None,
         targets: Floats | None = None,
-        gain: float = 0,
+        inverse_temperature: float = 0,
     ) -> Ranked:
         """Return each query's k best candidates, leaving out the excluded ones.
 
-        With `targets`, also count the candidates that score as much or more. With a `gain`, also sum exp(gain * score).
+        With `targets`, also count the candidates that score as much or more.
+        With an `inverse_temperature`, also sum exp(score / temperature).
         """
         candidates, bits = self.candidates, excluded.bits if excluded else None
         k = min(k, len(candidates))
-        return Ranked(**ranking.rank(queries, candidates.vectors, candidates.scales, self._dim, k, bits, targets, gain))
+        return Ranked(
+            **ranking.rank(
+                queries, candidates.vectors, candidates.scales, self._dim, k, bits, targets, inverse_temperature
+            )
+        )
 
     def score(self, queries: Floats, query_ids: Indices, indices: Indices) -> Floats:
         """Return the score of candidate indices[i] for query query_ids[i]."""

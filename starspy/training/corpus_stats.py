@@ -1,4 +1,4 @@
-"""The counts of a corpus by which training flags are chosen."""
+"""This module takes the counts of a corpus by which training flags are chosen."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,11 @@ import numpy as np
 from starspy.system.arrays import Floats, Indices, starts_of
 from starspy.system.threads import slices
 from starspy.text.corpus import Corpus
-from starspy.training.weights import WeightScales
+from starspy.training.token_weights import WeightScales
 
 
 class CorpusStats(NamedTuple):
-    """Sums over the lines. Tokens are those of the text: n-grams and pieces do not count."""
+    """These are sums over the lines. Tokens are those of the text: n-grams and pieces do not count."""
 
     lines: int
     input_tokens: int

@@ -24,14 +24,15 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint
-from starspy.training.choices import choose_settings, open_initial_model
-from starspy.training.continual.summary import CorpusSummary, ModelRecord
+from starspy.training.choices import choose_settings
+from starspy.training.continual.summary import CorpusSummary, PendingSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
+from starspy.training.initial_model import open_initial_model
 from starspy.training.preflight import check_run, spill_folder
+from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.trainer import Trainer
 from starspy.training.unused import unused_flags
-from starspy.training.weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.worker_config import WorkerConfig, make_worker_config, nothing_to_learn
 
 
@@ -225,6 +226,6 @@ class TrainingJob:
             lines = counted(update.rehearsed.lines, "generated line" if update.generated else "old line")
             report.note(f"rehearsing {lines} beside them")
         report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
-        record = ModelRecord.of(text.summary, vocabulary, self._settings, self._initial, update)
+        record = PendingSummary.of(text.summary, vocabulary, self._settings, self._initial, update)
         trainer = Trainer(backend, self._initial, self._options, report, config, record, self._checkpoint)
         return trainer.train(self._seconds)

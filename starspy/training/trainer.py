@@ -18,7 +18,7 @@ from starspy.system.reporting import Reporter
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
-from starspy.training.continual.summary import ModelRecord
+from starspy.training.continual.summary import PendingSummary
 from starspy.training.epochs import EpochLoop, TrainingState, diverged
 from starspy.training.parameters import initialise
 from starspy.training.worker_config import WorkerConfig
@@ -34,7 +34,7 @@ class Trainer:
         options: Options,
         report: Reporter,
         validation: WorkerConfig | None = None,
-        record: ModelRecord | None = None,
+        record: PendingSummary | None = None,
         checkpoint: Checkpoint | None = None,
     ) -> None:
         """Set up a run. It has a checkpoint if, and only if, it saves its model."""

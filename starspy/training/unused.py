@@ -7,6 +7,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import SETTINGS, Options, Overrides, Settings
 from starspy.errors import SettingError
 from starspy.training.corpus_stats import CorpusStats
+from starspy.training.losses import LOSSES
 
 
 def unused_flags(
@@ -21,8 +22,7 @@ def unused_flags(
     if for_labels and (settings.train_mode == Mode.LABEL_TO_OTHERS or stats().label_tokens > stats().labels):
         raise SettingError("-negPower cannot apply: documents and mode 2's sets are drawn as they occur; leave it out")
     needs = {
-        "margin": (settings.loss != "softmax", "-loss hinge or warp"),
-        "max_neg_samples": (settings.loss == "hinge", "-loss hinge"),
+        **_needs_of_loss_flags(settings.loss),
         "p": (not settings.cosine, "-similarity dot"),
         "bucket": (settings.ngrams > 1, "-ngrams 2 or more"),
         "ws": (word_pairs, "-trainMode 5 or -trainWord true"),
@@ -42,3 +42,12 @@ def unused_flags(
     if options.num_gz_file > 1 and not options.parts:
         unused["num_gz_file"] = "-compressFile gzip"
     return [f"{spell(name)} has no effect without {need}" for name, need in unused.items()]
+
+
+def _needs_of_loss_flags(chosen: str) -> dict[str, tuple[bool, str]]:
+    """Return, for each flag that only some losses use, whether the chosen one does, and which do."""
+    users: dict[str, list[str]] = {}
+    for name, loss in LOSSES.items():
+        for flag in loss.flags:
+            users.setdefault(flag, []).append(name)
+    return {flag: (chosen in names, f"-loss {' or '.join(names)}") for flag, names in users.items()}

@@ -2,11 +2,10 @@
 
 from typing import NamedTuple
 
-from starspy._native.hogwild import HINGE_LOSS, SOFTMAX_LOSS, HogwildWorker
-from starspy._native.structs import BatchConfig, ExampleConfig, LossConfig, Schedule
+from starspy._native.hogwild import HogwildWorker
+from starspy._native.structs import BatchConfig, ExampleConfig, Schedule
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
-from starspy.config.training import TrainingSettings
 from starspy.errors import InputError
 from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats
@@ -14,10 +13,11 @@ from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
+from starspy.training.losses import LOSSES
 from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, only_right_side
 from starspy.training.parameters import Parameters
 from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
-from starspy.training.weights import unit_line_weights
+from starspy.training.token_weights import unit_line_weights
 
 CHUNK_TOKENS = 1 << 14
 MAX_CHUNK_LINES = 1024
@@ -70,7 +70,7 @@ class WorkerConfig(NamedTuple):
             examples=ExampleConfig(
                 mode=settings.train_mode,
                 word_pairs=self.order.word_pairs,
-                window=settings.ws,
+                context_radius=settings.ws,
                 word_weight=1 if settings.train_mode == Mode.CONTEXT_TO_WORD else settings.word_weight,
                 normalises_weights=settings.normalize_weights,
             ),
@@ -90,24 +90,11 @@ class WorkerConfig(NamedTuple):
                 parameters,
                 encoder=encoder.native,
                 encoder_rows=[layout[name] for name in encoder.parameter_shapes()],
-                loss=_loss_config(settings),
+                loss=LOSSES[settings.loss].native(settings),
                 max_norm=settings.norm,
                 dropout=settings.dropout_hidden * learns,
             )
         return worker
-
-
-def _loss_config(settings: TrainingSettings) -> LossConfig:
-    """Translate -loss for csrc/train/losses.pxd. WARP is the hinge, on the first negative within the margin."""
-    softmax, warp = settings.loss == "softmax", settings.loss == "warp"
-    return LossConfig(
-        kind=SOFTMAX_LOSS if softmax else HINGE_LOSS,
-        margin=settings.margin,
-        max_violators=1 if warp else settings.max_neg_samples,
-        violation_scale=1 if warp else 1 / settings.neg_search_limit,
-        gain=1 / settings.temperature if softmax else 1,
-        projected=settings.step_rule == "projected",
-    )
 
 
 def make_worker_config(
@@ -161,4 +148,5 @@ def nothing_to_learn(config: WorkerConfig, name: str) -> InputError | None:
     return InputError(
         f"{name} has only one distinct {'word' if words else 'label'} ({shown}), "
         "so there is nothing to rank it against; add lines with others"
+        + (", or leave out -update false" if config.settings.update is False and vocabulary.labels > 1 else "")
     )

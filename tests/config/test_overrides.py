@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import starspy
+from starspy.config.schema import SETTINGS
 from starspy.errors import SettingError
+from starspy.training.losses import LOSSES
 from tests.helpers import Topics, refusal, run
 
 
@@ -71,3 +73,9 @@ def test_starspaces_flags_without_effect_are_named(tagged, tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         starspy.train(tagged, margin=1, bucket=2_000_000)
+
+
+def test_each_loss_is_described_and_trains_in_its_own_way(tagged):
+    assert set(LOSSES) == set(SETTINGS["loss"].choices)
+    matrices = [starspy.train(tagged, loss=loss, neg_search_limit=9, epoch=1, thread=1).left for loss in LOSSES]
+    assert len({matrix.tobytes() for matrix in matrices}) == len(LOSSES)

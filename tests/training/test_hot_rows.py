@@ -58,5 +58,5 @@ def test_only_a_share_of_a_copys_change_is_merged():
     hot = find_hot_rows(plan, vocabulary.rows, 2)
     expected = trained(plan, vocabulary, None)[0]
     expected[hot.rows] *= 0.25
-    found = trained(plan, vocabulary, hot._replace(share=0.25))[0]
+    found = trained(plan, vocabulary, hot._replace(merge_factor=0.25))[0]
     assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)

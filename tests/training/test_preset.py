@@ -11,7 +11,7 @@ from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.weights import unit_line_weights, weight_scale_problem
+from starspy.training.token_weights import unit_line_weights, weight_scale_problem
 from tests.helpers import run, write
 
 QUERIES = 1000

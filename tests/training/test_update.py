@@ -156,7 +156,7 @@ def test_features_that_an_update_adds_do_not_ruin_the_old_lines(tmp_path, start,
 
 @pytest.mark.parametrize("keywords", [{"similarity": "dot"}, {"loss": "softmax"}, {"preset": "strong"}], ids=str)
 def test_an_update_that_scores_in_another_way_says_so(model, keywords):
-    with pytest.warns(StarspyWarning, match="cannot be kept"):
+    with pytest.warns(StarspyWarning, match="will change its old answers"):
         starspy.train(OLD[:99], init_model=model, **keywords)
 
 

@@ -24,7 +24,7 @@ class HotRows(NamedTuple):
     rows: Ids  # most used first
     indices: NDArray[np.uint16]  # by row: its index in `rows` plus one, or 0
     due: Indices  # due[t] rows are merged after every 2^t batches
-    share: float  # the fraction of a thread's change that a merge adds
+    merge_factor: float  # the fraction of a thread's change that a merge adds
 
     @property
     def rows_per_thread(self) -> int:

@@ -1,4 +1,4 @@
-"""Comparing a model's training with the new lines, to plan an update."""
+"""This module plans an update, by comparing the lines that a model was trained on with the new ones."""
 
 from dataclasses import replace
 

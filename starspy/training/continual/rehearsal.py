@@ -1,4 +1,4 @@
-"""The old lines that an update trains on beside the new ones, so that a new label learns where it does not belong."""
+"""An update rehearses old lines beside the new ones, so that a new label learns where it does not belong."""
 
 import numpy as np
 
@@ -90,7 +90,7 @@ def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
 
 
 def _random_words(model: Embeddings, sizes: Indices, rng: "np.random.Generator") -> Ids:
-    """Half of the lines get a topic: of two random words, they take the one that is nearer to some label."""
+    """Draw words by frequency. Half of the lines get a label as a topic, and take the nearer to it of two words."""
     words, counts = model.vocabulary.words, np.maximum(model.vocabulary.counts, 1)
     ids, others = rng.choice(words, (2, sizes.sum()), p=counts[:words] / counts[:words].sum()).astype(np.int32)
     topics = np.repeat(
@@ -106,7 +106,7 @@ def _random_words(model: Embeddings, sizes: Indices, rng: "np.random.Generator")
 
 
 def _labels_for(model: Embeddings, bags: Bags, rng: "np.random.Generator") -> Indices:
-    """A softmax's label is drawn by its probability, since always taking the best would sharpen the model."""
+    """Return the model's label for each bag. Under a softmax it is drawn, as always the best would sharpen it."""
     labels, settings, found = Entries(model, "right", "labels"), model.settings, []
     for part in slices(len(bags), lines_per_block(settings, len(labels), BEST_LABELS)):
         queries = model.embed_left(Bags(bags.ids, bags.weights, bags.starts[part.start : part.stop + 1]))

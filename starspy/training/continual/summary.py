@@ -1,4 +1,4 @@
-"""What a run records in its model besides the rows: which of them it trained, and what a later update needs."""
+"""This module summarises a run's text for its model, so that later queries and updates need not read the text."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,7 +22,7 @@ GOLDEN_RATIO = 0.6180339887498949
 
 
 class CorpusSummary(NamedTuple):
-    """What the model needs to know of a corpus."""
+    """This has a sample of a corpus, and says how it uses each entry."""
 
     lines: int
     sample: Corpus | None
@@ -54,8 +54,8 @@ class CorpusSummary(NamedTuple):
         )
 
 
-class ModelRecord(NamedTuple):
-    """What a run will attach to each model that it saves."""
+class PendingSummary(NamedTuple):
+    """This becomes the `TrainingSummary` of each model that a run saves, once its epochs are known."""
 
     right_only: Mask | None
     sample: Corpus | None
@@ -70,7 +70,7 @@ class ModelRecord(NamedTuple):
         settings: Settings,
         initial: Embeddings | None,
         update: Update | None,
-    ) -> "ModelRecord":
+    ) -> "PendingSummary":
         right_only = None if summary.on_left is None else ~summary.on_left
         if right_only is not None and initial and initial.left is not initial.right:
             indices = vocabulary.find(initial.vocabulary.all_names(), b"")
@@ -79,7 +79,7 @@ class ModelRecord(NamedTuple):
         if sample and not (encoder_for(settings).reads_order or settings.train_word):
             sample = _without_word_order(sample)
         old = (update.old_lines, update.old_epochs) if update else (0, 0)
-        return ModelRecord(right_only, sample if settings.keep_sample else None, summary.lines, *old)
+        return PendingSummary(right_only, sample if settings.keep_sample else None, summary.lines, *old)
 
     def attach(self, model: Embeddings) -> Embeddings:
         lines = self.old_lines + self.new_lines
@@ -107,7 +107,7 @@ def _joint_sample(summary: CorpusSummary, update: Update) -> Corpus | None:
 
 
 def _without_word_order(corpus: Corpus) -> Corpus:
-    """A bag does not need the order, so the model need not give the sentences away."""
+    """Sort each bag's tokens. A bag does not need their order, so the model need not give sentences away."""
     bags = corpus.bags
     keys = group_ids(bags.starts) << 32 | bags.ids
     if bags.weights is None:
@@ -117,7 +117,7 @@ def _without_word_order(corpus: Corpus) -> Corpus:
 
 
 def _on_left(corpus: Corpus, entries: int, mode: Mode) -> Mask:
-    """The left side is a line's input bag and, in mode 4, its first label."""
+    """Return which entries occur on a left side, which is a line's input bag and, in mode 4, its first label."""
     found = np.zeros(entries, bool)
     for part in slices(corpus.lines, 1 << 14):
         firsts = corpus.line_starts[part]
@@ -131,7 +131,7 @@ def _on_left(corpus: Corpus, entries: int, mode: Mode) -> Mask:
 
 
 def _surplus(corpus: Corpus, entries: int) -> Doubles:
-    """A line is one example however long it is, so one huge line must not make its words look much used."""
+    """Return, by entry, the uses that only overlong lines add. A line is one example, however long it is."""
     discounts = length_discounts(corpus)
     lines = np.flatnonzero(discounts < 1)
     bags = corpus.take(lines).merged()

@@ -1,4 +1,4 @@
-"""What makes a run an update, which goes on from a trained model without losing what that has learnt.
+"""An update trains a model on new lines without losing what it has learnt.
 
 The new lines should count for what they are: a share of all lines. So each row steps in proportion to the new lines'
 share of its uses, negatives are drawn from the old and the new labels, and old lines are rehearsed.
@@ -23,7 +23,7 @@ OLD_USE_WEIGHT_WITHOUT_SAMPLE = 10.0  # Generated lines protect less than real o
 
 
 class Update(NamedTuple):
-    """How the old and the new lines compare. Rows and entries are those of the new vocabulary."""
+    """This says how the old and the new lines compare. Rows and entries are those of the new vocabulary."""
 
     is_protected: Mask  # by row: old lines depend on it
     old_counts: Doubles  # by entry
@@ -83,12 +83,12 @@ class Update(NamedTuple):
             name: value for name, value in vars(settings).items() if name in decisive and value != old[name]
         }:
             found.append(
-                f"{path} was not trained with {as_flags(changed)}, so its old answers cannot be kept; "
+                f"{path} was not trained with {as_flags(changed)}, so this update will change its old answers; "
                 "leave that out, or train on the old lines too, with -update false"
             )
         if self.generated:
             found.append(
-                f"{path} has no sample of its lines, so its labels may lose some ground to those of the new lines; "
+                f"{path} has no sample of its lines, so the accuracy on its old labels may fall; "
                 "to prevent that, add some old lines to the text"
             )
         return found

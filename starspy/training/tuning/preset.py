@@ -9,7 +9,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.weights import may_normalise
+from starspy.training.token_weights import may_normalise
 
 
 def strong(

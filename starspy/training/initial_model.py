@@ -1,0 +1,34 @@
+"""This module opens the model of -initModel, from which a run takes its first rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from starspy._native import lookup
+from starspy.config.schema import Overrides
+from starspy.errors import SettingError
+from starspy.formats.loading import open_model
+from starspy.formats.overrides import check_agreement
+from starspy.model.embeddings import Embeddings
+from starspy.system.reporting import Reporter
+from starspy.text.tokeniser import label_prefix
+
+# A model's rows lose their meaning if one of these settings changes.
+SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
+
+
+def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
+    """Open the model, and refuse any flag that would change the meaning of its rows."""
+    opened = open_model(path, overrides, report)
+    model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
+    may_change = {"bucket": own.ngrams == 1, "subwords": not own.subwords}
+    if not vocabulary.labels and "label" in overrides:  # No word may turn into a label.
+        prefix = label_prefix(replace(own, label=overrides["label"]))
+        may_change["label"] = not lookup.start_with(vocabulary.names, prefix).any()
+    for name in (*SHAPE, *model.encoder.shape_settings):
+        if name in opened.stored and name in overrides and not may_change.get(name):
+            check_agreement(model, name, overrides[name])
+    labels = vocabulary.names_of(np.arange(vocabulary.words, vocabulary.entries)[:1]).as_bytes()
+    if labels and not labels[0].startswith(label_prefix(own)):
+        raise SettingError(f"the labels of {path} do not start with {own.label}; give their prefix with -label")
+    return model
