@@ -23,7 +23,7 @@ from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.retrieval.index import build_index
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Floats
 from starspy.system.machine import thread_count
@@ -117,8 +117,8 @@ class Model:
             (20,)
         """
         options, dim = Options(side=side, thread=thread), self.settings.dim
-        encoder = QueryEncoder(self._model, "rhs" if options.side == "rhs" else "lhs")
-        blocks = map_blocks(encoder.vectors, texts, lines_per_block(self.settings), options.thread)
+        embedder = QueryEmbedder(self._model, "rhs" if options.side == "rhs" else "lhs")
+        blocks = map_blocks(embedder.vectors, texts, lines_per_block(self.settings), options.thread)
         vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
         return vectors[0] if isinstance(texts, str) else vectors
 
@@ -175,14 +175,14 @@ class Model:
         options = query_options(k, keywords, PredictKeywords)
         if "temperature" in keywords and not options.prob:
             raise SettingError("temperature only changes probabilities, so it needs prob=True")
-        encoder = QueryEncoder(with_overrides(self._model, keywords), "input")
+        embedder = QueryEmbedder(with_overrides(self._model, keywords), "input")
         if basedoc is None:
             candidates = self._cached_candidates("answers", lambda: answers_for(self._model, None, 1))
         else:
             candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
             if candidates.model is not self._model:
                 raise SettingError("these documents were embedded by another model")
-        return _matches(Search(candidates, options, encoder), texts)
+        return _matches(Search(candidates, options, embedder), texts)
 
     @overload
     def nearest(self, texts: str, k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]
@@ -213,7 +213,7 @@ class Model:
         """
         options = query_options(k, keywords, NearestKeywords)
         candidates = self._cached_candidates(options.among, lambda: neighbours_for(self._model, options.among))
-        return _matches(Search(candidates, options, QueryEncoder(self._model, "lhs")), texts)
+        return _matches(Search(candidates, options, QueryEmbedder(self._model, "lhs")), texts)
 
     @lists_keywords(TestKeywords)
     def test(self, source: Source, **keywords: Unpack[TestKeywords]) -> Metrics:

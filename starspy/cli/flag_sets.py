@@ -11,4 +11,5 @@ ALL_SETTINGS = tuple(name for name in FLAGS if name in SETTINGS)
 # StarSpace's scripts pass one list of flags to both train and test.
 TRAIN_AND_TEST = tuple(name for name, flag in FLAGS.items() if flag.section != Section.QUERY)
 COMMON = ("thread", "verbose", "debug")
+# A command that opens a model accepts these without showing them, so a script can repeat its training flags.
 SETTINGS_AND_COMMON = (*ALL_SETTINGS, *COMMON)

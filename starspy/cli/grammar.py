@@ -54,7 +54,11 @@ class Command(NamedTuple):
             else:
                 overrides[flag.name] = [*overrides.get(flag.name, []), value] if flag.repeats else flag.parse(value)
         if len(arguments) > len(self.arguments):
-            hint = "; each flag takes one value, and '#' needs quotes" if not self.arguments else ""
+            hint = (
+                f"; every value follows a flag, and '#' needs quotes, as in: {self.example}"
+                if not self.arguments
+                else ""
+            )
             raise SettingError(f"unexpected argument {arguments[len(self.arguments)]!r}{hint}")
         missing = [argument.name for argument in self.arguments[len(arguments) :] if argument.default is None]
         missing += [FLAGS[name].cli_name for name in self.required if not overrides.get(name)]

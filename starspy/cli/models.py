@@ -3,18 +3,18 @@
 from collections.abc import Collection
 
 from starspy.cli.grammar import Invocation
-from starspy.config.schema import FOREIGN, SETTINGS
+from starspy.config.schema import MAY_BE_MISSING, SETTINGS
 from starspy.errors import counted
 from starspy.formats.loading import load_model
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Console
 
-QUERY_SETTINGS = (*FOREIGN, "ngrams", "bucket")  # Only these settings can change a query's answer.
+QUERY_SETTINGS = (*MAY_BE_MISSING, "ngrams", "bucket")  # Only these settings can change a query's answer.
 
 
-def open_for_command(path: str, call: Invocation, useful: Collection[str] = SETTINGS) -> Embeddings:
-    """Open a model with the settings that the user gave, and refuse those that are not `useful` or contradict it."""
+def open_for_command(path: str, call: Invocation, applicable: Collection[str] = SETTINGS) -> Embeddings:
+    """Open a model with the user's settings, and refuse those that are not `applicable` or contradict it."""
     console = Console(call.options.verbose, call.options.debug)
-    model = load_model(path, call.settings, console, useful)
+    model = load_model(path, call.settings, console, applicable)
     console.detail(f"opened {path}: {counted(model.vocabulary.rows, 'row')} of {model.settings.dim}")
     return model

@@ -7,7 +7,7 @@ import numpy as np
 from starspy._native import printing
 from starspy.cli.output import emit, to_json
 from starspy.config.schema import Options
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Matches, Search
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console
@@ -29,12 +29,12 @@ def stream_matches(search: Search, source: Input) -> None:
     """Print the best matches for each line, as columns or as JSON."""
     layout = _as_json if search.options.json else _as_columns
     stream(lambda block: layout(search, search(block)), source, search.lines_per_block, search.options)
-    warn_of_unknown_lines(search.encoder)
+    warn_of_unknown_lines(search.embedder)
 
 
-def warn_of_unknown_lines(encoder: QueryEncoder) -> None:
+def warn_of_unknown_lines(embedder: QueryEmbedder) -> None:
     """Warn if some queries had no token that the model knows."""
-    if warning := encoder.warning():
+    if warning := embedder.warning():
         Console().warn(warning)
 
 

@@ -20,7 +20,10 @@ class QueryOptions:
     )
 
     k: int | None = flag(
-        None, "How many of the best matches count. By default 5 do, but only 1 for -perLabel.", Section.TEST, **COUNT
+        None,
+        "How many of the best matches count. By default 5 do, but only 1 for test's -perLabel.",
+        Section.TEST,
+        **COUNT,
     )
     exclude_lhs: bool = flag(False, "Leave the query's own tokens out of the ranking.", Section.TEST)
     hold_out: str = flag(

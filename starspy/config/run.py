@@ -16,7 +16,9 @@ class RunOptions:
     train_file: Source | None = flag(
         None, "The text to learn from; - is standard input.", Section.FILES, metavar="FILE"
     )
-    model: str | None = flag(None, "The model file.", Section.FILES, metavar="FILE")
+    model: str | None = flag(
+        None, "The file that training saves the model to, or that a test reads it from.", Section.FILES, metavar="FILE"
+    )
     validation_file: Source | None = flag(
         None,
         "Measure the loss on this text after each epoch, and keep the best epoch's model.",

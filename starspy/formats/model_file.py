@@ -68,6 +68,9 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             raise ModelError(f"{path} is no model, but {container.KINDS[contents.kind]}")
         if unknown := contents.metadata["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
+        for name, value in contents.metadata["settings"].items():
+            if SETTINGS[name].choices and isinstance(value, str) and value not in SETTINGS[name].choices:
+                raise ModelError(f"{path} is from a newer starspy, which has the {name} {value}; upgrade")
         settings = Settings(**contents.metadata["settings"])
         vocabulary = read_vocabulary(contents, settings, path)
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from starspy._native import parsing, printing
-from starspy.config.schema import PLAIN, Overrides, Settings
+from starspy.config.schema import IMPORTED_DEFAULTS, Overrides, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
@@ -37,7 +37,7 @@ def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
     """Return the model in a StarSpace file. The settings that the file lacks come from `overrides`."""
     if len(data) >= len(MAGIC) and data[: len(MAGIC)] != MAGIC:
         raise ModelError(f"{path} is from another version of StarSpace than {decode(MAGIC[:-1])}; use its .tsv")
-    settings = Settings(**{**overrides, **PLAIN})
+    settings = Settings(**{**overrides, **IMPORTED_DEFAULTS})
     try:
         stored, offset = _read_settings(data)
         stored["batch_size"], entries, words, labels, _ = TAIL.unpack_from(data, offset)

@@ -8,7 +8,7 @@ import numpy as np
 
 from starspy._native import lookup, parsing, printing
 from starspy._native.scanning import count_lines
-from starspy.config.schema import PLAIN, SETTINGS, Overrides, Settings
+from starspy.config.schema import IMPORTED_DEFAULTS, SETTINGS, Overrides, Settings
 from starspy.errors import ModelError, counted
 from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
@@ -58,7 +58,9 @@ def read(data: Data, path: str, overrides: Overrides) -> Embeddings:
         raise ModelError(f"{path} has {counted(len(matrix), 'vector')}{promised}; is it cut off?")
     if len(matrix) > 2 and all(re.fullmatch(rb"|-?\d\.\d{3,}(e-\d+)?", name) for name in text.split(b"\n", 9)[:-1]):
         raise ModelError(f"{path} has numbers but no names; each line should start with one")
-    return _model_of(_without_byte_order_marks(text), matrix, Settings(**{**overrides, **PLAIN, "dim": dim}), path)
+    return _model_of(
+        _without_byte_order_marks(text), matrix, Settings(**{**overrides, **IMPORTED_DEFAULTS, "dim": dim}), path
+    )
 
 
 def _where(data: Data, path: str, offset: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
-from starspy.model.encoders import Encoder, encoder_for
+from starspy.model.encoders import BagEncoder, Encoder, encoder_for
 from starspy.system.arrays import Floats, Mask
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
@@ -60,7 +60,7 @@ class Embeddings:
 
     @cached_property
     def _right_encoder(self) -> Encoder:
-        return Encoder(self.settings)
+        return BagEncoder(self.settings)
 
     def named_parameters(self) -> dict[str, Floats]:
         """Return each matrix that training changes, under its name in the model file."""
@@ -104,7 +104,7 @@ class Embeddings:
         rows = matrix[: self.vocabulary.entries][part]
         if not self.vocabulary.pieces:
             return rows
-        plain_sum = Encoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0))
+        plain_sum = BagEncoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0))
         sums = plain_sum.forward(matrix, {}, pieces_of_entries(self.vocabulary, part, self.settings.split_bytes))
         sums += rows
         return sums

@@ -25,11 +25,11 @@ class ParameterShape(NamedTuple):
 
 
 class Encoder:
-    """The bag encoder sums a bag's rows. It is also the base of all others, and states what they can change."""
+    """This is the base of all encoders, and states what they can change."""
 
-    kind: ClassVar[int] = embedding.BAG_ENCODER
-    description: ClassVar[str] = "the bag encoder"
-    sums_rows: ClassVar[bool] = True  # A word's row then lies in the same space as the vectors of texts.
+    kind: ClassVar[int]  # The extension `embedding` exports a constant for each native kind.
+    description: ClassVar[str]
+    sums_rows: ClassVar[bool] = False  # A word's row then lies in the same space as the vectors of texts.
     reads_order: ClassVar[bool] = False  # The left side must then be one text, without n-grams or pieces.
     shape_settings: ClassVar[tuple[str, ...]] = ()  # Trained parameters lose their meaning if one of these changes.
     defaults: ClassVar[Mapping[str, Any]] = {}  # These replace the defaults of the flags.
@@ -51,7 +51,7 @@ class Encoder:
 
     @property
     def parameter_rows(self) -> int:
-        """Return the rows of all those parameters together, which is about what each word is multiplied by."""
+        """Return the total rows of those parameters, which also estimates the cost of a word."""
         return sum(shape.rows for shape in self.parameter_shapes().values())
 
     @property
@@ -70,12 +70,19 @@ class Encoder:
         return [parameters[name] for name in self.parameter_shapes()]
 
 
+class BagEncoder(Encoder):
+    """The bag encoder sums a bag's rows, and has no parameters of its own."""
+
+    kind = embedding.BAG_ENCODER
+    description = "the bag encoder"
+    sums_rows = True
+
+
 class ConvolutionEncoder(Encoder):
     """As in #TagSpace and TextCNN, filters run over windows of words, and a linear map combines their maxima."""
 
     kind = embedding.CONVOLUTION_ENCODER
     description = "the convolutional network"
-    sums_rows = False
     reads_order = True
     shape_settings = ("encoder", "conv_width", "conv_filters", "activation")
     defaults: ClassVar[Mapping[str, Any]] = {
@@ -111,7 +118,7 @@ class ConvolutionEncoder(Encoder):
         return [np.pad(matrix, ((0, self.spare_rows), (0, 0)))[: len(matrix)] for matrix in matrices]
 
 
-ENCODERS = {"bag": Encoder, "conv": ConvolutionEncoder}
+ENCODERS: dict[str, type[Encoder]] = {"bag": BagEncoder, "conv": ConvolutionEncoder}
 
 
 def encoder_for(settings: ModelSettings) -> Encoder:

@@ -28,7 +28,7 @@ class Queries(NamedTuple):
     known: Mask  # This is true for each line that has a token that the model knows.
 
 
-class QueryEncoder:
+class QueryEmbedder:
     """This embeds blocks of lines, on any number of threads, and counts the lines that get a zero vector."""
 
     def __init__(self, model: Embeddings, role: Role) -> None:

@@ -11,7 +11,7 @@ from starspy.errors import SettingError
 from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Exclusions
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Ranked, Scorer
 from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, starts_of
@@ -45,8 +45,8 @@ def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
 class Search:
     """A search finds the best candidates for each line, as `nearest` and `predict` give them."""
 
-    def __init__(self, candidates: Candidates, options: Options, encoder: QueryEncoder) -> None:
-        self.model, self.candidates, self.options, self.encoder = candidates.model, candidates, options, encoder
+    def __init__(self, candidates: Candidates, options: Options, embedder: QueryEmbedder) -> None:
+        self.model, self.candidates, self.options, self.embedder = candidates.model, candidates, options, embedder
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
         self._scorer, self._index = Scorer(candidates), None
         if options.index is None and options.effort != Options.effort:
@@ -63,16 +63,19 @@ class Search:
 
     def __call__(self, block: Block) -> Matches:
         model, options, excluded = self.model, self.options, None
-        corpus, vectors, known = self.encoder(block)
+        corpus, vectors, known = self.embedder(block)
         if options.exclude_lhs:
             excluded = Exclusions(self.candidates.duplicates, corpus.lines)
             excluded.add_bags(own_parts(corpus))
         if self._index:
             indices, scores = self._index.search(vectors, options.best, excluded)
         else:
-            gain = 1 / self.encoder.model.settings.temperature if options.prob else 0
-            ranked = self._scorer.rank(vectors, options.best, excluded, gain=gain)
-            indices, scores = ranked.indices, _probabilities(ranked, gain) if options.prob else ranked.scores
+            inverse_temperature = 1 / self.embedder.model.settings.temperature if options.prob else 0
+            ranked = self._scorer.rank(vectors, options.best, excluded, inverse_temperature=inverse_temperature)
+            indices, scores = (
+                ranked.indices,
+                _probabilities(ranked, inverse_temperature) if options.prob else ranked.scores,
+            )
         model.check_unchanged()
         found = (indices >= 0) & known[:, None]
         if options.threshold is not None:
@@ -80,8 +83,8 @@ class Search:
         return Matches(found.sum(axis=1), indices[found], scores[found])
 
 
-def _probabilities(ranked: Ranked, gain: float) -> Floats:
+def _probabilities(ranked: Ranked, inverse_temperature: float) -> Floats:
     """Return the softmax of the best scores, over all candidates."""
-    logs = ranked.scores * np.float64(gain) - np.maximum(ranked.log_totals, -1e300)[:, None]
+    logs = ranked.scores * np.float64(inverse_temperature) - np.maximum(ranked.log_totals, -1e300)[:, None]
     probabilities: Floats = np.exp(np.minimum(logs, 0)).astype(np.float32)
     return probabilities

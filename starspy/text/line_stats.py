@@ -149,7 +149,7 @@ class LineStats:
                 return unsplit
             if settings.min_count > 1:
                 return "try a lower -minCount"
-            return "a line needs known words; for lines of labels alone, use -trainMode 1"
+            return "a line needs words beside its labels; for lines of labels alone, use -trainMode 1"
         if settings.documents:
             if tabs:
                 return "try a lower -minCount" if settings.min_count > 1 else "put a tab between a line's documents"

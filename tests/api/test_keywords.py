@@ -10,7 +10,7 @@ import pytest
 import starspy
 from starspy.api import keywords
 from starspy.config.flags import Section
-from starspy.config.schema import FLAGS, FOR_TEST, FOREIGN, SETTINGS, Options, Settings
+from starspy.config.schema import FLAGS, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
 from starspy.errors import SettingError
 
 FOR_QUERIES = {name for name, flag in FLAGS.items() if flag.section == Section.QUERY}
@@ -19,7 +19,7 @@ SHARED_BY_TEST = {"compress_file", "num_gz_file", "thread", "verbose", "debug"}
 REQUIRED = {
     "SettingKeywords": FLAGS.keys() & SETTINGS.keys(),
     "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - COMMAND_LINE_ONLY,
-    "TestKeywords": {*FOR_TEST, *FOREIGN, *SHARED_BY_TEST} - COMMAND_LINE_ONLY,
+    "TestKeywords": {*FOR_TEST, *MAY_BE_MISSING, *SHARED_BY_TEST} - COMMAND_LINE_ONLY,
 }
 GROUPS = [*REQUIRED, "PredictKeywords", "NearestKeywords"]
 DECLARED = {field.name: field.type for field in (*fields(Settings), *fields(Options))}

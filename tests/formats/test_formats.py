@@ -11,6 +11,7 @@ from starspy._native import parsing, printing
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.loading import open_model
+from starspy.formats.mapping import open_container
 from starspy.system.reporting import Reporter
 from tests.helpers import FIXTURES, ROOT, Topics, refusal, run, write
 
@@ -176,6 +177,13 @@ def test_stored_indices_are_checked(tmp_path, array, value):
         starspy.load(write(tmp_path / "bad", b"".join(container.serialise("embeddings", metadata, arrays)))).embed(
             "w1_1 w1_2"
         )
+
+
+def test_a_model_with_an_unknown_choice_is_called_newer(model, tmp_path):
+    contents = open_container(str(model), "embeddings")
+    contents.metadata["settings"]["loss"] = "logistic"
+    newer = write(tmp_path / "m", b"".join(container.serialise("embeddings", contents.metadata, contents.arrays)))
+    assert "newer starspy, which has the loss logistic" in refusal("info", newer)
 
 
 def test_a_newer_model_is_refused(model, tmp_path):

@@ -9,9 +9,9 @@ from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream, warn_of_unknown_lines
-from starspy.config.schema import FOREIGN, Options
+from starspy.config.schema import MAY_BE_MISSING, Options
 from starspy.errors import SettingError
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
 from starspy.system.outputs import Output, check_outputs, replacing
@@ -30,30 +30,30 @@ def run(call: Invocation) -> None:
     if as_array and options.json:
         raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
     model = open_for_command(path, call, QUERY_SETTINGS)
-    encoder = QueryEncoder(model, "rhs" if options.side == "rhs" else "lhs")
+    embedder = QueryEmbedder(model, "rhs" if options.side == "rhs" else "lhs")
     block_lines = lines_per_block(model.settings)
     layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 
     def answer(block: Block) -> memoryview:
-        return print_rows(encoder.vectors(block), *layout)
+        return print_rows(embedder.vectors(block), *layout)
 
     if options.output and to_file:
         with replacing(options.output) as [output]:
             if as_array:
-                _write_array(encoder, source, options, output)
+                _write_array(embedder, source, options, output)
             else:
                 threads = thread_count(options.thread)
                 output.write_all(ordered_map(answer, source.blocks(block_lines), threads, source.may_wait))
     else:
         stream(answer, source, block_lines, options)
-    warn_of_unknown_lines(encoder)
+    warn_of_unknown_lines(embedder)
 
 
-def _write_array(encoder: QueryEncoder, source: Input, options: Options, output: Output) -> None:
+def _write_array(embedder: QueryEmbedder, source: Input, options: Options, output: Output) -> None:
     """Write the vectors as a .npy file. Its header has room for any count of rows, so that is filled in last."""
-    dim, rows = encoder.model.settings.dim, 0
-    blocks = source.blocks(lines_per_block(encoder.model.settings))
-    parts = ordered_map(encoder.vectors, blocks, thread_count(options.thread))
+    dim, rows = embedder.model.settings.dim, 0
+    blocks = source.blocks(lines_per_block(embedder.model.settings))
+    parts = ordered_map(embedder.vectors, blocks, thread_count(options.thread))
     if output.draft is None:  # A pipe cannot be rewound, so its header has to wait for the last row.
         parts = iter(kept := list(parts))
         rows = sum(map(len, kept))
@@ -76,6 +76,6 @@ COMMAND = Command(
     run,
     example="starspy embed tags posts.txt -output posts.npy",
     arguments=(MODEL, LINES),
-    shown=("side", "output", "json", *FOREIGN, "thread"),
+    shown=("side", "output", "json", *MAY_BE_MISSING, "thread"),
     hidden=SETTINGS_AND_COMMON,
 )

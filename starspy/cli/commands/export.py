@@ -4,7 +4,7 @@ from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import open_for_command
 from starspy.config.flags import as_flags
-from starspy.config.schema import FOREIGN, Settings
+from starspy.config.schema import MAY_BE_MISSING, Settings
 from starspy.formats.saving import export
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Console
@@ -24,6 +24,6 @@ COMMAND = Command(
     run,
     example="starspy export tags tags.vec -format vec",
     arguments=(MODEL, Argument("OUT", "The file to write; for the projector, a folder.")),
-    shown=("format", *FOREIGN, "thread"),
+    shown=("format", *MAY_BE_MISSING, "thread"),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -6,7 +6,7 @@ from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import show, spell
-from starspy.config.schema import FLAGS, FOREIGN, SETTINGS
+from starspy.config.schema import FLAGS, MAY_BE_MISSING, SETTINGS
 from starspy.errors import ModelError
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import check_overrides
@@ -62,6 +62,6 @@ COMMAND = Command(
     run,
     example="starspy info tags -json true",
     arguments=(MODEL,),
-    shown=("verify", "json", *FOREIGN),
+    shown=("verify", "json", *MAY_BE_MISSING),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -4,9 +4,9 @@ from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream_matches
-from starspy.config.schema import FOREIGN
+from starspy.config.schema import MAY_BE_MISSING
 from starspy.retrieval.candidates import neighbours_for
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
 from starspy.text.sources import Input
 
@@ -16,13 +16,13 @@ def run(call: Invocation) -> None:
     path, lines = call.arguments
     source, model = Input(lines), open_for_command(path, call, QUERY_SETTINGS)
     candidates = neighbours_for(model, call.options.among)
-    stream_matches(Search(candidates, call.options, QueryEncoder(model, "lhs")), source)
+    stream_matches(Search(candidates, call.options, QueryEmbedder(model, "lhs")), source)
 
 
 COMMAND = Command(
     run,
     example="echo bread | starspy nearest tags -K 3 -among words",
     arguments=(MODEL, LINES),
-    shown=("among", "threshold", "index", "effort", "k", "exclude_lhs", "json", *FOREIGN, "thread"),
+    shown=("among", "threshold", "index", "effort", "k", "exclude_lhs", "json", *MAY_BE_MISSING, "thread"),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -3,7 +3,7 @@
 from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.config.schema import FOREIGN
+from starspy.config.schema import MAY_BE_MISSING
 from starspy.evaluation.plot import plot
 from starspy.system.reporting import Console
 
@@ -19,7 +19,7 @@ COMMAND = Command(
     run,
     example="starspy plot tags -output tags.png",
     arguments=(MODEL,),
-    shown=("output", *FOREIGN),
+    shown=("output", *MAY_BE_MISSING),
     hidden=SETTINGS_AND_COMMON,
     required=("output",),
 )

@@ -4,9 +4,9 @@ from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.streaming import stream_matches
-from starspy.config.schema import FOREIGN
+from starspy.config.schema import MAY_BE_MISSING
 from starspy.retrieval.candidates import answers_for
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
 from starspy.system.machine import thread_count
 from starspy.text.sources import Input, check_one_reader
@@ -19,7 +19,7 @@ def run(call: Invocation) -> None:
     check_one_reader(source, basedoc)
     model = open_for_command(path, call, (*QUERY_SETTINGS, "temperature") if options.prob else QUERY_SETTINGS)
     candidates = answers_for(model, basedoc, thread_count(options.thread))
-    stream_matches(Search(candidates, options, QueryEncoder(model, "input")), source)
+    stream_matches(Search(candidates, options, QueryEmbedder(model, "input")), source)
 
 
 COMMAND = Command(
@@ -28,7 +28,7 @@ COMMAND = Command(
     arguments=(MODEL, LINES),
     shown=(
         *("basedoc", "prob", "temperature", "threshold", "index", "effort"),
-        *("k", "exclude_lhs", "json", *FOREIGN, "thread"),
+        *("k", "exclude_lhs", "json", *MAY_BE_MISSING, "thread"),
     ),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -5,7 +5,7 @@ import os
 from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import open_for_command
-from starspy.config.schema import FOREIGN
+from starspy.config.schema import MAY_BE_MISSING
 from starspy.formats.saving import save_quantized
 from starspy.system.reporting import Console
 
@@ -24,6 +24,6 @@ COMMAND = Command(
     run,
     example="starspy quantize tags tags.small -maxSize 2",
     arguments=(MODEL, Argument("OUT", "The file to write.")),
-    shown=("max_size", *FOREIGN),
+    shown=("max_size", *MAY_BE_MISSING),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -6,7 +6,7 @@ from starspy.cli.flag_sets import COMMON, TRAIN_AND_TEST
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import Section, as_flags
-from starspy.config.schema import FLAGS, FOREIGN
+from starspy.config.schema import FLAGS, MAY_BE_MISSING
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
 from starspy.formats.loading import LoadedModel, open_model
@@ -40,7 +40,7 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     loaded = open_model(path, call.settings, console)
     model = with_overrides(loaded.model, call.settings)
     own = vars(model.settings)
-    if overruled := {name: own[name] for name in FOREIGN if call.settings.get(name, own[name]) != own[name]}:
+    if overruled := {name: own[name] for name in MAY_BE_MISSING if call.settings.get(name, own[name]) != own[name]}:
         console.warn(f"{path} was trained with {as_flags(overruled)}, which holds over what was typed")
     return loaded._replace(model=model)
 
@@ -67,7 +67,7 @@ COMMAND = Command(
     shown=(
         *("test_file", "model", "basedoc", "prediction_file"),
         *(name for name, flag in FLAGS.items() if flag.section == Section.TEST),
-        *(*FOREIGN, "compress_file", "num_gz_file", *COMMON),
+        *(*MAY_BE_MISSING, "compress_file", "num_gz_file", *COMMON),
     ),
     hidden=TRAIN_AND_TEST,
     required=("test_file", "model"),

@@ -14,7 +14,7 @@ from starspy.cli.streaming import stream, warn_of_unknown_lines
 from starspy.config.schema import OPTIONS
 from starspy.errors import ModelError
 from starspy.retrieval.candidates import Entries, answers_for, neighbours_for
-from starspy.retrieval.queries import QueryEncoder
+from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Indices
 from starspy.system.machine import thread_count
@@ -34,17 +34,17 @@ def embed_doc(call: Invocation) -> None:
     model, _ = banners.open_and_announce(path, overrides)
     # StarSpace's embed_doc reads weights whatever the model says.
     settings = replace(model.settings, use_weight=call.settings.get("use_weight", True))
-    encoder = QueryEncoder(replace(model, settings=settings), "line")
+    embedder = QueryEmbedder(replace(model, settings=settings), "line")
     if not model.settings.documents:
         banners.print_candidates(model.vocabulary.labels, call.options)
     if lines == "-":
         emit("Input your sentence / document now:\n")
 
     def answer(block: Block) -> memoryview:
-        return print_rows(encoder.vectors(block), b"\n", b" ", b" \n", Names.of(block.split()))
+        return print_rows(embedder.vectors(block), b"\n", b" ", b" \n", Names.of(block.split()))
 
     stream(answer, source, lines_per_block(model.settings), call.options)
-    warn_of_unknown_lines(encoder)
+    warn_of_unknown_lines(embedder)
 
 
 def query_nn(call: Invocation) -> None:
@@ -56,12 +56,12 @@ def query_nn(call: Invocation) -> None:
     # StarSpace searches the left matrix, trained or not, and its own models must go on answering as they did.
     from_starspace = model.settings.text_rules == "starspace" and model.encoder.sums_rows
     entries = Entries(model, "left", "all") if from_starspace else neighbours_for(model, "all")
-    encoder = QueryEncoder(model, "line" if from_starspace else "lhs")
+    embedder = QueryEmbedder(model, "line" if from_starspace else "lhs")
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%s %g\n" % match for match in matches])
 
-    _prompt_and_answer(Search(entries, options, encoder), lambda found: entries.names_of(found).as_bytes(), record)
+    _prompt_and_answer(Search(entries, options, embedder), lambda found: entries.names_of(found).as_bytes(), record)
 
 
 def query_predict(call: Invocation) -> None:
@@ -77,7 +77,7 @@ def query_predict(call: Invocation) -> None:
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%d[%g]: %s\n" % (rank, score, name) for rank, (name, score) in enumerate(matches)]) + b"\n"
 
-    search = Search(candidates, options, QueryEncoder(model, "input"))
+    search = Search(candidates, options, QueryEmbedder(model, "input"))
     _prompt_and_answer(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
 
 
@@ -93,7 +93,7 @@ def _prompt_and_answer(
 
     emit(PROMPT)
     stream(answer, Input("-"), search.lines_per_block, search.options)
-    warn_of_unknown_lines(search.encoder)
+    warn_of_unknown_lines(search.embedder)
 
 
 def print_ngrams(call: Invocation) -> None:
