@@ -36,7 +36,7 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ARGS)
 
 # The suite, on a build of its own with AddressSanitizer, UBSan and Cython's bounds checks. RUN replaces the suite.
-RUN ?= -m pytest --import-mode=append -m 'not unsanitized' -p no:cacheprovider
+RUN ?= -m pytest --capture=sys --import-mode=append -m 'not unsanitized' -p no:cacheprovider
 sanitize: $(VENV)/.tools
 	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
 	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR) PYTHONMALLOC=malloc \

@@ -7,6 +7,7 @@ import random
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -78,6 +79,7 @@ def fuzz_models(folder, seed, models):
 
 
 def main(target, seconds):
+    warnings.simplefilter("ignore", starspy.StarspyWarning)
     with tempfile.TemporaryDirectory() as name:
         folder, end, first = Path(name), time.monotonic() + seconds, time.time_ns()
         targets = {
