@@ -4,6 +4,7 @@ An epoch takes the lines in shuffled order, cut into chunks. A chunk's random nu
 own number, so any thread may take it, and a run can go on from any chunk.
 """
 
+cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
@@ -78,6 +79,7 @@ cdef struct State:
     int64_t pairs, uses
 
 
+@cython.no_gc  # The collector would empty `owned` before `__dealloc__` reads the state, which lies in it.
 cdef class HogwildWorker:
     """A worker does one thread's share of training. Until it is attached, it can only count the uses of rows."""
 
