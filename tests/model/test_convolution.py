@@ -106,15 +106,19 @@ def test_only_the_convolution_sees_word_order(many_cores, loss, thread):
 
 def test_it_starts_from_a_bag_model_and_goes_on_from_itself(tmp_path):
     lines = Topics().tagged(200)
-    bag = starspy.train(lines, dim=8, model=tmp_path / "bag")
+    bag = starspy.train(lines, dim=8, model=tmp_path / "bag", thread=1)
     conv = starspy.train(lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, epoch=0)
     assert np.array_equal(conv.left, bag.left)
     assert (
         replace(conv.settings, epoch=10, update=None)
         == starspy.train(lines, dim=8, encoder="conv", conv_filters=20).settings
     )
-    conv = starspy.train(lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, model=tmp_path / "conv")
-    unmoved, moved = (starspy.train(lines, init_model=tmp_path / "conv", epoch=epoch, seed=1) for epoch in (0, 2))
+    conv = starspy.train(
+        lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, model=tmp_path / "conv", thread=1
+    )
+    unmoved, moved = (
+        starspy.train(lines, init_model=tmp_path / "conv", epoch=epoch, seed=1, thread=1) for epoch in (0, 2)
+    )
     assert np.allclose(unmoved.embed(lines), conv.embed(lines), atol=1e-5)
     assert not np.allclose(moved.embed(lines), conv.embed(lines), atol=1e-3)
     assert moved.test(lines)["hit@1"] >= conv.test(lines)["hit@1"] > 0.8

@@ -131,7 +131,7 @@ def test_word_vectors_only_lend_their_rows_to_a_classifier(tmp_path):
     lent = starspy.train(OLD, init_model=tmp_path / "words", train_mode=0)
     assert replace(lent.settings, update=None) == starspy.train(OLD, epoch=5).settings
     assert lent.settings.update is False
-    with pytest.raises(SettingError, match="own mode"):
+    with pytest.raises(SettingError, match="has -trainMode 5"):
         starspy.train(OLD, init_model=tmp_path / "words", train_mode=0, update=True)
     flags = ["-trainFile", write(tmp_path / "t", OLD), "-model", tmp_path / "m", "-update", "true"]
     assert "needs -initModel" in refusal("train", *flags, status=2)
