@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import cache
 
 from starspy.config.modes import Mode
 from starspy.config.text import TextSettings
@@ -9,15 +10,18 @@ from starspy.text.names import encode
 
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 COMMAS = ",;\uff0c\uff1b\u3001"
-FEWEST_TEXTS = 10  # Fewer say nothing about how often tokens recur.
+MAX_TEXTS = 200  # These are enough to tell, and more would delay every run.
+MIN_TEXTS = 10  # Fewer say nothing about how often tokens recur.
 LONG_BYTES, LONG_BYTES_BEYOND_ASCII = 16, 9  # A shorter token is more likely an identifier or a word.
 
 
 def weights(sample: str, name: str, settings: TextSettings) -> str | None:
     """Return a warning if most tokens seem to carry weights although -useWeight is off."""
-    tokens = sample.split()[:1000]
-    weighted = [token for token in tokens if re.fullmatch(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+", token)]
-    if settings.use_weight or 2 * len(weighted) <= len(tokens):
+    if settings.use_weight or sample.count(settings.weight_sep) == 0:
+        return None
+    tokens = sample.split(maxsplit=1000)[:1000]
+    weighted = list(filter(re.compile(rf"[^\d].*{re.escape(settings.weight_sep)}-?[\d.]+").fullmatch, tokens))
+    if 2 * len(weighted) <= len(tokens):
         return None
     return f"most tokens of {name} look like {weighted[0]}; if those are weights, use -useWeight true"
 
@@ -27,11 +31,14 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
     prefix = settings.label
     if settings.train_mode == Mode.CONTEXT_TO_WORD or (settings.documents and not prefix):
         return None
+    tokens, marks = [token for token in sample.split() if prefix in token], {*COMMAS, *QUOTES}
+    if marks.isdisjoint("".join(tokens)):  # Every run comes here, so clean text must be quick.
+        return None
     before = rf"[{COMMAS}{QUOTES}]{re.escape(prefix)}" if prefix else '^"'
-    labels = [token for token in sample.split() if token.startswith(prefix) or re.search(before, token)]
-    at_edge = [token for token in labels if re.search(rf'{before}|[{COMMAS}]$|^[^"]*"$', token)]
+    labels = [token for token in tokens if token.startswith(prefix) or re.search(before, token)]
+    at_edge = list(filter(re.compile(rf'{before}|[{COMMAS}]$|^[^"]*"$').search, labels))
     # A name can hold a comma too, as Paris,_Texas does, so this sign needs a majority.
-    inside = [token for token in labels if re.search(rf"[{COMMAS}][^_]", token)]
+    inside = list(filter(re.compile(rf"[{COMMAS}][^_]").search, labels))
     stuck = at_edge if 100 * len(at_edge) > len(labels) else inside if 2 * len(inside) > len(labels) else None
     if not stuck:
         return None
@@ -43,18 +50,20 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
 
 def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
     """Return a warning if most lines are one long token, as in a language that is written without spaces."""
-    parts = re.split(r"[\r\n\t]" if settings.documents else r"[\r\n]", sample)
+    parts = sample.replace("\r", "\n").replace("\t", "\n" if settings.documents else " ").split("\n")
+    parts = [part for part in parts if part][:MAX_TEXTS]
     texts = [[token for token in part.split() if not token.startswith(settings.label)] for part in parts]
     texts = [words for words in texts if words]
-    counts = Counter(word for words in texts for word in words)
+
+    counts = cache(lambda: Counter(sample.split()))
 
     def is_unsplit(words: list[str]) -> bool:
         longest = max(words, key=len)
         long = len(encode(longest)) >= (LONG_BYTES if longest.isascii() else LONG_BYTES_BEYOND_ASCII)
-        return long and counts[longest] == 1 and 3 * len(longest) > 2 * sum(map(len, words))
+        return long and 3 * len(longest) > 2 * sum(map(len, words)) and counts()[longest] == 1
 
     unsplit = [words for words in texts if is_unsplit(words)]
-    if settings.subwords or len(texts) < FEWEST_TEXTS or 4 * len(unsplit) < 3 * len(texts):
+    if settings.subwords or len(texts) < MIN_TEXTS or 4 * len(unsplit) < 3 * len(texts):
         return None
     return (
         f"most lines of {name} are one token that no other line has, such as {_shown(max(unsplit[0], key=len))}; "
