@@ -7,7 +7,7 @@ from starspy.config.flags import COUNT, Section, flag
 from starspy.config.run import Source
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class QueryOptions:
     """The options that say what is asked of a trained model."""
 

@@ -9,7 +9,7 @@ from starspy.config.flags import COUNT, Section, flag
 Source = str | os.PathLike[str] | Iterable[str]  # This is a path, "-", or the lines themselves.
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class RunOptions:
     """The options that say what `train` reads and writes, and on what it runs. Other commands share some."""
 

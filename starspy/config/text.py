@@ -7,7 +7,7 @@ from starspy.config.modes import Mode
 from starspy.errors import SettingError
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class TextSettings:
     """The settings on which the tokeniser, the vocabulary and the corpus depend."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from starspy.config.flags import COUNT, INT32_MAX, Section, flag
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class TrainingSettings:
     """The settings that say how examples are drawn, what is minimised, and by which steps."""
 

@@ -13,7 +13,6 @@ from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices, distinct
 from starspy.system.threads import for_each, slices
 from starspy.text.names import Names
-from starspy.text.subwords import learn_pieces
 from starspy.text.tokeniser import label_prefix
 from starspy.text.vocabulary import Vocabulary
 
@@ -66,6 +65,8 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
     rows[order] = np.arange(len(order))
     vocabulary = Vocabulary.of(token_types.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
     if settings.subwords:
+        from starspy.text.subwords import learn_pieces
+
         pieces = (known and known.pieces) or learn_pieces(vocabulary, settings.subwords, settings.split_bytes)
         vocabulary = replace(vocabulary, pieces=pieces)
     return vocabulary, rows[new]

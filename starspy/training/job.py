@@ -16,7 +16,6 @@ from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
-from starspy.text import subwords
 from starspy.text.counting import KnownEntries
 from starspy.text.reading import Dataset, read_training, read_validation
 from starspy.text.sources import Input, check_one_reader
@@ -72,7 +71,9 @@ class TrainingJob:
         self._checkpoint = self._open_checkpoint()
         self._choose_start_and_settings()
         if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):
-            subwords.import_sentencepiece()
+            from starspy.text.subwords import import_sentencepiece
+
+            import_sentencepiece()
         threads = counted(self._threads, "thread")
         report.debug(f"{dispatch.in_use()} kernels, {threads}; {as_flags(vars(self._settings))}")
 
