@@ -118,9 +118,11 @@ class Model:
         """
         options, dim = Options(side=side, thread=thread), self.settings.dim
         embedder = QueryEmbedder(self._model, "rhs" if options.side == "rhs" else "lhs")
+        if isinstance(texts, str):
+            vector: Floats = next(map_blocks(embedder.vectors, texts, 1, 1))[0]
+            return vector
         blocks = map_blocks(embedder.vectors, texts, lines_per_block(self.settings), options.thread)
-        vectors: Floats = np.concatenate([np.empty((0, dim), np.float32), *blocks])
-        return vectors[0] if isinstance(texts, str) else vectors
+        return np.concatenate([np.empty((0, dim), np.float32), *blocks])
 
     def documents(self, basedoc: Source) -> Documents:
         """Embed documents once, so that many calls of `predict` can rank them.

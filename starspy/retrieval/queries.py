@@ -66,6 +66,8 @@ class QueryEmbedder:
     def _bags(self, encoded: Encoded) -> Bags:
         """Return the bag to embed for each line. A mode 0 line's labels are its answer, so most roles omit them."""
         corpus, settings = encoded.corpus, self.model.settings
+        if len(corpus.bags) == corpus.lines:  # No line has a label, as is usual for queries.
+            return corpus.bags
         if (
             settings.train_mode != Mode.INPUT_TO_LABEL
             or self._role == "rhs"

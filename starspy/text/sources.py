@@ -14,12 +14,13 @@ from starspy.text.names import encode
 
 BLOCK_SIZE = 1 << 19
 ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
+GIVEN_TEXT = "the given text"
 
 
 class Input:
     """A source of text that can be read once. `may_wait` says whether reading can pause, as on a pipe."""
 
-    def __init__(self, source: Source, parts: int = 0, name: str = "the given text") -> None:
+    def __init__(self, source: Source, parts: int = 0, name: str = GIVEN_TEXT) -> None:
         """Check the source at once. With `parts`, a path stands for that many numbered gzip files."""
         self.paths: list[str] = []
         self._lines: Iterable[str] = ()
@@ -44,6 +45,11 @@ class Input:
             with open_input(path) as stream:
                 chunks = iter(partial(stream.read, BLOCK_SIZE), b"")
                 yield from numbered_blocks(whole_lines(chunks, name_of(path)), name_of(path), most_lines)
+
+
+def block_of(text: str) -> Block:
+    """Return one string as a block of one line, which is quicker than reading it through an `Input`."""
+    return Block(next(_joined([text], 1, GIVEN_TEXT)), 1, GIVEN_TEXT, 1)
 
 
 def _check_sequence(source: object, name: str) -> None:
