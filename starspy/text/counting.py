@@ -10,6 +10,7 @@ from starspy._native import lookup
 from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
 from starspy.config.flags import INT32_MAX
 from starspy.config.text import TextSettings
+from starspy.errors import ModelError
 from starspy.system.arrays import Ids, Indices, distinct
 from starspy.system.threads import for_each, slices
 from starspy.text.names import Names
@@ -89,7 +90,11 @@ def with_ngrams(
     vocabulary: Vocabulary, seen: list[Ids], settings: TextSettings, start: KnownEntries | None
 ) -> Vocabulary:
     """Return the vocabulary with a row for each bucket that was seen, and for each that `start` has."""
-    seen = [*seen, start.vocabulary.buckets.numbers] if start and start.vocabulary.buckets else seen
+    if start and start.vocabulary.buckets:
+        old = start.vocabulary.buckets.numbers
+        if ((old < 0) | (old >= settings.bucket)).any():
+            raise ModelError(f"{start.vocabulary.origin} is damaged: its n-gram buckets are out of range")
+        seen = [*seen, old]
     return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
 
 

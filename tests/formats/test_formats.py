@@ -207,3 +207,13 @@ def test_version_1_models_open(path):
     assert list(model.vocabulary) == expected["vocabulary"]
     for side in ("lhs", "rhs"):
         assert np.allclose(model.embed(expected["texts"], side), expected[side], atol=1e-5)
+
+
+@pytest.mark.parametrize("bucket", [-1, 50])
+def test_an_update_refuses_buckets_out_of_range(tmp_path, bucket):
+    starspy.train(LINES, dim=2, ngrams=2, bucket=50, model=tmp_path / "m")
+    contents = open_container(str(tmp_path / "m"), "embeddings")
+    arrays = {**contents.arrays, "buckets": np.full_like(contents.arrays["buckets"], bucket)}
+    bad = write(tmp_path / "bad", b"".join(container.serialise("embeddings", contents.metadata, arrays)))
+    with pytest.raises(starspy.StarspyError, match="buckets are out of range"):
+        starspy.train(LINES, init_model=bad)
