@@ -1,4 +1,4 @@
-"""fuzz.py text|flags|models SECONDS: random input for the tokeniser, random flags, or damaged model files.
+"""fuzz.py text|flags|models SECONDS [SEED]: random input for the tokeniser, random flags, or damaged model files.
 
 Not part of the suite; docs/reliability.md says how to run it under the sanitizers.
 """
@@ -78,10 +78,10 @@ def fuzz_models(folder, seed, models):
             starspy.train(LINES[-3:], init_model=folder / "bad", epoch=1)
 
 
-def main(target, seconds):
+def main(target, seconds, first):
     warnings.simplefilter("ignore", starspy.StarspyWarning)
     with tempfile.TemporaryDirectory() as name:
-        folder, end, first = Path(name), time.monotonic() + seconds, time.time_ns()
+        folder, end = Path(name), time.monotonic() + seconds
         targets = {
             "text": fuzz_text,
             "flags": try_combination,
@@ -99,4 +99,4 @@ def main(target, seconds):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], float(sys.argv[2]))
+    main(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]) if sys.argv[3:] else time.time_ns())
