@@ -32,7 +32,7 @@ def checked(sample: Corpus, model: Embeddings) -> Corpus:
     bags, settings = sample.bags, model.settings
     whole = (
         sample.lines > 0
-        and len(bags) > 0
+        and len(bags.starts) > 1
         and (sample.line_starts[0], sample.line_starts[-1]) == (0, len(bags))
         and (bags.starts[0], bags.starts[-1]) == (0, len(bags.ids))
         and (np.diff(sample.line_starts) >= (3 if settings.train_mode != Mode.INPUT_TO_LABEL else 2)).all()
