@@ -23,6 +23,7 @@ class ForeignKeywords(TypedDict, total=False):
 
     file_format: Literal["fastText", "labelDoc"]
     label: str
+    tokenizer: Literal["whitespace", "words"]
     use_weight: bool
     weight_sep: str
     normalize_text: bool

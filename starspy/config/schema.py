@@ -45,7 +45,7 @@ FLAGS = {name: flag for name, flag in (SETTINGS | OPTIONS).items() if flag.secti
 FOR_TEST = {"test_file", "basedoc", "prediction_file"} | {name for name in FLAGS if FLAGS[name].section == Section.TEST}
 # A StarSpace model or a file of vectors may lack these, so the commands that open one show them in their help.
 MAY_BE_MISSING = (
-    *("label", "normalize_text", "use_weight", "weight_sep", "normalize_weights", "file_format"),
+    *("label", "tokenizer", "normalize_text", "use_weight", "weight_sep", "normalize_weights", "file_format"),
     *("similarity", "p", "train_mode"),
 )
 # A model from another program has these settings, unless its file says otherwise.

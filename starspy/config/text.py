@@ -29,6 +29,13 @@ class TextSettings:
     label: str = flag(
         "__label__", "The prefix that marks a label; if it is empty, every token is a label.", Section.INPUT
     )
+    tokenizer: str = flag(
+        "whitespace",
+        "How text is cut into tokens. whitespace takes it as it is written. words is for raw text, and the default "
+        "for tables: it folds case, splits off punctuation, and cuts Chinese, Japanese and Thai into characters.",
+        Section.INPUT,
+        choices=("whitespace", "words"),
+    )
     use_weight: bool = flag(False, "Read token:0.3 as a token of weight 0.3.", Section.INPUT)
     weight_sep: str = flag(":", "The character between a token and its weight.", Section.INPUT)
     normalize_text: bool = flag(False, "Lower-case the words, and turn the digits of numbers into 0.", Section.INPUT)
@@ -74,6 +81,11 @@ class TextSettings:
             raise SettingError(f"-label must be a prefix without spaces, not {self.label!r}; in a shell, quote '#'")
         if len(self.weight_sep) != 1 or not "!" <= self.weight_sep <= "~" or self.weight_sep in "0123456789":
             raise SettingError(f"-weightSep must be one ASCII character, no digit or space, not {self.weight_sep!r}")
+        if self.tokenizer == "words" and (self.use_weight or not self.label):
+            flag = "-useWeight true" if self.use_weight else "-label ''"
+            raise SettingError(
+                f"-tokenizer words is for raw text, and would cut up the tokens of {flag}; leave one out"
+            )
         if self.ngrams > 1 and not self.bucket:
             raise SettingError("-ngrams above 1 needs a -bucket of at least 1")
 

@@ -111,6 +111,8 @@ def check_expressible(model: Embeddings) -> None:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"
     elif not settings.cosine and settings.normalize_weights:
         reason = "it has no -normalizeWeights"
+    elif settings.tokenizer != "whitespace":
+        reason = "StarSpace splits text only at white space, and this model has -tokenizer words"
     elif unicode_rules and settings.normalize_text:
         reason = "it does not store -normalizeText, and StarSpace lower-cases in another way"
     elif unicode_rules and settings.ngrams > 1 and settings.use_weight:

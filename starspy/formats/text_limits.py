@@ -61,7 +61,7 @@ def _difference(vectors: Embeddings, path: str) -> str | None:
         return f"lacks {missing} of the model {path}"
     if model and (settings.label == vectors.settings.label) and not _same_rows(vectors, model):
         return f"holds other rows than the model {path}, so it is from another run"
-    decisive = ["similarity", "use_weight", "normalize_text", "file_format"]
+    decisive = ["similarity", "tokenizer", "use_weight", "normalize_text", "file_format"]
     decisive += [] if model and not model.vocabulary.labels else ["label"]
     decisive += [] if settings.cosine else ["p", "normalize_weights"]
     own, given = vars(settings), vars(vectors.settings)

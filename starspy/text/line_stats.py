@@ -105,6 +105,10 @@ class LineStats:
             if lines.count
         ]
 
+    def suggestions(self) -> list[str]:
+        """Return a note for each flag that would probably suit this text better, if a model is trained on it."""
+        return list(filter(None, [misreading.raw_text(self._sample, self.name, self._settings)]))
+
     def warnings(self) -> list[str]:
         """Return a message for each sign that the text is misread."""
         signs = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)

@@ -6,10 +6,12 @@ from functools import cache
 
 from starspy.config.modes import Mode
 from starspy.config.text import TextSettings
+from starspy.text.characters import is_sign
 from starspy.text.names import encode
 
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 COMMAS = ",;\uff0c\uff1b\u3001"
+SENTENCE_MARKS = ".,?!\u3002\uff0c\uff1f\uff01"
 MAX_TEXTS = 200  # These are enough to tell, and more would delay every run.
 MIN_TEXTS = 10  # Fewer say nothing about how often tokens recur.
 LONG_BYTES, LONG_BYTES_BEYOND_ASCII = 16, 9  # A shorter token is more likely an identifier or a word.
@@ -31,6 +33,8 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
     prefix = settings.label
     if settings.train_mode == Mode.CONTEXT_TO_WORD or (settings.documents and not prefix):
         return None
+    if settings.tokenizer == "words" and is_sign(prefix):
+        return None
     tokens, marks = [token for token in sample.split() if prefix in token], {*COMMAS, *QUOTES}
     if marks.isdisjoint("".join(tokens)):  # Every run comes here, so clean text must be quick.
         return None
@@ -50,6 +54,8 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
 
 def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
     """Return a warning if most lines are one long token, as in a language that is written without spaces."""
+    if settings.tokenizer == "words":
+        return None
     parts = sample.replace("\r", "\n").replace("\t", "\n" if settings.documents else " ").split("\n")
     parts = [part for part in parts if part][:MAX_TEXTS]
     texts = [[token for token in part.split() if not token.startswith(settings.label)] for part in parts]
@@ -67,7 +73,21 @@ def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:
         return None
     return (
         f"most lines of {name} are one token that no other line has, such as {_shown(max(unsplit[0], key=len))}; "
-        "split the text into words or characters with spaces (Chinese needs that), or train with -subwords 10000"
+        "train with -tokenizer words, which Chinese needs, or put spaces between its words, or give -subwords 10000"
+    )
+
+
+def raw_text(sample: str, name: str, settings: TextSettings) -> str | None:
+    """Return a note if many words have punctuation stuck to them, as they have before any tokeniser has run."""
+    if settings.tokenizer == "words" or settings.use_weight or not settings.label:
+        return None
+    words = [token for token in sample.split(maxsplit=2000)[:2000] if not token.startswith(settings.label)]
+    stuck = [word for word in words if word[-1] in SENTENCE_MARKS and word[:-1].isalpha()]
+    if len(stuck) < 3 or 50 * len(stuck) < len(words):
+        return None
+    return (
+        f"{name} looks like raw text, in which {_shown(stuck[0])} is not {_shown(stuck[0][:-1].lower())}; "
+        "-tokenizer words folds case and splits off punctuation"
     )
 
 

@@ -116,7 +116,8 @@ def read_training(
     if settings.ngrams > 1:
         vocabulary = with_ngrams(vocabulary, [buckets_in(corpus.bags.ids, threads)], settings, known)
         place_ngrams(vocabulary, corpus.bags.ids, settings, threads)
-    return Dataset(corpus, source.name, line_stats.notes(), line_stats.warnings()), vocabulary
+    notes = [*line_stats.notes(), *line_stats.suggestions()]
+    return Dataset(corpus, source.name, notes, line_stats.warnings()), vocabulary
 
 
 def read_validation(

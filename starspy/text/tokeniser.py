@@ -1,13 +1,17 @@
-"""This module turns a block of text into tokens. The native scanner splits it, and each token type is cleaned once."""
+"""This module turns a block of text into tokens, in three stages.
+
+Raw text is folded and given spaces, the native scanner splits at white space, and each token type is cleaned once.
+"""
 
 import re
 import unicodedata
 from typing import NamedTuple
 
-from starspy._native import scanning
+from starspy._native import scanning, words
 from starspy.config.text import TextSettings
 from starspy.errors import InputError
-from starspy.system.arrays import Floats, Ids, Indices
+from starspy.system.arrays import Bytes, Floats, Ids, Indices
+from starspy.text import characters
 from starspy.text.lines import Block
 from starspy.text.names import decode, encode
 from starspy.text.sources import ZERO_BYTES
@@ -40,7 +44,7 @@ class Tokeniser:
     def scan(self, block: Block) -> Scan:
         """Split a block into tokens, or raise an `InputError` for a zero byte or a malformed weight."""
         try:
-            scanned = self._scanner.scan(block.text)
+            scanned = self._scanner.scan(spaced(block.text, self._settings))
         except scanning.TokenError as error:
             line, token = error.args
             if token == b"\0":
@@ -57,6 +61,13 @@ class Tokeniser:
         counts = self._scanner.occurrences()
         del self._scanner
         return counts
+
+
+def spaced(text: bytes, settings: TextSettings) -> bytes | Bytes:
+    """Return the text with white space between all its tokens, as `-tokenizer whitespace` takes it to be already."""
+    if settings.tokenizer == "whitespace":
+        return text
+    return words.split(text, label_prefix(settings), characters.is_sign(settings.label), characters.describe)
 
 
 def clean(token_types: bytes, settings: TextSettings) -> bytes:

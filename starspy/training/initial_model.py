@@ -14,14 +14,14 @@ from starspy.system.reporting import Reporter
 from starspy.text.tokeniser import label_prefix
 
 # A model's rows lose their meaning if one of these settings changes.
-SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "normalize_text")
+SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "tokenizer", "normalize_text")
 
 
 def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
     """Open the model, and refuse any flag that would change the meaning of its rows."""
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
-    may_change = {"bucket": own.ngrams == 1, "subwords": not own.subwords}
+    may_change = {"bucket": own.ngrams == 1, "subwords": not own.subwords, "tokenizer": not vocabulary.labels}
     if not vocabulary.labels and "label" in overrides:  # No word may turn into a label.
         prefix = label_prefix(replace(own, label=overrides["label"]))
         may_change["label"] = not lookup.start_with(vocabulary.names, prefix).any()

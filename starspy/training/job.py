@@ -107,9 +107,8 @@ class TrainingJob:
         with connected(self._options):
             backend = RayBackend(self._text, self._settings, self._options, self._report)
             vocabulary, stats, lines = backend.read(self._known)
-            text = TextReport(
-                vocabulary, backend.summarise(), lambda: stats, stats.scales, lines.notes(), lines.warnings()
-            )
+            notes = [*lines.notes(), *lines.suggestions()]
+            text = TextReport(vocabulary, backend.summarise(), lambda: stats, stats.scales, notes, lines.warnings())
             validation = self._read_validation(vocabulary)
             self._choose_by_data(text)
             backend.prepare(self._settings, self._update)

@@ -33,7 +33,8 @@ def embed_doc(call: Invocation) -> None:
     overrides = {name: value for name, value in call.settings.items() if name != "use_weight"}
     model, _ = banners.open_and_announce(path, overrides)
     # StarSpace's embed_doc reads weights whatever the model says.
-    settings = replace(model.settings, use_weight=call.settings.get("use_weight", True))
+    weighted = call.settings.get("use_weight", model.settings.tokenizer == "whitespace")
+    settings = replace(model.settings, use_weight=weighted)
     embedder = QueryEmbedder(replace(model, settings=settings), "line")
     if not model.settings.documents:
         banners.print_candidates(model.vocabulary.labels, call.options)
