@@ -87,7 +87,21 @@ class SettingKeywords(ForeignKeywords, total=False):
     seed: int
 
 
-class RunKeywords(TypedDict, total=False):
+class TableKeywords(TypedDict, total=False):
+    """Which columns of a DataFrame or of a table's file are read. A model remembers those that it was trained on."""
+
+    text_column: str | Sequence[str] | None
+    label_column: str | None
+    label_sep: str | None
+    user_column: str | None
+    item_column: str | None
+    time_column: str | None
+    id_column: str | Sequence[str] | None
+    table: Literal["csv", "tsv", "jsonl", "parquet"] | None
+    encoding: str | None
+
+
+class RunKeywords(TableKeywords, total=False):
     """How `starspy.train` and `Model.test` read their text, use the machine and report."""
 
     compress_file: Literal["gzip", "none", ""]
@@ -107,7 +121,7 @@ class TrainKeywords(SettingKeywords, RunKeywords, total=False):
     tsv: bool
 
     # Tuning
-    preset: Literal["none", "strong"]
+    preset: Literal["none", "strong"] | None
     autotune: float | None
 
     # Schedule
@@ -128,16 +142,16 @@ class TestKeywords(ForeignKeywords, RunKeywords, total=False):
     basedoc: Source | None
     prediction_file: StrPath | None
     k: int | None
-    exclude_lhs: bool
-    hold_out: Literal["random", "last"]
+    exclude_lhs: bool | None
+    hold_out: Literal["random", "last"] | None
     filter_file: StrPath | Sequence[Source]
     per_label: bool
 
 
-class SearchKeywords(TypedDict, total=False):
+class SearchKeywords(TableKeywords, total=False):
     """The keywords that `Model.predict` and `Model.nearest` share."""
 
-    exclude_lhs: bool
+    exclude_lhs: bool | None
     threshold: float | None
     index: StrPath | None
     effort: int

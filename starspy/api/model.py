@@ -242,7 +242,7 @@ class Model:
         settings, options = check_keywords("test", keywords, TestKeywords)
         check_overrides(self._model, SETTINGS, settings, SETTINGS)
         model = with_overrides(self._model, settings)
-        return cast(Metrics, evaluate(model, Input(source, options.parts), options, reporter_for(options)))
+        return cast(Metrics, evaluate(model, source, options, reporter_for(options)))
 
     def save(self, path: StrPath, tsv: bool = False) -> None:
         """Write the whole model to a file that `starspy.load` opens.

@@ -11,5 +11,6 @@ The modules are listed from the top down, and each imports only from those below
 - `discovery` finds the commands' modules, and `parameters` declares their flags to Typer for help and completion.
 - `commands/` has the commands themselves.
 - `flag_sets`, `models` and `streaming` hold what several commands share.
+- `result_table` and `records` lay out the matches of queries.
 - `grammar` reads a command's words by StarSpace's rules, and `output` writes to standard output.
 """

@@ -5,7 +5,7 @@ from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, SETTINGS
 
 MODEL = Argument("MODEL", "A model from starspy or StarSpace, a .tsv or a .vec.")
-LINES = Argument("FILE", "A query on each line; by default, standard input.", "-")
+LINES = Argument("FILE", "A query on each line, or a table of them; by default, standard input.", "-")
 
 ALL_SETTINGS = tuple(name for name in FLAGS if name in SETTINGS)
 # StarSpace's scripts pass one list of flags to both train and test.

@@ -5,6 +5,8 @@ from typing import Any
 
 from starspy.errors import OutputError, explained
 from starspy.system.outputs import write_fully
+from starspy.text.lines import join_lines
+from starspy.text.names import encode
 
 
 def emit(data: bytes | memoryview | str) -> None:
@@ -19,3 +21,8 @@ def to_json(value: Any, indent: int | None = None) -> bytes:
     for separator in "\x85\u2028\u2029":  # Some readers cut lines at these.
         text = text.replace(separator, f"\\u{ord(separator):04x}")
     return text.encode("utf-8", "backslashreplace") + b"\n"
+
+
+def as_fields(texts: list[str]) -> list[bytes]:
+    """Return each text as a field of a tab-separated line, with spaces for its tabs and line ends."""
+    return encode(join_lines(texts)).replace(b"\t", b" ").split(b"\n")[: len(texts)]

@@ -1,55 +1,59 @@
 """Queries write a record for each line of input as soon as it is known, so that they can serve a pipe."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
-import numpy as np
-
-from starspy._native import printing
-from starspy.cli.output import emit, to_json
+from starspy.cli import records
+from starspy.cli.output import emit
 from starspy.config.schema import Options
 from starspy.retrieval.queries import QueryEmbedder
-from starspy.retrieval.search import Matches, Search
+from starspy.retrieval.search import Search
 from starspy.system.machine import thread_count
+from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Console
 from starspy.system.threads import ordered_map
 from starspy.text.lines import Block
-from starspy.text.names import Names
 from starspy.text.sources import Input
+from starspy.text.table_names import table_format
 
-Bytes = bytes | memoryview
+Result = TypeVar("Result")
 
 
-def stream(answer: Callable[[Block], Bytes], source: Input, block_lines: int, options: Options) -> None:
-    """Answer blocks of up to `block_lines` lines on several threads, and print the answers in order."""
-    for text in ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait):
-        emit(text)
+def check_output(options: Options, inputs: list[str]) -> None:
+    """Raise an error if -output cannot be written, or is one of the inputs."""
+    check_outputs([] if options.output is None or options.output == "-" else [options.output], inputs)
+
+
+def stream(answer: Callable[[Block], bytes | memoryview], source: Input, block_lines: int, options: Options) -> None:
+    """Answer blocks of up to `block_lines` lines on several threads, and write the answers in order."""
+    texts = _answers(answer, source, block_lines, options)
+    if options.output is None or options.output == "-":
+        for text in texts:
+            emit(text)
+    else:
+        with replacing(options.output) as [output]:
+            output.write_all(texts)
 
 
 def stream_matches(search: Search, source: Input) -> None:
-    """Print the best matches for each line, as columns or as JSON."""
-    layout = _as_json if search.options.json else _as_columns
-    stream(lambda block: layout(search, search(block)), source, search.lines_per_block, search.options)
+    """Write the best matches for each line: as columns, as JSON, or as the table that -output names."""
+    options = search.options
+    if options.output and table_format(options.output):
+        from starspy.cli.result_table import write_table
+
+        blocks = _answers(lambda block: (block, search(block)), source, search.lines_per_block, options)
+        write_table(options.output, search, blocks)
+    else:
+        layout = records.as_json if options.json else records.as_columns
+        stream(lambda block: layout(search, block, search(block)), source, search.lines_per_block, options)
     warn_of_unknown_lines(search.embedder)
 
 
 def warn_of_unknown_lines(embedder: QueryEmbedder) -> None:
     """Warn if some queries had no token that the model knows."""
-    if warning := embedder.warning():
+    for warning in embedder.warnings():
         Console().warn(warning)
 
 
-def _as_columns(search: Search, matches: Matches) -> Bytes:
-    """Return a line of tab-separated names and scores for each query. Tabs within a name become spaces."""
-    names = search.candidates.names_of(matches.indices)
-    text = np.frombuffer(names.text.tobytes().translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
-    return printing.print_matches(Names(text, names.starts), matches.scores, matches.counts)
-
-
-def _as_json(search: Search, matches: Matches) -> Bytes:
-    """Return a line of JSON for each query."""
-    names, scores = search.candidates.names_of(matches.indices).as_strings(), printing.as_printed(matches.scores)
-    found = [{"name": name, "score": score} for name, score in zip(names, scores.tolist(), strict=True)]
-    if search.candidates.line_numbers is not None:
-        for match, line in zip(found, search.candidates.line_numbers[matches.indices].tolist(), strict=True):
-            match["line"] = line
-    return b"".join([to_json({"matches": line}) for line in matches.by_line(found)])
+def _answers(answer: Callable[[Block], Result], source: Input, block_lines: int, options: Options) -> Iterator[Result]:
+    return ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait)

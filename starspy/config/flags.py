@@ -21,6 +21,7 @@ class Section(StrEnum):
 
     FILES = "Files"
     TUNING = "Tuning"
+    TABLES = "Tables"
     INPUT = "Input"
     VOCABULARY = "Vocabulary"
     MODEL = "Model"
@@ -48,7 +49,7 @@ class Flag(NamedTuple):
     below: float | None = None
     metavar: str = ""  # what help calls the value, such as FILE
     repeats: bool = False  # The flag can be given several times, and its value is a list.
-    numbers: bool = False  # The value is text that lists numbers, and Python may give the numbers themselves.
+    lists: bool = False  # The value is text with commas between its items, and Python may give the items themselves.
     name: str = ""
     kind: type = str
     enum: type[IntEnum] | None = None  # A whole number becomes a member of this.
@@ -81,7 +82,7 @@ class Flag(NamedTuple):
         """Return the value as a plain Python object of the flag's type, or raise a SettingError."""
         if self.repeats and isinstance(value, str | os.PathLike):
             return [value]
-        if self.numbers and isinstance(value, int | list | tuple):
+        if self.lists and isinstance(value, int | list | tuple):
             return ",".join(map(str, [value] if isinstance(value, int) else value))
         if self.kind is object or (value is None and self.default is None):
             return value

@@ -39,7 +39,7 @@ class ModelSettings:
     )
 
     conv_width: str = flag(
-        "5", "How many words a filter covers. Give several widths as 3,4,5.", Section.CONVOLUTION, numbers=True
+        "5", "How many words a filter covers. Give several widths as 3,4,5.", Section.CONVOLUTION, lists=True
     )
     conv_filters: int = flag(1000, "How many filters each width has.", Section.CONVOLUTION, least=1, most=100_000)
     activation: str = flag(

@@ -25,10 +25,15 @@ class QueryOptions:
         Section.TEST,
         **COUNT,
     )
-    exclude_lhs: bool = flag(False, "Leave the query's own tokens out of the ranking.", Section.TEST)
-    hold_out: str = flag(
-        "random",
-        "Which of a line's labels is hidden and must be predicted, in modes 1 to 3.",
+    exclude_lhs: bool | None = flag(
+        None,
+        "Leave the query's own tokens out of the ranking. It is true by default for a table's items.",
+        Section.TEST,
+    )
+    hold_out: str | None = flag(
+        None,
+        "Which of a line's labels is hidden and must be predicted, in modes 1 to 3: by default a random one, "
+        "or the last by -timeColumn.",
         Section.TEST,
         choices=("random", "last"),
     )
@@ -45,11 +50,17 @@ class QueryOptions:
     side: str = flag(
         "lhs", "Embed a text as an input (lhs), or as a label or document (rhs).", Section.QUERY, choices=("lhs", "rhs")
     )
-    output: str | None = flag(None, "The file to write.", Section.QUERY, metavar="FILE")
+    output: str | None = flag(
+        None,
+        "The file to write. For matches, a name like x.csv, x.tsv, x.jsonl or x.parquet gives a table.",
+        Section.QUERY,
+        metavar="FILE",
+    )
     among: str = flag(
         "all", "Which part of the vocabulary to search.", Section.QUERY, choices=("all", "words", "labels")
     )
     prob: bool = flag(False, "Give probabilities instead of scores, by a softmax over all candidates.", Section.QUERY)
+    explain: bool = flag(False, "Give the tokens that most raised and lowered each match's score.", Section.QUERY)
     threshold: float | None = flag(None, "Leave out matches whose score, or probability, is below this.", Section.QUERY)
     format: str | None = flag(
         None, "The format to write. By default, the ending of the output's name decides.", Section.QUERY,

@@ -3,10 +3,19 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Protocol
 
 from starspy.config.flags import COUNT, Section, flag
 
-Source = str | os.PathLike[str] | Iterable[str]  # This is a path, "-", or the lines themselves.
+
+class Frame(Protocol):
+    """A table in memory, such as a DataFrame of pandas or Polars, or an Arrow table."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Source = str | os.PathLike[str] | Iterable[str] | Frame  # A string is a path, or "-".
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -41,9 +50,9 @@ class RunOptions:
     )
     resume: bool = flag(False, "Continue an interrupted run from MODEL.checkpoint, if there is one.", Section.SCHEDULE)
 
-    preset: str = flag(
-        "none",
-        "With strong, pick the training flags that you have not given, from the shape of the data.",
+    preset: str | None = flag(
+        None,
+        "With strong, the default for tables, pick the training flags that you have not given from the data's shape.",
         Section.TUNING,
         choices=("none", "strong"),
     )

@@ -1,7 +1,7 @@
 """All groups of settings together. The command line, the API, the model file and docs/flags.md derive from here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from starspy.config.flags import Flag, Section, flags_of, suggestion
@@ -9,6 +9,7 @@ from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.query import QueryOptions
 from starspy.config.run import RunOptions
+from starspy.config.tables import TableOptions, merged_columns
 from starspy.config.text import TextSettings
 from starspy.config.training import TrainingSettings
 from starspy.errors import SettingError
@@ -32,7 +33,7 @@ class Settings(TrainingSettings, ModelSettings, TextSettings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Options(QueryOptions, RunOptions):
+class Options(QueryOptions, TableOptions, RunOptions):
     """The options of one command or call."""
 
     def __post_init__(self) -> None:
@@ -43,6 +44,7 @@ SETTINGS = flags_of(Settings)
 OPTIONS = flags_of(Options)
 FLAGS = {name: flag for name, flag in (SETTINGS | OPTIONS).items() if flag.section != Section.INTERNAL}
 FOR_TEST = {"test_file", "basedoc", "prediction_file"} | {name for name in FLAGS if FLAGS[name].section == Section.TEST}
+FOR_TABLES = tuple(name for name in FLAGS if FLAGS[name].section == Section.TABLES)
 # A StarSpace model or a file of vectors may lack these, so the commands that open one show them in their help.
 MAY_BE_MISSING = (
     *("label", "tokenizer", "normalize_text", "use_weight", "weight_sep", "normalize_weights", "file_format"),
@@ -59,6 +61,18 @@ def split(overrides: Overrides) -> tuple[dict[str, Any], Options]:
             raise SettingError(f"there is no setting {name!r}{suggestion(name, FLAGS)}")
     settings = {name: SETTINGS[name].checked(value) for name, value in overrides.items() if name in SETTINGS}
     return settings, Options(**{name: value for name, value in overrides.items() if name in OPTIONS})
+
+
+def with_event_defaults(options: Options, settings: Settings) -> Options:
+    """Return the options with the defaults for a table of events: a user's own items are out, and the last is asked."""
+    if not (settings.columns or options.item_column):
+        return options
+    columns, defaults = merged_columns(settings.columns, options.given_columns), dict[str, Any]()
+    if "item_column" in columns and options.exclude_lhs is None:
+        defaults["exclude_lhs"] = True
+    if "time_column" in columns and options.hold_out is None:
+        defaults["hold_out"] = "last"
+    return replace(options, **defaults)
 
 
 def _check_values(values: Settings | Options, flags: Mapping[str, Flag]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from starspy.config.flags import INT32_MAX, Section, flag
 from starspy.config.modes import Mode
+from starspy.config.tables import Columns, check_remembered
 from starspy.errors import SettingError
 
 
@@ -49,6 +50,8 @@ class TextSettings:
     split_bytes: int = flag(
         0, "How many bytes of a word are split into pieces; 0 is all.", Section.INTERNAL, least=0, most=INT32_MAX
     )
+    columns: Columns | None = flag(None, "The columns of the table that it was trained on.", Section.INTERNAL)
+    bare_labels: bool = flag(False, "Whether labels are shown without their prefix, as cells.", Section.INTERNAL)
 
     min_count: int = flag(
         1, "Leave out words that occur fewer times than this.", Section.VOCABULARY, least=0, most=INT32_MAX
@@ -75,6 +78,7 @@ class TextSettings:
     )
 
     def __post_init__(self) -> None:
+        check_remembered({} if self.columns is None else self.columns)
         if self.ngrams == 0:  # This is StarSpace's other way of asking for none.
             object.__setattr__(self, "ngrams", 1)
         if any((letter.isspace() and letter not in self.kept_spaces) or letter == "\0" for letter in self.label):

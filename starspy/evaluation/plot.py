@@ -89,7 +89,7 @@ def _draw_map(axes: Any, model: Embeddings, report: Reporter) -> None:
     axes.margins(0.09, 0.04)
     axes.autoscale_view()
     taken: list[Any] = []
-    names = [_shown(name) for name in vocabulary.names_of(rows).as_strings()]
+    names = [_shown(name) for name in model.names_of(rows).as_strings()]
     families, missing = _fonts_for(set("".join(names)))
     if boxed := [name for name in names if missing.intersection(name)]:
         report.warn(

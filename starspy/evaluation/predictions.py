@@ -4,22 +4,21 @@ import numpy as np
 
 from starspy.evaluation.ranking import EvalResult, RankingEvaluator
 from starspy.system.arrays import Mask
-from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Corpus
 
 
 def describe_examples(test: RankingEvaluator, corpus: Corpus, result: EvalResult, shown: Mask) -> list[bytes]:
     """Return the text of each shown line's example, without its numbered heading."""
-    vocabulary, batch, others = test.model.vocabulary, result.batch, result.others
+    model, batch, others = test.model, result.batch, result.others
     found = (others.indices >= 0) & (batch.left.sizes > 0)[:, None]
-    texts = spell_bags(vocabulary, test.candidates.bags, others.indices[found])
+    texts = model.spell(test.candidates.bags, others.indices[found])
     lists: list[list[bytes]] = [[] for _ in range(corpus.lines)]
     for line, score, text in zip(np.nonzero(found)[0].tolist(), others.scores[found].tolist(), texts, strict=True):
         lists[line].append(b"(--) [%g]\t%s\n" % (score, text))
-    texts = spell_bags(vocabulary, batch.right)
+    texts = model.spell(batch.right)
     for line, answer, score, position in zip(*(column.tolist() for column in result.answers), strict=True):
         lists[line].insert(position, b"(++) [%g]\t%s\n" % (score, texts[answer]))
-    lefts, rights = spell_bags(vocabulary, batch.left), spell_bags(vocabulary, corpus.merged(batch.on_right))
+    lefts, rights = model.spell(batch.left), model.spell(corpus.merged(batch.on_right))
     return [
         b"LHS:\n%s\nRHS: \n%s\nPredictions: \n%s\n" % (left, right, b"".join(listed[: test.options.best]))
         for left, right, listed, keep in zip(lefts, rights, lists, shown.tolist(), strict=True)

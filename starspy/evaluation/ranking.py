@@ -49,6 +49,17 @@ class EvalResult(NamedTuple):
     sums: Counter[str]
 
 
+def split_lines(corpus: Corpus, mode: Mode, hold_out_last: bool, first_line: int) -> EvalBatch:
+    """Split each line into a query and its answers, as the mode says."""
+    parts = sampling.pick_pairs(corpus, mode, hold_out_last, first_line)
+    on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
+    if mode == Mode.INPUT_TO_LABEL:
+        query_ids, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
+    else:
+        query_ids, right = np.arange(corpus.lines), corpus.merged(on_right)
+    return EvalBatch(on_left, on_right, corpus.merged(on_left), right, QueryKeys(query_ids, right.keys()))
+
+
 class RankingEvaluator:
     """An evaluator ranks the answers of test lines among one set of candidates."""
 
@@ -58,16 +69,12 @@ class RankingEvaluator:
 
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         """Split each line into a query and its answers. `first_line` makes any random choice repeatable."""
-        mode = self.model.settings.train_mode
-        parts = sampling.pick_pairs(corpus, mode, self.options.hold_out == "last", first_line)
-        on_left, on_right = parts == sampling.LEFT, parts == sampling.RIGHT
-        if mode == Mode.INPUT_TO_LABEL:
-            query_ids, right = corpus.line_of_bag()[on_right], corpus.bags.only(on_right)
-        else:
-            query_ids, right = np.arange(corpus.lines), corpus.merged(on_right)
-        if right.weights is not None and isinstance(self.candidates, Entries):
-            right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
-        return EvalBatch(on_left, on_right, corpus.merged(on_left), right, QueryKeys(query_ids, right.keys()))
+        batch = split_lines(corpus, self.model.settings.train_mode, self.options.hold_out == "last", first_line)
+        right = batch.right
+        if right.weights is None or not isinstance(self.candidates, Entries):
+            return batch
+        right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
+        return batch._replace(truth=batch.truth._replace(keys=right.keys()))
 
     def __call__(self, corpus: Corpus, batch: EvalBatch, excluded: Exclusions | None = None) -> EvalResult:
         """Rank each line's answers. `excluded` may already hold candidates that are to be left out."""

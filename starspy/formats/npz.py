@@ -19,7 +19,7 @@ MAX_NAME_BYTES = 1 << 31
 def write(model: Embeddings, output: Output, report: Reporter) -> None:
     """Write the names, counts and rows of the model's words and labels."""
     vocabulary, dim = model.vocabulary, model.settings.dim
-    names = vocabulary.all_names()
+    names = model.names_of()
     arrays: dict[str, NDArray[Any]] = {
         "name_text": names.text,
         "is_label": np.arange(vocabulary.entries) >= vocabulary.words,

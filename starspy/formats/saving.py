@@ -80,6 +80,6 @@ def _projector_paths(folder: str) -> list[str]:
 
 def _projector_metadata(model: Embeddings) -> bytes:
     """Return the names as one column without a header. Blank ones are quoted, or TensorBoard would skip them."""
-    names = [decode(name) for name in model.vocabulary.all_names().as_bytes()]
+    names = [decode(name) for name in model.names_of().as_bytes()]
     shown = [name if name.strip() and "\r" not in name else repr(name) for name in names]
     return "".join([f"{name}\n" for name in shown]).encode("utf-8", "backslashreplace")

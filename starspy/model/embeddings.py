@@ -11,11 +11,13 @@ from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.encoders import BagEncoder, Encoder, encoder_for
-from starspy.system.arrays import Floats, Mask
+from starspy.system.arrays import Floats, Indices, Mask
 from starspy.system.reporting import EpochRecord
-from starspy.text.assembly import Encoded, encode_block, pieces_of_entries
+from starspy.text.assembly import Encoded, encode_block, pieces_of_entries, spell_bags
 from starspy.text.corpus import Bags, Corpus
+from starspy.text.labels import shown_names, with_label_tokens
 from starspy.text.lines import Block
+from starspy.text.names import Names
 from starspy.text.vocabulary import Vocabulary
 
 
@@ -75,7 +77,17 @@ class Embeddings:
     def encode(self, block: Block) -> Encoded:
         """Turn a block of lines into bags of this model's rows."""
         self.check_unchanged()
+        if self.settings.bare_labels and not self.vocabulary.words and not block.rows:  # A line can only be of items.
+            block = with_label_tokens(block, self.vocabulary, self.settings)
         return encode_block(block, self.vocabulary, self.settings)
+
+    def names_of(self, rows: Indices | None = None) -> Names:
+        """Return the names of these entries, or of all, as they are shown to the user."""
+        return shown_names(self.vocabulary, np.arange(self.vocabulary.entries) if rows is None else rows, self.settings)
+
+    def spell(self, bags: Bags, which: Indices | None = None) -> list[bytes]:
+        """Return the known tokens of these bags, or of some of them, as text."""
+        return spell_bags(self.vocabulary, self.settings, bags, which)
 
     def embed_left(self, bags: Bags) -> Floats:
         """Return a padded vector for each bag, as a query."""

@@ -14,10 +14,9 @@ from starspy.model.embeddings import Embeddings
 from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
-from starspy.text.assembly import spell_bags
 from starspy.text.corpus import Bags
-from starspy.text.lines import Block
-from starspy.text.names import Names
+from starspy.text.lines import Block, join_lines
+from starspy.text.names import Names, encode
 from starspy.text.sources import Input
 from starspy.text.spill import SpillBags
 
@@ -29,6 +28,7 @@ class Candidates(ABC):
     vectors: Floats
     unnormalised = False  # If true, the vectors still have to be divided by their norms.
     line_numbers: Indices | None = None
+    ids: Names | None = None
 
     @cached_property
     def scales(self) -> Floats | None:
@@ -52,6 +52,10 @@ class Candidates(ABC):
     def names_of(self, indices: Indices) -> Names:
         """Return the names under which these candidates are shown."""
 
+    def keys_of(self, indices: Indices) -> Names:
+        """Return what names these candidates where there is room for only one thing: the id, if they have ids."""
+        return self.ids.take(indices) if self.ids else self.names_of(indices)
+
     @cached_property
     def duplicates(self) -> Duplicates:
         """Return the candidates grouped by equal bags."""
@@ -70,7 +74,7 @@ class Entries(Candidates):
     """
 
     def __init__(self, model: Embeddings, side: str, among: str) -> None:
-        self._vocabulary = vocabulary = model.vocabulary
+        vocabulary = model.vocabulary
         self._first = vocabulary.words if among == "labels" else 0
         part = slice(self._first, vocabulary.words if among == "words" else None)
         matrix = model.right if side == "right" else model.left
@@ -87,7 +91,7 @@ class Entries(Candidates):
         return Bags.singles(np.arange(self._first, self._first + len(self), dtype=np.int32))
 
     def names_of(self, indices: Indices) -> Names:
-        return self._vocabulary.names_of(indices + self._first)
+        return self.model.names_of(indices + self._first)
 
 
 class BagCandidates(Candidates):
@@ -108,21 +112,23 @@ class BagCandidates(Candidates):
         return self._bags
 
     def names_of(self, indices: Indices) -> Names:
-        return Names.of(spell_bags(self.model.vocabulary, self._bags, indices))
+        return Names.of(self.model.spell(self._bags, indices))
 
 
 class Documents(BagCandidates):
-    """These candidates are the non-blank lines of a file. Each is named by its text as written."""
+    """These candidates are the non-blank lines or rows of a file. Each is named by its text as written."""
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
-        def read(block: Block) -> tuple[Bags, bytes, Indices]:
+        def read(block: Block) -> tuple[Bags, bytes, Indices, bytes]:
             corpus, statuses = model.encode(block)
             kept = statuses != BLANK
             text = b"\n".join([*compress(block.split(), kept.tolist()), b""])
-            return corpus.merged().only(kept), text, block.first_line + np.flatnonzero(kept)
+            ids = encode(join_lines(list(compress(block.ids, kept.tolist())))) if block.ids and kept.any() else b""
+            return corpus.merged().only(kept), text, block.first_line + np.flatnonzero(kept), ids
 
-        spill, texts, line_numbers = SpillBags(), [], []
-        for bags, text, numbers in ordered_map(read, source.blocks(), threads):
+        spill, texts, line_numbers, all_ids = SpillBags(), [], [], []
+        for bags, text, numbers, ids in ordered_map(read, source.blocks(), threads):
+            all_ids.append(ids)
             spill.append(bags)
             texts.append(text)
             line_numbers.append(numbers)
@@ -132,6 +138,7 @@ class Documents(BagCandidates):
             raise InputError(f"{source.name} has no token that the model knows; is it the right file?")
         super().__init__(model, bags, threads)
         self.line_numbers, self._texts = np.concatenate(line_numbers), Names.from_lines(b"".join(texts))
+        self.ids = Names.from_lines(b"".join(all_ids)) if any(all_ids) else None
 
     def names_of(self, indices: Indices) -> Names:
         return self._texts.take(indices)
@@ -142,7 +149,7 @@ def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candi
     if basedoc:
         return Documents(model, basedoc, threads)
     if model.settings.documents:
-        raise ModelError("a labelDoc model ranks documents: give them with -basedoc FILE, one a line")
+        raise ModelError("a labelDoc model ranks documents: give them with -basedoc FILE, one a line or row")
     return Entries(model, "right", "labels")
 
 

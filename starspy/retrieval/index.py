@@ -26,7 +26,7 @@ from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import slices
-from starspy.text.sources import Input
+from starspy.text.inputs import basedoc_of, open_inputs
 
 CONNECTIVITY = 24
 BUILD_EFFORT = 128
@@ -104,7 +104,7 @@ def build_index(model: Embeddings, path: str, options: Options, report: Reporter
     """Write an index of the -basedoc documents, or else of the entries that `nearest` and `predict` search."""
     import_usearch()
     threads = thread_count(options.thread)
-    basedoc = None if options.basedoc is None else Input(options.basedoc, name="the given basedoc")
+    [basedoc] = open_inputs([basedoc_of(options)], model.settings, options)
     check_outputs([path], [model.vocabulary.origin, *(basedoc.paths if basedoc else [])])
     documents = Documents(model, basedoc, threads) if basedoc else None
     groups: list[Candidates] = [documents] if documents else []

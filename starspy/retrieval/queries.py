@@ -34,6 +34,7 @@ class QueryEmbedder:
     def __init__(self, model: Embeddings, role: Role) -> None:
         self.model, self._role = model, role
         self._unknown, self._lock = LineCount(), threading.Lock()
+        self._unit, self._skipped = "line", 0
 
     def __call__(self, block: Block) -> Queries:
         model, encoded = self.model, self.model.encode(block)
@@ -41,11 +42,12 @@ class QueryEmbedder:
         vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
-        if not known.all():
+        if not known.all() or (block.rows and block.rows.skipped):
             unknown = LineCount()
-            unknown.add(block, ~known & (encoded.statuses != BLANK))
+            unknown.add(block, ~known & ((encoded.statuses != BLANK) | bool(block.rows)))
             with self._lock:
                 self._unknown.absorb(unknown)
+                self._unit, self._skipped = block.unit, self._skipped + (block.rows.skipped if block.rows else 0)
         return Queries(encoded.corpus, vectors, known)
 
     def vectors(self, block: Block) -> Floats:
@@ -54,14 +56,18 @@ class QueryEmbedder:
         self.model.check_unchanged()
         return vectors
 
-    def warning(self) -> str | None:
-        """Return a warning about the lines so far that had no known token, if there were any."""
-        if not (unknown := self._unknown).count:
-            return None
-        return (
-            f"{counted(unknown.count, 'line')} had no token that the model knows, and got an empty answer "
-            f"(first: {unknown.first}); is the text cased and split as it was for training?"
-        )
+    def warnings(self) -> list[str]:
+        """Return messages on the lines so far that had no known token, and on a table's rows that were skipped."""
+        unknown, warnings = self._unknown, []
+        if self._skipped:
+            warnings.append(f"skipped {counted(self._skipped, 'row')} with an empty cell")
+        if unknown.count:
+            is_exact = self.model.settings.tokenizer == "whitespace" and not self.model.settings.bare_labels
+            warnings.append(
+                f"{counted(unknown.count, self._unit)} had no token that the model knows, and got an empty answer "
+                f"(first: {unknown.first})" + "; is the text cased and split as it was for training?" * is_exact
+            )
+        return warnings
 
     def _bags(self, encoded: Encoded) -> Bags:
         """Return the bag to embed for each line. A mode 0 line's labels are its answer, so most roles omit them."""

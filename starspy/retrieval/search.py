@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from starspy._native import printing
-from starspy.config.schema import Options, Settings
+from starspy.config.schema import Options, Settings, with_event_defaults
 from starspy.errors import SettingError
 from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
@@ -18,6 +18,7 @@ from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, st
 from starspy.text.lines import Block
 
 Item = TypeVar("Item")
+Explanation = list[tuple[str, float]]  # These are tokens and what each adds to a score, from most to least.
 BLOCK_WORK = 1 << 32  # This many multiplications take a few hundredths of a second.
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
@@ -29,6 +30,7 @@ class Matches(NamedTuple):
     counts: Indices
     indices: Indices
     scores: Floats
+    explanations: list[Explanation] | None = None
 
     def by_line(self, items: list[Item]) -> list[list[Item]]:
         """Cut a list with an item for each match into a list for each line."""
@@ -46,6 +48,7 @@ class Search:
     """A search finds the best candidates for each line, as `nearest` and `predict` give them."""
 
     def __init__(self, candidates: Candidates, options: Options, embedder: QueryEmbedder) -> None:
+        options = with_event_defaults(options, candidates.model.settings)
         self.model, self.candidates, self.options, self.embedder = candidates.model, candidates, options, embedder
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
         self._scorer, self._index = Scorer(candidates), None

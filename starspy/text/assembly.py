@@ -12,6 +12,7 @@ from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.system.arrays import Bytes, Floats, Ids, Indices, spread, starts_of
 from starspy.text.corpus import Bags, Corpus
+from starspy.text.labels import shown_names
 from starspy.text.lines import Block
 from starspy.text.names import Names
 from starspy.text.tokeniser import Scan, Tokeniser, label_prefix
@@ -106,14 +107,14 @@ def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) 
     return int(row[0])
 
 
-def spell_bags(vocabulary: Vocabulary, bags: Bags, which: Indices | None = None) -> list[bytes]:
+def spell_bags(vocabulary: Vocabulary, settings: TextSettings, bags: Bags, which: Indices | None = None) -> list[bytes]:
     """Return the text of each bag as StarSpace prints it: its known tokens, each followed by a space."""
     which = np.arange(len(bags)) if which is None else which
     firsts = bags.starts[which]
     sizes = bags.starts[which + 1] - firsts
     ids = bags.ids[spread(firsts, sizes)].astype(np.int64)
     named = ids < vocabulary.entries
-    names = vocabulary.names_of(ids[named])
+    names = shown_names(vocabulary, ids[named], settings)
     cuts = names.starts[starts_of(named.astype(np.int64))[starts_of(sizes)]].tolist()
     text = names.text.tobytes().replace(b"\n", b" ")
     return [text[start:end] for start, end in pairwise(cuts)]

@@ -48,7 +48,8 @@ class LineStats:
         self.name, self._settings = name, settings
         self.usable = self.lines = 0
         self._unusable = {FEW_LABELS: LineCount(), NO_INPUT: LineCount()}
-        self._sample = ""
+        self._sample, self.unit = "", "line"
+        self._empty_rows, self._first_empty = 0, LineCount()
 
     def add(self, block: Block, statuses: Bytes) -> None:
         """Count a block's lines by their statuses."""
@@ -56,6 +57,9 @@ class LineStats:
         self.lines += int(np.count_nonzero(statuses != BLANK))
         self._unusable[FEW_LABELS].add(block, statuses == FEW_LABELS)
         self._unusable[NO_INPUT].add(block, (statuses == NO_INPUT) | (statuses == NO_WORDS))
+        if block.rows:
+            self.unit, self._empty_rows = block.unit, self._empty_rows + block.rows.skipped
+            self._first_empty.add(block, statuses == BLANK)
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 
@@ -64,11 +68,15 @@ class LineStats:
         self.usable += other.usable
         self.lines += other.lines
         self._sample += other._sample
+        self._empty_rows += other._empty_rows
+        self._first_empty.absorb(other._first_empty)
         for status, lines in self._unusable.items():
             lines.absorb(other._unusable[status])
 
     def require_lines(self) -> None:
         """Raise an InputError if the input has only blank lines, or none."""
+        if self._empty_rows and not self.lines:
+            raise InputError(f"every row of {self.name} has an empty cell in one of the named columns")
         if not self.lines:
             raise InputError(f"{self.name} is empty; it should hold one example a line")
 
@@ -93,17 +101,25 @@ class LineStats:
         """Raise an InputError that names the most common reason why lines are unusable."""
         status = max(self._unusable, key=lambda status: self._unusable[status].count)
         first, reason = self._unusable[status].first, self._reason(status)
+        if self.unit == "line" and (advice := misreading.unnamed_columns(self.name)):
+            raise InputError(advice)
         advice = self._stuck_labels() or self._advice(status)
-        raise InputError(f"{first}: {reason}, and no other line is usable; {advice}")
+        raise InputError(f"{first}: {reason}, and no other {self.unit} is usable; {advice}")
 
     def notes(self) -> list[str]:
         """Return a message for each reason why lines were skipped."""
-        return [
-            f"skipped {lines.count:,} of {counted(self.lines, 'line')}: {self._reason(status)} (first: {lines.first})"
+        return self.empty_cell_notes() + [
+            f"skipped {lines.count:,} of {counted(self.lines, self.unit)}: "
+            + f"{self._reason(status)} (first: {lines.first})"
             + (f"; {self._advice(status)}" if self._needs_advice(status) else "")
             for status, lines in self._unusable.items()
             if lines.count
         ]
+
+    def empty_cell_notes(self) -> list[str]:
+        """Return a message on the rows of a table that were left out for an empty cell, if there were any."""
+        first = f" (first: {self._first_empty.first})" if self._first_empty.count else ""
+        return [f"skipped {counted(self._empty_rows, 'row')} with an empty cell{first}"] if self._empty_rows else []
 
     def suggestions(self) -> list[str]:
         """Return a note for each flag that would probably suit this text better, if a model is trained on it."""
@@ -111,7 +127,8 @@ class LineStats:
 
     def warnings(self) -> list[str]:
         """Return a message for each sign that the text is misread."""
-        signs = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)
+        signs: tuple[misreading.Sign, ...] = (misreading.weights, misreading.stuck_labels, misreading.unsplit_text)
+        signs = signs if self.unit == "line" else (misreading.joined_labels, misreading.unsplit_text)
         return [warning for sign in signs if (warning := sign(self._sample, self.name, self._settings))]
 
     def _needs_advice(self, status: int) -> bool:
@@ -122,7 +139,7 @@ class LineStats:
         return (pruned or 2 * self._unusable[status].count > self.lines) and not self._stuck_labels()
 
     def _stuck_labels(self) -> str | None:
-        return misreading.stuck_labels(self._sample, self.name, self._settings)
+        return misreading.stuck_labels(self._sample, self.name, self._settings) if self.unit == "line" else None
 
     def _reason(self, status: int) -> str:
         """Return what a line with this status lacks."""
@@ -131,6 +148,11 @@ class LineStats:
             return (
                 "no known word in the first document" if settings.documents and status == NO_INPUT else "no known word"
             )
+        if self.unit != "line":
+            if settings.documents:
+                return "too little text for one part to predict another"
+            needed = "no known label" if settings.train_mode == Mode.INPUT_TO_LABEL else "fewer than two known labels"
+            return "fewer than two known items" if self.unit == "user" else needed
         if settings.train_mode == Mode.INPUT_TO_LABEL:
             return "no document after the input" if settings.documents else "no label"
         kind = "documents" if settings.documents else "labels"
@@ -139,6 +161,8 @@ class LineStats:
     def _advice(self, status: int) -> str:
         """Return the advice most likely to help lines with this status, judging by the settings and the sample."""
         settings, sample = self._settings, self._sample
+        if self.unit != "line":
+            return self._table_advice()
         labelled = any(token.startswith(settings.label) for token in sample.split())
         tabs = re.search(r"\S *\t\s*\S", sample.replace("\n", "\0").replace("\r", "\0").replace("\t\0", "\0"))
         if not settings.label:
@@ -170,7 +194,15 @@ class LineStats:
         if tabs:
             hints.append("if tabs separate documents, use -fileFormat labelDoc")
         if 2 * len(re.findall(r"[,;]\S[^,;\r\n]*[\r\n]", sample)) > len(sample.splitlines()):
-            hints.append(f"if this is CSV, write {settings.label} before each label, and spaces for the commas")
+            hints.append("if this is CSV, give -table csv -textColumn NAME -labelColumn NAME")
         if len(hints) == 1:
             hints.append("give the labels' prefix with -label or, for plain text, use -trainMode 5")
         return "; ".join(hints)
+
+    def _table_advice(self) -> str:
+        settings = self._settings
+        if settings.min_count > 1 or settings.min_count_label > 1:
+            return "try a lower -minCount or -minCountLabel"
+        if self.unit == "user":
+            return "a user's items predict one another, so the table needs several rows for a user, also in a test"
+        return "are these the right columns? Several labels in one cell need -labelSep"

@@ -7,10 +7,20 @@ from typing import BinaryIO, NamedTuple
 
 from starspy._native.scanning import count_lines as count_lines
 from starspy.errors import InputError
+from starspy.text.names import encode
 
 LINE_END = re.compile(rb"\r\n?|\n")
 LONGEST_LINE = 1 << 30  # bytes
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+class Rows(NamedTuple):
+    """What a table has beside the lines that were made of it. Each list has an item for each line."""
+
+    unit: str  # what a line stands for: "row" or "user"
+    ids: list[str] | None = None
+    texts: list[str] | None = None  # as they were written
+    skipped: int = 0  # the number of rows that were left out for an empty cell
 
 
 class Block(NamedTuple):
@@ -21,6 +31,17 @@ class Block(NamedTuple):
     origin: str  # the file's path, or another name for the input
     first_line: int  # from 1
     offset: int = 0  # bytes at the start of the file whose lines `first_line` has not counted
+    rows: Rows | None = None
+
+    @property
+    def ids(self) -> list[str] | None:
+        """The id of each line, if it comes from a table that has ids."""
+        return self.rows.ids if self.rows else None
+
+    @property
+    def unit(self) -> str:
+        """What a message calls one of these lines."""
+        return self.rows.unit if self.rows else "line"
 
     def where(self, line: int) -> str:
         """Return the input's name and the number of this line of the block, for a message."""
@@ -30,10 +51,12 @@ class Block(NamedTuple):
                 mmap.mmap(file.fileno(), self.offset, access=mmap.ACCESS_READ) as before,
             ):
                 line += count_lines(before)
-        return f"{self.origin}, line {self.first_line + line}"
+        return f"{self.origin}, {self.unit} {self.first_line + line}"
 
     def split(self) -> list[bytes]:
-        """Return the lines, without their line ends and byte order marks."""
+        """Return the lines as they were written, without their line ends and byte order marks."""
+        if self.rows and self.rows.texts:
+            return encode(join_lines(self.rows.texts)).splitlines()
         return [line.removeprefix(BYTE_ORDER_MARK) for line in self.text.splitlines()]
 
 

@@ -1,14 +1,18 @@
 """Each function here looks in a sample of a text for a sign that its tokens are not the ones that its author meant."""
 
+import os
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import cache
 
 from starspy.config.modes import Mode
 from starspy.config.text import TextSettings
 from starspy.text.characters import is_sign
 from starspy.text.names import encode
+from starspy.text.table_names import table_format
 
+Sign = Callable[[str, str, TextSettings], str | None]  # It takes the sample, the input's name and the settings.
 QUOTES = "\"'\u2018\u2019\u201c\u201d"
 COMMAS = ",;\uff0c\uff1b\u3001"
 SENTENCE_MARKS = ".,?!\u3002\uff0c\uff1f\uff01"
@@ -48,8 +52,29 @@ def stuck_labels(sample: str, name: str, settings: TextSettings) -> str | None:
         return None
     return (
         f"labels in {name} are stuck to commas, semicolons or quotes, as in {_shown(stuck[0], prefix)}; "
-        "only white space separates tokens, so if this is CSV, write its fields with spaces and without quotes"
+        "only white space separates tokens, so if this is CSV, name its columns with -textColumn and -labelColumn"
     )
+
+
+def joined_labels(sample: str, name: str, settings: TextSettings) -> str | None:
+    """Return a warning if some of a table's labels are other labels with a separator between them."""
+    labels = {token.removeprefix(settings.label) for token in sample.split() if token.startswith(settings.label)}
+    labels = {label.replace("%20", " ") for label in labels}
+    for separator in ";|,":
+        lists = [label for label in labels if separator in label]
+        joined = sorted(label for label in lists if any(part.strip() in labels for part in label.split(separator)))
+        if len(joined) > 1:
+            return f"{name} has labels such as {_shown(joined[0])}; if that is a list, give -labelSep '{separator}'"
+    return None
+
+
+def unnamed_columns(path: str) -> str | None:
+    """Return advice on the column flags, if a file that cannot be used as lines is a table."""
+    if not (format := table_format(path)) or not os.path.isfile(path):
+        return None
+    from starspy.text.tables.advice import suggested_flags_for
+
+    return suggested_flags_for(path, format)
 
 
 def unsplit_text(sample: str, name: str, settings: TextSettings) -> str | None:

@@ -20,6 +20,8 @@ GIVEN_TEXT = "the given text"
 class Input:
     """A source of text that can be read once. `may_wait` says whether reading can pause, as on a pipe."""
 
+    reading: tuple[str | None, ...] = ()  # For a table, this is its format and its encoding.
+
     def __init__(self, source: Source, parts: int = 0, name: str = GIVEN_TEXT) -> None:
         """Check the source at once. With `parts`, a path stands for that many numbered gzip files."""
         self.paths: list[str] = []
@@ -35,7 +37,12 @@ class Input:
             self._lines, self.name = source, name
         else:
             raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
-        self.may_wait = any(path == "-" or not os.path.isfile(path) for path in self.paths)
+        self.may_wait = bool(self.paths) and not self.is_files
+
+    @property
+    def is_files(self) -> bool:
+        """Whether the text is in ordinary files, which can be read again."""
+        return bool(self.paths) and all(path != "-" and os.path.isfile(path) for path in self.paths)
 
     def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
         """Yield the text in blocks. Each holds what has arrived, so a typed line never waits for the next."""
@@ -45,6 +52,12 @@ class Input:
             with open_input(path) as stream:
                 chunks = iter(partial(stream.read, BLOCK_SIZE), b"")
                 yield from numbered_blocks(whole_lines(chunks, name_of(path)), name_of(path), most_lines)
+
+
+def is_frame(source: object) -> bool:
+    """Return whether the source is a DataFrame or an Arrow table, without importing any of their libraries."""
+    kind = type(source)
+    return hasattr(kind, "columns") and (hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "iloc"))
 
 
 def block_of(text: str) -> Block:

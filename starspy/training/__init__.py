@@ -1,9 +1,9 @@
 """This package trains a model, from the user's flags and text to the saved file.
 
-A `job` prepares the run. `preflight` checks its options, `choices` settles its settings from the flags and any
-`initial_model`, and `unused` warns of flags without effect. The text is read, or taken from the `cache`. Its
-`corpus_stats` and the scale of its `token_weights` guide the remaining choices, as do `tuning` and, for an update of a
-trained model, `continual`.
+A `job` prepares the run. `preflight` checks its options, `choices` settles its settings from the flags, any
+`initial_model` and any `table_defaults`, and `unused` warns of flags without effect. The text is read, or taken from
+the `cache`. Its `corpus_stats` and the scale of its `token_weights` guide the remaining choices, as do `tuning` and,
+for an update of a trained model, `continual`.
 
 A `worker_config` then holds what the native loop needs, with the `shuffle` order, the distribution of `negatives` and
 one of the `losses`. `parameters` lays out the rows. The `trainer` initialises them, runs the `epochs` on one of the

@@ -31,13 +31,14 @@ def read_cached(
     Only files are cached, since a pipe cannot be recognised again.
     """
     known = KnownEntries(initial.vocabulary, bool(settings.update)) if initial else None
-    if not source.paths or source.may_wait:
+    if not source.is_files:
         return read_training(source, settings, threads, known, folder)
     # The same files under the same flags have one name, so a newer cache replaces the stale one.
     identity = [
         list(map(os.path.realpath, source.paths)),
         [getattr(settings, name) for name in KEY_SETTINGS],
         bool(initial),
+        source.reading,
     ]
     path = os.path.join(folder, f"{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}.corpus")
     stamp = [__version__, model_file.checksum(initial) if initial else None, *map(_stamp, source.paths)]

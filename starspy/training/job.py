@@ -12,13 +12,15 @@ from starspy._native import dispatch
 from starspy.config.flags import as_flags
 from starspy.config.run import Source
 from starspy.config.schema import Options, Overrides
+from starspy.config.tables import merged_columns
 from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text.counting import KnownEntries
+from starspy.text.inputs import Wanted, format_of, open_inputs
 from starspy.text.reading import Dataset, read_training, read_validation
-from starspy.text.sources import Input, check_one_reader
+from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
@@ -28,7 +30,8 @@ from starspy.training.continual.summary import CorpusSummary, PendingSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.initial_model import open_initial_model
-from starspy.training.preflight import check_run, spill_folder
+from starspy.training.preflight import check_files, check_run, spill_folder
+from starspy.training.table_defaults import table_defaults
 from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.trainer import Trainer
 from starspy.training.unused import unused_flags
@@ -60,16 +63,12 @@ class TrainingJob:
         self._began, self._seconds = time.monotonic(), math.inf
         self._overrides, self._options, self._report = overrides, options, report
         self._threads = thread_count(options.thread)
-        self._wants_preset = options.preset == "strong" or bool(options.autotune)
-        self._text, self._held_out = Input(source, options.parts), None
-        if options.validation_file is not None:
-            self._held_out = Input(options.validation_file, options.parts, "the given validation text")
-        check_one_reader(self._text, self._held_out)
-        check_run(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
+        check_run(options)
         self._folder = spill_folder(options)
         self._update: Update | None = None
         self._checkpoint = self._open_checkpoint()
-        self._choose_start_and_settings()
+        self._choose_start_and_settings(source)
+        self._open_inputs(source)
         if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):
             from starspy.text.subwords import import_sentencepiece
 
@@ -128,12 +127,20 @@ class TrainingJob:
             self._report.note(f"starting afresh; to go on from {checkpoint.path} instead, give -resume true")
         return checkpoint
 
-    def _choose_start_and_settings(self) -> None:
+    def _choose_start_and_settings(self, source: Source) -> None:
         """Open the initial model, if any, and choose the settings that do not depend on the text."""
-        path, overrides, checkpoint = self._options.init_model, self._overrides, self._checkpoint
-        initial = None if path is None else open_initial_model(path, overrides, self._report)
+        options, overrides, checkpoint = self._options, self._overrides, self._checkpoint
+        initial = (
+            None if options.init_model is None else open_initial_model(options.init_model, overrides, self._report)
+        )
         initial = checkpoint.original_initial_model(initial) if checkpoint else initial
-        self._settings = choose_settings(overrides, initial, self._wants_preset)
+        columns = merged_columns(initial.settings.columns if initial else None, options.given_columns)
+        is_table = format_of(source, columns, options.table) is not None
+        self._wants_preset = (options.preset or ("strong" if is_table else "none")) == "strong" or bool(
+            options.autotune
+        )
+        defaults = table_defaults(columns, overrides, initial) if is_table else {}
+        self._settings = choose_settings(defaults | dict(overrides), initial, self._wants_preset)
         self._chosen: dict[str, object] = {}  # These are the settings that the run has picked, and no flag gave.
         if checkpoint and checkpoint.resumed:
             self._choose({name: value for name, value in checkpoint.own_choices().items() if name not in overrides})
@@ -145,6 +152,14 @@ class TrainingJob:
             initial = with_counts(initial)
         self._initial = initial
         self._known = KnownEntries(initial.vocabulary, bool(self._settings.update)) if initial else None
+
+    def _open_inputs(self, source: Source) -> None:
+        options = self._options
+        validation = Wanted(options.validation_file, "examples", "the given validation text", options.parts)
+        wanted = [Wanted(source, "examples", parts=options.parts), validation]
+        text, self._held_out = open_inputs(wanted, self._settings, options, self._folder)
+        self._text = text or Input(source)
+        check_files(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
 
     def _choose(self, values: Overrides) -> None:
         """Apply settings that the run has picked for itself, and remember them for the checkpoint."""

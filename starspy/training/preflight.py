@@ -9,19 +9,19 @@ from starspy.system.outputs import check_outputs
 from starspy.training.checkpoint import checkpoint_path
 
 
-def check_run(options: Options, inputs: list[str]) -> None:
-    """Raise an error if the options contradict each other, or an output is unwritable or would replace an input."""
+def check_run(options: Options) -> None:
+    """Raise an error if the options contradict each other, or an output is unwritable."""
     if options.autotune and (options.ray or options.resume):
         raise SettingError("-autotune runs afresh on one machine; tune first, then train with the flags it prints")
     if options.autotune and options.init_model and options.validation_file is None:
         raise SettingError("-autotune with -initModel needs a -validationFile: the model may have seen these lines")
     if options.ray is None and (options.rounds or options.workers != Options.workers):
         raise SettingError("-workers and -rounds need -ray; on one machine, use -thread")
-    _check_outputs(options, inputs)
+    check_files(options, [])
 
 
-def _check_outputs(options: Options, inputs: list[str]) -> None:
-    """Check each file that the run may write: the model, its .tsv, its checkpoint and the models of single epochs."""
+def check_files(options: Options, inputs: list[str]) -> None:
+    """Check that each file that the run may write, such as its checkpoint, can be written and is none of the inputs."""
     if options.model is None:
         if options.resume or options.save_every_epoch:
             raise SettingError("-resume and -saveEveryEpoch need -model, the file to save to")

@@ -150,7 +150,7 @@ class Trainer:
         else:
             report.note(f"saved {checkpoint.path} too. To go on, repeat the command with -resume true")
         if tsv and (warning := writing_warning(model, f"{path}.tsv")):
-            report.note(warning)
+            (report.detail if model.settings.columns else report.note)(warning)  # Few who give tables want the .tsv.
         elif not tsv and os.path.exists(f"{path}.tsv"):
             report.note(f"{path}.tsv is from an earlier run")
         return model

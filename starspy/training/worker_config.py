@@ -11,6 +11,7 @@ from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
+from starspy.text.labels import shown_names
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
 from starspy.training.losses import LOSSES
@@ -144,7 +145,7 @@ def nothing_to_learn(config: WorkerConfig, name: str) -> InputError | None:
     only = only_right_side(config.word_negatives if words else config.label_negatives, config.corpus, config.settings)
     if only is None:
         return None
-    shown = " ".join(vocabulary.names_of(only[only < vocabulary.entries][:5]).as_strings())
+    shown = " ".join(shown_names(vocabulary, only[only < vocabulary.entries][:5], config.settings).as_strings())
     return InputError(
         f"{name} has only one distinct {'word' if words else 'label'} ({shown}), "
         "so there is nothing to rank it against; add lines with others"

@@ -10,12 +10,12 @@ import pytest
 import starspy
 from starspy.api import keywords
 from starspy.config.flags import Section
-from starspy.config.schema import FLAGS, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
+from starspy.config.schema import FLAGS, FOR_TABLES, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
 from starspy.errors import SettingError
 
 FOR_QUERIES = {name for name, flag in FLAGS.items() if flag.section == Section.QUERY}
 COMMAND_LINE_ONLY = {"train_file", "test_file", "json", "output", "verify"}
-SHARED_BY_TEST = {"compress_file", "num_gz_file", "thread", "verbose", "debug"}
+SHARED_BY_TEST = {"compress_file", "num_gz_file", "thread", "verbose", "debug", *FOR_TABLES}
 REQUIRED = {
     "SettingKeywords": FLAGS.keys() & SETTINGS.keys(),
     "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - COMMAND_LINE_ONLY,
@@ -30,8 +30,8 @@ def annotation(name):
     flag = FLAGS[name]
     if flag.repeats:
         return "StrPath | Sequence[Source]"
-    if flag.numbers:
-        return "str | int | list[int] | tuple[int, ...]"
+    if flag.lists:
+        return "str | Sequence[str] | None" if name in FOR_TABLES else "str | int | list[int] | tuple[int, ...]"
     if flag.choices:
         choices = flag.choices if flag.default in (None, *flag.choices) else (*flag.choices, flag.default)
         kind = f"Literal{json.dumps(choices)}"

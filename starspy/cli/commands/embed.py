@@ -8,44 +8,46 @@ from starspy._native.printing import print_rows
 from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.cli.streaming import stream, warn_of_unknown_lines
-from starspy.config.schema import MAY_BE_MISSING, Options
+from starspy.cli.output import as_fields, to_json
+from starspy.cli.streaming import check_output, stream, warn_of_unknown_lines
+from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING, Options
 from starspy.errors import SettingError
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
-from starspy.system.outputs import Output, check_outputs, replacing
+from starspy.system.outputs import Output, replacing
 from starspy.system.threads import ordered_map
+from starspy.text.inputs import Wanted, open_input
 from starspy.text.lines import Block
+from starspy.text.names import Names
 from starspy.text.sources import Input
 
 
 def run(call: Invocation) -> None:
     """Print the vector of each line, as tab-separated numbers. -output x.npy writes a NumPy array."""
     (path, lines), options = call.arguments, call.options
-    source = Input(lines)
-    to_file = options.output not in (None, "-")
-    check_outputs([options.output] if options.output and to_file else [], [path, *source.paths])
     as_array = (options.output or "").lower().endswith(".npy")
     if as_array and options.json:
         raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
     model = open_for_command(path, call, QUERY_SETTINGS)
+    source = open_input(Wanted(lines, "queries"), model.settings, options)
+    check_output(options, [path, *source.paths])
     embedder = QueryEmbedder(model, "rhs" if options.side == "rhs" else "lhs")
-    block_lines = lines_per_block(model.settings)
-    layout = (b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")
 
     def answer(block: Block) -> memoryview:
-        return print_rows(embedder.vectors(block), *layout)
+        vectors = embedder.vectors(block)
+        if block.ids is None:
+            return print_rows(vectors, *((b'{"vector": [', b",", b"]}\n") if options.json else (b"", b"\t", b"\n")))
+        if options.json:
+            openings = Names.of([b'{"id": ' + to_json(id)[:-1] for id in block.ids])
+            return print_rows(vectors, b', "vector": [', b",", b"]}\n", openings)
+        return print_rows(vectors, b"\t", b"\t", b"\n", Names.of(as_fields(block.ids)))
 
-    if options.output and to_file:
+    if options.output and as_array:
         with replacing(options.output) as [output]:
-            if as_array:
-                _write_array(embedder, source, options, output)
-            else:
-                threads = thread_count(options.thread)
-                output.write_all(ordered_map(answer, source.blocks(block_lines), threads, source.may_wait))
+            _write_array(embedder, source, options, output)
     else:
-        stream(answer, source, block_lines, options)
+        stream(answer, source, lines_per_block(model.settings), options)
     warn_of_unknown_lines(embedder)
 
 
@@ -76,6 +78,6 @@ COMMAND = Command(
     run,
     example="starspy embed tags posts.txt -output posts.npy",
     arguments=(MODEL, LINES),
-    shown=("side", "output", "json", *MAY_BE_MISSING, "thread"),
+    shown=("side", "output", "json", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -3,7 +3,7 @@
 from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.config.schema import MAY_BE_MISSING
+from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.index import build_index
 from starspy.system.reporting import Console
 
@@ -20,6 +20,6 @@ COMMAND = Command(
     run,
     example="starspy index items && starspy predict items baskets.txt -index items.index",
     arguments=(MODEL,),
-    shown=("basedoc", "output", *MAY_BE_MISSING, "thread"),
+    shown=("basedoc", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
     hidden=SETTINGS_AND_COMMON,
 )

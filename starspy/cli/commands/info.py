@@ -51,6 +51,7 @@ def _as_text(metadata: dict[str, Any]) -> str:
         for name, value in metadata["settings"].items()
         if name in FLAGS and value is not None
     ]
+    lines += [f"  {spell(name)} {value}" for name, value in (metadata["settings"]["columns"] or {}).items()]
     lines.append("history:" if metadata["history"] else "history: none")
     for record in metadata["history"]:
         shown = {name: f"{value:g}" if isinstance(value, float) else value for name, value in record.items()}

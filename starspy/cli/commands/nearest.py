@@ -3,18 +3,20 @@
 from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.cli.streaming import stream_matches
-from starspy.config.schema import MAY_BE_MISSING
+from starspy.cli.streaming import check_output, stream_matches
+from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.candidates import neighbours_for
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
-from starspy.text.sources import Input
+from starspy.text.inputs import Wanted, open_input
 
 
 def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
-    source, model = Input(lines), open_for_command(path, call, QUERY_SETTINGS)
+    model = open_for_command(path, call, QUERY_SETTINGS)
+    source = open_input(Wanted(lines, "queries"), model.settings, call.options)
+    check_output(call.options, [path, *source.paths])
     candidates = neighbours_for(model, call.options.among)
     stream_matches(Search(candidates, call.options, QueryEmbedder(model, "lhs")), source)
 
@@ -23,6 +25,18 @@ COMMAND = Command(
     run,
     example="echo bread | starspy nearest tags -K 3 -among words",
     arguments=(MODEL, LINES),
-    shown=("among", "threshold", "index", "effort", "k", "exclude_lhs", "json", *MAY_BE_MISSING, "thread"),
+    shown=(
+        "among",
+        "threshold",
+        "index",
+        "effort",
+        "k",
+        "exclude_lhs",
+        "json",
+        "output",
+        *FOR_TABLES,
+        *MAY_BE_MISSING,
+        "thread",
+    ),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -3,21 +3,22 @@
 from starspy.cli.flag_sets import LINES, MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.cli.streaming import stream_matches
-from starspy.config.schema import MAY_BE_MISSING
+from starspy.cli.streaming import check_output, stream_matches
+from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.candidates import answers_for
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
 from starspy.system.machine import thread_count
-from starspy.text.sources import Input, check_one_reader
+from starspy.text.inputs import Wanted, basedoc_of, open_inputs
 
 
 def run(call: Invocation) -> None:
     """Print the best labels, or documents, for each line: name, score, name, score, ..."""
     (path, lines), options = call.arguments, call.options
-    source, basedoc = Input(lines), None if options.basedoc is None else Input(options.basedoc)
-    check_one_reader(source, basedoc)
     model = open_for_command(path, call, (*QUERY_SETTINGS, "temperature") if options.prob else QUERY_SETTINGS)
+    source, basedoc = open_inputs([Wanted(lines, "queries"), basedoc_of(options)], model.settings, options)
+    assert source
+    check_output(options, [path, *source.paths, *(basedoc.paths if basedoc else [])])
     candidates = answers_for(model, basedoc, thread_count(options.thread))
     stream_matches(Search(candidates, options, QueryEmbedder(model, "input")), source)
 
@@ -28,7 +29,7 @@ COMMAND = Command(
     arguments=(MODEL, LINES),
     shown=(
         *("basedoc", "prob", "temperature", "threshold", "index", "effort"),
-        *("k", "exclude_lhs", "json", *MAY_BE_MISSING, "thread"),
+        *("k", "exclude_lhs", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
     ),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -6,13 +6,12 @@ from starspy.cli.flag_sets import COMMON, TRAIN_AND_TEST
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import Section, as_flags
-from starspy.config.schema import FLAGS, MAY_BE_MISSING
+from starspy.config.schema import FLAGS, FOR_TABLES, MAY_BE_MISSING
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import with_overrides
 from starspy.system.reporting import Console
-from starspy.text.sources import Input
 
 
 def run(call: Invocation) -> None:
@@ -22,9 +21,8 @@ def run(call: Invocation) -> None:
     flags are for files that lack them.
     """
     options = call.options
-    source = Input(options.test_file or "", options.parts)
     console = Console(options.verbose, options.debug)
-    metrics = evaluate(open_for_test(call, console).model, source, options, console)
+    metrics = evaluate(open_for_test(call, console).model, options.test_file or "", options, console)
     if options.json:
         emit(to_json(metrics))
     else:
@@ -67,7 +65,7 @@ COMMAND = Command(
     shown=(
         *("test_file", "model", "basedoc", "prediction_file"),
         *(name for name, flag in FLAGS.items() if flag.section == Section.TEST),
-        *(*MAY_BE_MISSING, "compress_file", "num_gz_file", *COMMON),
+        *(*FOR_TABLES, *MAY_BE_MISSING, "compress_file", "num_gz_file", *COMMON),
     ),
     hidden=TRAIN_AND_TEST,
     required=("test_file", "model"),

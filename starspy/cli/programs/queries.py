@@ -18,7 +18,8 @@ from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search, lines_per_block
 from starspy.system.arrays import Indices
 from starspy.system.machine import thread_count
-from starspy.text.assembly import row_of_phrase, spell_bags
+from starspy.text.assembly import row_of_phrase
+from starspy.text.inputs import basedoc_of, open_inputs
 from starspy.text.lines import Block
 from starspy.text.names import Names
 from starspy.text.sources import Input
@@ -72,14 +73,15 @@ def query_predict(call: Invocation) -> None:
     model, binary = banners.open_and_announce(path, call.settings)
     if binary:
         banners.print_loaded_arguments(model, options)
-    candidates = answers_for(model, Input(basedoc) if basedoc else None, thread_count(options.thread))
+    [documents] = open_inputs([basedoc_of(options)], model.settings, options)
+    candidates = answers_for(model, documents, thread_count(options.thread))
     banners.print_candidates(len(candidates), options)
 
     def record(matches: list[tuple[bytes, float]]) -> bytes:
         return b"".join([b"%d[%g]: %s\n" % (rank, score, name) for rank, (name, score) in enumerate(matches)]) + b"\n"
 
     search = Search(candidates, options, QueryEmbedder(model, "input"))
-    _prompt_and_answer(search, lambda found: spell_bags(model.vocabulary, candidates.bags, found), record)
+    _prompt_and_answer(search, lambda found: model.spell(candidates.bags, found), record)
 
 
 def _prompt_and_answer(

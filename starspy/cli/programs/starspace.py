@@ -10,7 +10,6 @@ from starspy.cli.programs import banners
 from starspy.config.schema import Options, Settings
 from starspy.evaluation.metrics import evaluate
 from starspy.system.reporting import Console, EpochRecord
-from starspy.text.sources import Input
 from starspy.training import job
 
 
@@ -70,13 +69,12 @@ def _train(call: Invocation) -> None:
 
 def _test(call: Invocation) -> None:
     options = call.options
-    source = Input(options.test_file or "", options.parts)
     banners.print_arguments(Settings(**call.settings), options)
     console = Console(options.verbose, options.debug)
     loaded = test.open_for_test(call, console)
     model = loaded.model
     banners.print_loading(loaded, options.model or "", call.settings)
-    metrics = evaluate(model, source, options, console)
+    metrics = evaluate(model, options.test_file or "", options, console)
     emit(_loading_banner(options.test_file, metrics["examples"]))
     if loaded.format != "vectors":
         banners.print_loaded_arguments(model, options)

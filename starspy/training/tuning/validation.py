@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from starspy._native import sampling
 from starspy.config.modes import Mode
 from starspy.config.schema import Options, Settings
-from starspy.evaluation.ranking import RankingEvaluator
+from starspy.evaluation.ranking import RankingEvaluator, split_lines
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import BagCandidates, Candidates, Entries
 from starspy.system.arrays import starts_of
@@ -33,8 +32,7 @@ class ValidationScorer:
         self._answers = None
         # Documents and sets of labels are not in the vocabulary, so the held-out answers serve as the candidates.
         if self._mode == Mode.LABEL_TO_OTHERS or (settings.documents and self._mode != Mode.CONTEXT_TO_WORD):
-            on_right = sampling.pick_pairs(corpus, self._mode, False, 0) == sampling.RIGHT
-            self._answers = corpus.merged(on_right) if self._mode != Mode.INPUT_TO_LABEL else corpus.bags.only(on_right)
+            self._answers = split_lines(corpus, self._mode, False, 0).right
 
     def score(self, model: Embeddings, threads: int) -> float:
         """Return the model's mean reciprocal rank on the held-out lines."""

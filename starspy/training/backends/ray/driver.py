@@ -48,10 +48,11 @@ class RayBackend:
     """This backend trains on Ray actors. Each of its chunks is a round, after which their changes are merged."""
 
     def __init__(self, source: Input, settings: Settings, options: Options, report: Reporter) -> None:
-        if not source.paths or not all(path != "-" and os.path.isfile(path) for path in source.paths):
+        if not source.is_files:
             raise InputError("with -ray, the training text must be a file that every worker can read")
         self._ray, self._options, self._report = require("ray", "ray", "-ray"), options, report
-        self._paths, self._name = [os.path.abspath(path) for path in source.paths], source.name
+        self._text = source if source.reading else [os.path.abspath(path) for path in source.paths]
+        self._name = source.name
         self._settings, self.chunks = settings, options.rounds or max(options.workers, 2)
         self._setup_calls: list[tuple[str, list[Any]]] = []  # the calls that bring a new worker up to date
         if options.ray == "local":  # The private cluster has one CPU per worker, as Ray starts a process for each.
@@ -66,7 +67,7 @@ class RayBackend:
         options = self._options
         folder = options.cache_dir and os.path.abspath(options.cache_dir)
         actor = self._ray.remote(RayWorker).options(num_cpus=self._cpus, scheduling_strategy="SPREAD")
-        return actor.remote(self._paths, number, options.workers, self._threads, folder)
+        return actor.remote(self._text, number, options.workers, self._threads, folder)
 
     def read(self, known: KnownEntries | None) -> tuple[Vocabulary, CorpusStats, LineStats]:
         """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""

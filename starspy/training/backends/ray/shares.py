@@ -15,8 +15,15 @@ LONGEST_STRIPE = 1 << 20
 COMPRESSED_STRIPE_LINES = 256
 
 
-def share_of(paths: list[str], number: int, workers: int) -> Iterator[Block]:
-    """Yield one worker's blocks: whole files if there are at least four per worker, or else stripes of each."""
+def share_of(text: list[str] | Input, number: int, workers: int) -> Iterator[Block]:
+    """Yield one worker's blocks of a table, or of the line files at some paths."""
+    if isinstance(text, Input):  # A table cannot be entered in the middle, so each worker reads all of it.
+        return islice(text.blocks(COMPRESSED_STRIPE_LINES), number, None, workers)
+    return _share_of_files(text, number, workers)
+
+
+def _share_of_files(paths: list[str], number: int, workers: int) -> Iterator[Block]:
+    """Yield whole files if there are at least four for each worker, or else stripes of each."""
     for path in paths[number::workers] if len(paths) >= 4 * workers else []:
         yield from Input(path).blocks()
     for path in paths if len(paths) < 4 * workers else []:

@@ -9,6 +9,7 @@ from starspy.system.machine import thread_count
 from starspy.text.counting import TypeCounts, buckets_in, place_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.reading import FirstPass
+from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.ray import exchange
 from starspy.training.backends.ray.shares import share_of
@@ -23,15 +24,17 @@ from starspy.training.worker_config import make_worker_config, nothing_to_learn
 class RayWorker:
     """A worker reads one share of the text and trains on it. The driver calls its methods in the order given here."""
 
-    def __init__(self, paths: list[str], number: int, workers: int, threads: int | None, folder: str | None) -> None:
-        self._paths, self._number, self._workers = paths, number, workers
+    def __init__(
+        self, text: list[str] | Input, number: int, workers: int, threads: int | None, folder: str | None
+    ) -> None:
+        self._text, self._number, self._workers = text, number, workers
         self._threads, self._folder = thread_count(threads), folder
         self._backend: ThreadBackend | None = None
 
     def count(self, settings: Settings) -> TypeCounts:
         """Read this worker's share, and return the counts of its token types."""
         self._settings = settings
-        blocks = share_of(self._paths, self._number, self._workers)
+        blocks = share_of(self._text, self._number, self._workers)
         self._first_pass = FirstPass(blocks, settings, self._threads, self._folder)
         return self._first_pass.counted
 

@@ -1,0 +1,101 @@
+"""This module writes matches as a table with a row for each, for an -output such as results.csv."""
+
+import csv
+import io
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from starspy._native import printing
+from starspy.cli.output import to_json
+from starspy.cli.records import spelt
+from starspy.errors import OutputError, SettingError, explained
+from starspy.retrieval.search import Matches, Search
+from starspy.system.arrays import group_ids, starts_of
+from starspy.system.outputs import replacing
+from starspy.text.lines import Block
+from starspy.text.names import encode
+from starspy.text.table_names import table_format
+from starspy.text.tables import database
+
+Batch = dict[str, list[Any]]  # some rows, column by column
+TYPES = {"id": "VARCHAR", "rank": "INTEGER", "name": "VARCHAR", "score": "DOUBLE"}
+EXPLANATION_TYPES = {"raised": "VARCHAR", "lowered": "VARCHAR"}
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def write_table(path: str, search: Search, blocks: Iterable[tuple[Block, Matches]]) -> None:
+    """Write the matches in the format that the path's ending names."""
+    format, types = table_format(path), TYPES | (EXPLANATION_TYPES if search.options.explain else {})
+    if not re.search(r"\.(csv|tsv|jsonl|ndjson|parquet)$", path.lower()):
+        raise SettingError(f"-output writes tables as .csv, .tsv, .jsonl or .parquet, and {path} is none of those")
+    if search.options.json and format != "jsonl":
+        raise SettingError(f"-json cannot be written to {path}; leave it out, or choose another -output")
+    batches = _batches(search, blocks)
+    with replacing(path) as [output]:
+        if format == "parquet":
+            output.write_all(_parquet(batches, types))
+        elif format == "jsonl":
+            output.write_all(map(_json_lines, batches))
+        else:
+            separator = "," if format == "csv" else "\t"
+            output.write(separator.join(types).encode() + b"\n")
+            output.write_all(_separated(batch, separator) for batch in batches)
+
+
+def _batches(search: Search, blocks: Iterable[tuple[Block, Matches]]) -> Iterator[Batch]:
+    """Yield the rows of each block. A query without an id goes by its number, from 1."""
+    first = 1
+    for block, matches in blocks:
+        ids, starts = block.ids or list(map(str, range(first, first + block.lines))), starts_of(matches.counts)
+        lines, first = group_ids(starts), first + block.lines
+        batch: Batch = {
+            "id": [ids[line] for line in lines.tolist()],
+            "rank": (np.arange(len(lines)) - starts[lines] + 1).tolist(),
+            "name": search.candidates.keys_of(matches.indices).as_strings(),
+            "score": printing.as_printed(matches.scores).tolist(),
+        }
+        if matches.explanations is not None:
+            texts = list(map(spelt, matches.explanations))
+            batch |= {"raised": [raised for raised, _ in texts], "lowered": [lowered for _, lowered in texts]}
+        yield batch
+
+
+def _separated(batch: Batch, separator: str) -> bytes:
+    columns = [cells if name in ("rank", "score") else list(map(_as_text, cells)) for name, cells in batch.items()]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return encode(text.getvalue())
+
+
+def _as_text(cell: str) -> str:
+    """Put an apostrophe before a cell that a spreadsheet would run as a formula. A negative number is none."""
+    cell = cell.replace("\r", " ")  # Before Python 3.13, the writer does not quote a lone CR.
+    return (
+        f"'{cell}" if cell.lstrip(" ").startswith(FORMULA_STARTS) and not re.fullmatch(r"-\d+(\.\d+)?", cell) else cell
+    )
+
+
+def _json_lines(batch: Batch) -> bytes:
+    return b"".join([to_json(dict(zip(batch, row, strict=True))) for row in zip(*batch.values(), strict=True)])
+
+
+def _parquet(batches: Iterable[Batch], types: dict[str, str]) -> Iterator[bytes]:
+    """Yield the bytes of a Parquet file. DuckDB converts it from a temporary file, so that memory stays bounded."""
+    connection, action = database.connect(None), f"cannot keep the results in {tempfile.gettempdir()}"
+    with explained(OutputError, action), tempfile.TemporaryFile() as rows, tempfile.TemporaryFile() as table:
+        for batch in batches:
+            rows.write(re.sub(rb"(?<!\\)((?:\\\\)*)\\udc..", rb"\1\\ufffd", _json_lines(batch)))  # Parquet is UTF-8.
+        rows.flush()
+        source = f"read_json('/dev/fd/{rows.fileno()}', format = 'newline_delimited', columns = {types})"
+        try:
+            connection.execute(
+                f"COPY (FROM {source}) TO '/dev/fd/{table.fileno()}' (FORMAT parquet, USE_TMP_FILE false)"
+            )
+        except database.import_duckdb().Error as error:
+            raise OutputError(f"{action}: {error}") from None
+        yield from iter(partial(table.read, 1 << 20), b"")

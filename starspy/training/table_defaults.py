@@ -1,0 +1,36 @@
+"""A table's columns say what the job is. This module gives the settings that follow from them."""
+
+from typing import Any
+
+from starspy.config.modes import Mode
+from starspy.config.schema import Overrides, Settings
+from starspy.config.tables import Columns
+from starspy.errors import SettingError
+from starspy.model.embeddings import Embeddings
+
+JOB_FLAGS = {"text_column", "label_column", "item_column"}
+
+
+def table_defaults(columns: Columns, overrides: Overrides, initial: Embeddings | None) -> dict[str, Any]:
+    """Return the settings for a table with these columns, over which the user's own flags win."""
+    named = JOB_FLAGS.intersection(columns)
+    has_labels = bool(named - {"text_column"})
+    if has_labels and overrides.get("label", Settings.label) != (initial.settings if initial else Settings).label:
+        raise SettingError("a column's labels need no prefix, so leave out -label")
+    if "label_column" in named and overrides.get("train_mode") == Mode.CONTEXT_TO_WORD:
+        raise SettingError("-trainMode 5 learns from the text alone, so leave out -labelColumn")
+    chosen: dict[str, Any] = {"columns": dict(columns)}
+    if initial and JOB_FLAGS.intersection(initial.settings.columns or ()) == named:
+        return chosen  # The run goes on with the model's own job.
+    if has_labels:
+        mode = Mode.INPUT_TO_LABEL if "text_column" in named else Mode.OTHERS_TO_LABEL
+        chosen |= {"file_format": "fastText", "train_mode": mode}
+    elif "label" not in overrides and overrides.get("train_mode") != Mode.CONTEXT_TO_WORD:
+        chosen |= {"file_format": "labelDoc", "train_mode": Mode.LABEL_TO_OTHERS}
+    if initial and (initial.vocabulary.labels or initial.settings.documents):
+        return chosen  # Its entries must go on being found.
+    is_raw = "text_column" in named and not overrides.get("use_weight") and overrides.get("label") != ""
+    chosen |= {"tokenizer": "words"} if is_raw else {}
+    if has_labels and overrides.get("file_format") != "labelDoc":
+        chosen |= {"bare_labels": True, "label": Settings.label}
+    return chosen
