@@ -35,12 +35,14 @@ cdef struct Ranking:
     float* targets
     int32_t* counts  # how many scores reach the target
     float* tops  # the greatest score so far
+    float* all_scores  # a row for each query, if they are wanted
+    int64_t total
     double* exp_sums  # sum(exp((score - top) * inverse_temperature)) so far
 
 
 def rank(
     const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, excluded, targets,
-    float inverse_temperature,
+    float inverse_temperature, all_scores=None,
 ):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
 
@@ -48,7 +50,7 @@ def rank(
 
     Return the `indices` and `scores` of the k best, with ties in order of index and -1 where there are fewer than k.
     `rivals` counts the scores that reach each query's target. If `inverse_temperature` is not 0, `log_totals` is
-    log(sum(exp(score / temperature))).
+    log(sum(exp(score / temperature))). `all_scores` is None, or a matrix to fill with every score.
     """
     cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
     cdef int64_t query, tile, panel, start, first, column
@@ -64,7 +66,7 @@ def rank(
     r.indices, r.scores = <int64_t*>address(indices, 8), <float*>address(scores, 4)
     r.targets, r.counts = <float*>address(all_targets, 4), <int32_t*>address(counts, 4)
     r.floors, r.tops = <float*>scratch(owned, 4 * padded), <float*>scratch(owned, 4 * padded)
-    r.exp_sums = <double*>address(exp_sums, 8)
+    r.exp_sums, r.all_scores, r.total = <double*>address(exp_sums, 8), <float*>address(all_scores, 4), total
     r.excluded, r.hidden_width = <uint32_t*>address(excluded, 4), (total + 31) // 32
     cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
     with nogil:
@@ -134,6 +136,9 @@ cdef void score_tile(
     kernels.scan_columns(
         r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
     )
+    for lane in range(queries if r.all_scores else 0):
+        for row in range(candidates):
+            r.all_scores[(first + lane) * r.total + start + row] = r.tile[row * stride + lane]
     if r.inverse_temperature:
         add_exponentials(r, first, queries, candidates, maxima)
     for lane in range(queries if r.k else 0):

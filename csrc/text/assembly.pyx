@@ -47,13 +47,17 @@ cdef struct Assembler:
     int64_t* bag_starts
     int64_t* line_starts
     float* line_weights
+    int64_t* origins  # for each id, the positions in the stream of its first and its last token; or NULL
     int64_t size, bags, lines
     int64_t input_tokens  # the number in the current line, known or not
     int64_t* run  # the position in the stream of each word of the current bag
 
 
-def assemble(scan, type_table, LineRules rules, int32_t first_label):
-    """Return the arrays of a corpus by name, and the status of each line. An n-gram stands in `ids` as ~bucket."""
+def assemble(scan, type_table, LineRules rules, int32_t first_label, bint traced):
+    """Return the arrays of a corpus by name, and the status of each line. An n-gram stands in `ids` as ~bucket.
+
+    If it is `traced`, `origins` says from which tokens each id comes.
+    """
     cdef Assembler a
     cdef int64_t size = len(scan.numbers), lines = scan.lines, line, at = 0
     a.numbers = <int32_t*>address(scan.numbers, 4)
@@ -68,11 +72,12 @@ def assemble(scan, type_table, LineRules rules, int32_t first_label):
     weights = np.empty(len(ids), np.float32) if weighted else None
     line_weights = np.empty(lines, np.float32) if scan.weight_marks and not a.rules.documents else None
     bag_starts, line_starts = np.empty(size + lines + 1, np.int64), np.empty(lines + 1, np.int64)
+    origins = np.empty((len(ids), 2), np.int64) if traced else None
     statuses_array = np.empty(lines, np.uint8)
     cdef uint8_t[::1] statuses = statuses_array
     a.ids, a.weights, a.run = <int32_t*>address(ids, 4), <float*>address(weights, 4), <int64_t*>address(run, 8)
     a.bag_starts, a.line_starts = <int64_t*>address(bag_starts, 8), <int64_t*>address(line_starts, 8)
-    a.line_weights = <float*>address(line_weights, 4)
+    a.line_weights, a.origins = <float*>address(line_weights, 4), <int64_t*>address(origins, 8)
     a.size = a.bags = a.lines = a.input_tokens = a.bag_starts[0] = a.line_starts[0] = 0
     with nogil:
         for line in range(lines):
@@ -84,6 +89,7 @@ def assemble(scan, type_table, LineRules rules, int32_t first_label):
         line_starts=line_starts[:a.lines + 1],
         line_weights=None if line_weights is None else line_weights[:a.lines],
         statuses=statuses_array,
+        origins=None if origins is None else origins[:a.size],
     )
 
 
@@ -196,7 +202,13 @@ cdef inline void add_token(Assembler* a, int64_t at, int32_t row, float scale) n
     a.ids[a.size] = row
     if a.weights:
         a.weights[a.size] = scale * a.token_weights[at] if a.token_weights else scale
+    trace(a, at, at)
     a.size += row >= 0
+
+
+cdef inline void trace(Assembler* a, int64_t first, int64_t last) noexcept nogil:
+    if a.origins:
+        a.origins[2 * a.size], a.origins[2 * a.size + 1] = first, last
 
 
 cdef inline void add_pieces(Assembler* a, int64_t words, float scale) noexcept nogil:
@@ -227,6 +239,7 @@ cdef inline void add_ngrams(Assembler* a, int64_t words) noexcept nogil:
             a.ids[a.size] = ~<int32_t>(value % a.rules.buckets)
             if a.weights:
                 a.weights[a.size] = 1
+            trace(a, a.run[first], a.run[following])
             a.size += 1
 
 

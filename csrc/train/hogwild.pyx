@@ -6,7 +6,7 @@ own number, so any thread may take it, and a run can go on from any chunk.
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 
 from encoders.bag cimport normalise_weights, sum_rows
 from encoders.encoder cimport (
@@ -57,6 +57,7 @@ cdef struct State:
     Corpus corpus
     Schedule schedule
     ShuffleOrder order
+    const uint8_t* held_out  # a bit for each line that is skipped; or NULL
     int64_t* items  # those of the chunk in hand
     ExampleConfig examples
     Windows windows
@@ -87,13 +88,14 @@ cdef class HogwildWorker:
     cdef list owned  # all that the state points into
 
     def __init__(
-        self, *, corpus, order, label_negatives, word_negatives, keep_probabilities, word_pieces, Schedule schedule,
-        ExampleConfig examples, BatchConfig batch, int32_t right_offset,
+        self, *, corpus, order, held_out, label_negatives, word_negatives, keep_probabilities, word_pieces,
+        Schedule schedule, ExampleConfig examples, BatchConfig batch, int32_t right_offset,
     ):
-        self.owned = [corpus, order, label_negatives, word_negatives, keep_probabilities, word_pieces]
+        self.owned = [corpus, order, held_out, label_negatives, word_negatives, keep_probabilities, word_pieces]
         cdef State* s = <State*>scratch(self.owned, sizeof(State))
         self.state = s
         s.corpus, s.order, s.schedule, s.examples = view_corpus(corpus), new_order(order), schedule, examples
+        s.held_out = <const uint8_t*>address(held_out, 1)
         expect_jumps(&s.order, &s.corpus)
         s.windows = new_windows(examples, keep_probabilities, word_pieces)
         s.items = <int64_t*>scratch(self.owned, 8 * schedule.chunk_size)
@@ -214,6 +216,8 @@ cdef int run_chunk(State* s, int64_t chunk) except -1 nogil:
 cdef inline int add_examples(State* s, int64_t line, int64_t part) except -1 nogil:
     """Add the pairs of one part of a line to their batches, and learn from each batch that is full."""
     cdef int64_t word
+    if s.held_out and s.held_out[line >> 3] >> (line & 7) & 1:
+        return 0
     if s.examples.word_pairs:
         open_windows(&s.windows, &s.word_batch, line, part, substream(s.order.seed, ~line), &s.rng)
         for word in range(s.windows.first, s.windows.end):

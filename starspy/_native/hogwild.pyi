@@ -1,7 +1,7 @@
 """This stub gives the types of csrc/train/hogwild.pyx, which documents them."""
 
 from starspy._native.structs import BatchConfig, EncoderConfig, ExampleConfig, LossConfig, Schedule
-from starspy.system.arrays import Doubles, Floats, Ids, Indices
+from starspy.system.arrays import Bytes, Doubles, Floats, Ids, Indices
 from starspy.text.corpus import Bags, Corpus
 from starspy.training.backends.hot_rows import HotRows
 from starspy.training.negatives import NegativeTable
@@ -25,6 +25,7 @@ class HogwildWorker:
         *,
         corpus: Corpus,
         order: ShuffleOrder,
+        held_out: Bytes | None,
         label_negatives: NegativeTable,
         word_negatives: NegativeTable,
         keep_probabilities: Floats | None,

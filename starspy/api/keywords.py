@@ -50,6 +50,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     init_rand_sd: float
     norm: float
     keep_sample: bool
+    calibrate: bool
 
     # Convolution
     conv_width: str | int | list[int] | tuple[int, ...]

@@ -6,7 +6,8 @@ import numpy as np
 
 from starspy._native import printing
 from starspy.cli.output import as_fields, to_json
-from starspy.retrieval.search import Explanation, Matches, Search
+from starspy.retrieval.explanations import Explanation
+from starspy.retrieval.search import Matches, Search
 from starspy.text.lines import Block
 from starspy.text.names import Names
 

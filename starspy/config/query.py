@@ -59,7 +59,7 @@ class QueryOptions:
     among: str = flag(
         "all", "Which part of the vocabulary to search.", Section.QUERY, choices=("all", "words", "labels")
     )
-    prob: bool = flag(False, "Give probabilities instead of scores, by a softmax over all candidates.", Section.QUERY)
+    prob: bool = flag(False, "Give calibrated probabilities instead of scores.", Section.QUERY)
     explain: bool = flag(False, "Give the tokens that most raised and lowered each match's score.", Section.QUERY)
     threshold: float | None = flag(None, "Leave out matches whose score, or probability, is below this.", Section.QUERY)
     format: str | None = flag(

@@ -20,6 +20,11 @@ class TrainingSettings:
     keep_sample: bool = flag(
         True, "Keep some training lines in the model, so that a later update forgets less.", Section.MODEL
     )
+    calibrate: bool = flag(
+        True,
+        "Fit the probabilities of -prob on the validation text, or else on a few lines that are learnt from last.",
+        Section.MODEL,
+    )
     dropout_hidden: float = flag(
         0.0, "The chance of dropping each filter's output in a training step.", Section.CONVOLUTION, least=0, below=1
     )

@@ -28,7 +28,7 @@ class KnownAnswers:
         self._duplicates = test.candidates.duplicates
 
         def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
-            corpus, statuses = model.encode(block)
+            corpus, statuses, _ = model.encode(block)
             batch = test.make_batch(corpus, block.first_line)
             found, groups = self._duplicates.find(batch.truth.keys)
             queries = self._query_keys(block, batch)[batch.truth.query_ids[found]]

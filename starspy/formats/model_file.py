@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from starspy.config.schema import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats import container
+from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Floats, new_matrix, row_width
@@ -35,6 +36,8 @@ def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
         metadata["summary"] = {"lines": summary.lines, "epochs": summary.epochs}
         sample = summary.sample.arrays() if summary.sample else {}
         arrays |= {f"sample.{name}": array for name, array in sample.items()}
+    if model.calibration:
+        metadata["calibration"] = model.calibration._asdict()
     if model.run:
         metadata["saved_by"] = model.run
     return metadata, arrays | vocabulary_arrays(model.vocabulary)
@@ -93,10 +96,11 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             checksum=contents.checksum,
             right_only=None if right_only is None else right_only != 0,
             summary=_summary(contents) if "summary" in contents.metadata else None,
+            calibration=Calibration.from_json(stored) if (stored := contents.metadata.get("calibration")) else None,
             run=dict(contents.metadata.get("saved_by", {})) or None,
             check_file=contents.check_unchanged,
         )
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         reason = error if type(error) in (ValueError, SettingError) else "a part is missing"
         raise ModelError(f"{path} is damaged: {reason}") from error
 

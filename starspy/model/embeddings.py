@@ -10,6 +10,7 @@ import numpy as np
 from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
+from starspy.model.calibration import Calibration
 from starspy.model.encoders import BagEncoder, Encoder, encoder_for
 from starspy.system.arrays import Floats, Indices, Mask
 from starspy.system.reporting import EpochRecord
@@ -41,6 +42,7 @@ class Embeddings:
     history: list[EpochRecord] = field(default_factory=list)
     right_only: Mask | None = None  # by entry: only its right row has been trained
     summary: TrainingSummary | None = None
+    calibration: Calibration | None = None
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
     checksum: str | None = None  # as stored in its file
     check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
@@ -74,12 +76,12 @@ class Embeddings:
         if self.check_file:
             self.check_file()
 
-    def encode(self, block: Block) -> Encoded:
+    def encode(self, block: Block, traced: bool = False) -> Encoded:
         """Turn a block of lines into bags of this model's rows."""
         self.check_unchanged()
         if self.settings.bare_labels and not self.vocabulary.words and not block.rows:  # A line can only be of items.
             block = with_label_tokens(block, self.vocabulary, self.settings)
-        return encode_block(block, self.vocabulary, self.settings)
+        return encode_block(block, self.vocabulary, self.settings, traced=traced)
 
     def names_of(self, rows: Indices | None = None) -> Names:
         """Return the names of these entries, or of all, as they are shown to the user."""
@@ -116,7 +118,10 @@ class Embeddings:
         rows = matrix[: self.vocabulary.entries][part]
         if not self.vocabulary.pieces:
             return rows
-        plain_sum = BagEncoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0))
-        sums = plain_sum.forward(matrix, {}, pieces_of_entries(self.vocabulary, part, self.settings.split_bytes))
+        sums = self.sum_rows(matrix, pieces_of_entries(self.vocabulary, part, self.settings.split_bytes))
         sums += rows
         return sums
+
+    def sum_rows(self, matrix: Floats, bags: Bags) -> Floats:
+        """Return the weighted sum of each bag's rows, without the scaling that would make it the bag's vector."""
+        return BagEncoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0)).forward(matrix, {}, bags)

@@ -120,7 +120,7 @@ class Documents(BagCandidates):
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
         def read(block: Block) -> tuple[Bags, bytes, Indices, bytes]:
-            corpus, statuses = model.encode(block)
+            corpus, statuses, _ = model.encode(block)
             kept = statuses != BLANK
             text = b"\n".join([*compress(block.split(), kept.tolist()), b""])
             ids = encode(join_lines(list(compress(block.ids, kept.tolist())))) if block.ids and kept.any() else b""

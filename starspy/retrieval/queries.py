@@ -9,9 +9,9 @@ from starspy._native.assembly import BLANK, NO_WORDS
 from starspy.config.modes import Mode
 from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
-from starspy.system.arrays import Floats, Mask, starts_of
+from starspy.system.arrays import Floats, Indices, Mask, starts_of
 from starspy.text.assembly import Encoded
-from starspy.text.corpus import Bags, Corpus
+from starspy.text.corpus import Bags
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block
 
@@ -23,9 +23,16 @@ Role = Literal["input", "lhs", "rhs", "line"]
 class Queries(NamedTuple):
     """These are the encoded lines of one block and their vectors."""
 
-    corpus: Corpus
+    encoded: Encoded
+    kept: Mask | None  # by bag of the corpus: whether it is part of its line's query; None if all are
+    bags: Bags  # Each line has one.
     vectors: Floats  # Each line has a padded row.
     known: Mask  # This is true for each line that has a token that the model knows.
+
+    def sources(self) -> Indices:
+        """Return where each id of `bags` stands in the corpus."""
+        bags = self.encoded.corpus.bags
+        return np.arange(len(bags.ids)) if self.kept is None else np.flatnonzero(np.repeat(self.kept, bags.sizes))
 
 
 class QueryEmbedder:
@@ -36,9 +43,10 @@ class QueryEmbedder:
         self._unknown, self._lock = LineCount(), threading.Lock()
         self._unit, self._skipped = "line", 0
 
-    def __call__(self, block: Block) -> Queries:
-        model, encoded = self.model, self.model.encode(block)
-        bags = self._bags(encoded)
+    def __call__(self, block: Block, traced: bool = False) -> Queries:
+        model, encoded = self.model, self.model.encode(block, traced)
+        corpus, kept = encoded.corpus, self._kept_bags(encoded)
+        bags = corpus.bags if len(corpus.bags) == corpus.lines else corpus.merged(kept)
         vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
@@ -48,7 +56,7 @@ class QueryEmbedder:
             with self._lock:
                 self._unknown.absorb(unknown)
                 self._unit, self._skipped = block.unit, self._skipped + (block.rows.skipped if block.rows else 0)
-        return Queries(encoded.corpus, vectors, known)
+        return Queries(encoded, kept, bags, vectors, known)
 
     def vectors(self, block: Block) -> Floats:
         """Return the vector of each line, without padding."""
@@ -69,22 +77,19 @@ class QueryEmbedder:
             )
         return warnings
 
-    def _bags(self, encoded: Encoded) -> Bags:
-        """Return the bag to embed for each line. A mode 0 line's labels are its answer, so most roles omit them."""
+    def _kept_bags(self, encoded: Encoded) -> Mask | None:
+        """Return which bags to embed, or None for all. Most roles omit a mode 0 line's labels, its answer."""
         corpus, settings = encoded.corpus, self.model.settings
-        if len(corpus.bags) == corpus.lines:  # No line has a label, as is usual for queries.
-            return corpus.bags
         if (
-            settings.train_mode != Mode.INPUT_TO_LABEL
+            len(corpus.bags) == corpus.lines  # No line has a label, as is usual for queries.
+            or settings.train_mode != Mode.INPUT_TO_LABEL
             or self._role == "rhs"
             or (self._role == "line" and self.model.encoder.sums_rows)
         ):
-            return corpus.merged()
-        if self._role != "lhs" or not (labels_alone := encoded.statuses == NO_WORDS).any():
-            return corpus.inputs()
-        kept = labels_alone[corpus.line_of_bag()]
+            return None
+        kept: Mask = ((encoded.statuses == NO_WORDS) & (self._role == "lhs"))[corpus.line_of_bag()]
         kept[corpus.line_starts[:-1]] = True
-        return corpus.merged(kept)
+        return kept
 
     def _right_only(self, bags: Bags) -> Mask:
         """Return which bags have entries, and only entries whose left rows were never trained."""

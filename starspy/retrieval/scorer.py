@@ -50,6 +50,13 @@ class Scorer:
             )
         )
 
+    def score_all(self, queries: Floats, excluded: Exclusions | None = None) -> Floats:
+        """Return a row for each query with its score of every candidate, which is -inf for an excluded one."""
+        candidates, bits = self.candidates, excluded.bits if excluded else None
+        scores = np.empty((len(queries), len(candidates)), np.float32)
+        ranking.rank(queries, candidates.vectors, candidates.scales, self._dim, 0, bits, None, 0, scores)
+        return scores
+
     def score(self, queries: Floats, query_ids: Indices, indices: Indices) -> Floats:
         """Return the score of candidate indices[i] for query query_ids[i]."""
         scores = np.empty(len(indices), np.float32)

@@ -6,19 +6,22 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from starspy._native import printing
-from starspy.config.schema import Options, Settings, with_event_defaults
+from starspy.config.schema import SETTINGS, Options, Overrides, Settings, with_event_defaults
 from starspy.errors import SettingError
+from starspy.model.calibration import Calibration
+from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Exclusions
+from starspy.retrieval.explanations import Explanation, explain
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.query_keys import own_parts
-from starspy.retrieval.scorer import Ranked, Scorer
+from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, starts_of
+from starspy.system.reporting import Reporter
 from starspy.text.lines import Block
 
 Item = TypeVar("Item")
-Explanation = list[tuple[str, float]]  # These are tokens and what each adds to a score, from most to least.
 BLOCK_WORK = 1 << 32  # This many multiplications take a few hundredths of a second.
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
@@ -47,11 +50,15 @@ def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
 class Search:
     """A search finds the best candidates for each line, as `nearest` and `predict` give them."""
 
-    def __init__(self, candidates: Candidates, options: Options, embedder: QueryEmbedder) -> None:
+    def __init__(
+        self, candidates: Candidates, options: Options, embedder: QueryEmbedder, calibration: Calibration | None = None
+    ) -> None:
+        """Set up a search, which gives probabilities if it has a `calibration`."""
         options = with_event_defaults(options, candidates.model.settings)
         self.model, self.candidates, self.options, self.embedder = candidates.model, candidates, options, embedder
         self.lines_per_block = lines_per_block(self.model.settings, len(candidates), options.best)
         self._scorer, self._index = Scorer(candidates), None
+        self._calibration = calibration
         if options.index is None and options.effort != Options.effort:
             raise SettingError("-effort needs -index; exact search takes no shortcuts")
         if options.index is not None:
@@ -65,29 +72,38 @@ class Search:
             )
 
     def __call__(self, block: Block) -> Matches:
-        model, options, excluded = self.model, self.options, None
-        corpus, vectors, known = self.embedder(block)
+        model, options, calibration, excluded = self.model, self.options, self._calibration, None
+        queries = self.embedder(block, options.explain)
         if options.exclude_lhs:
-            excluded = Exclusions(self.candidates.duplicates, corpus.lines)
-            excluded.add_bags(own_parts(corpus))
+            excluded = Exclusions(self.candidates.duplicates, block.lines)
+            excluded.add_bags(own_parts(queries.encoded.corpus))
         if self._index:
-            indices, scores = self._index.search(vectors, options.best, excluded)
+            indices, scores = self._index.search(queries.vectors, options.best, excluded)
+            shown = scores
         else:
-            inverse_temperature = 1 / self.embedder.model.settings.temperature if options.prob else 0
-            ranked = self._scorer.rank(vectors, options.best, excluded, inverse_temperature=inverse_temperature)
-            indices, scores = (
-                ranked.indices,
-                _probabilities(ranked, inverse_temperature) if options.prob else ranked.scores,
+            inverse_temperature = calibration.inverse_temperature if calibration else 0
+            indices, scores, _, totals = self._scorer.rank(
+                queries.vectors, options.best, excluded, None, inverse_temperature
             )
-        model.check_unchanged()
-        found = (indices >= 0) & known[:, None]
+            shown = calibration.probabilities(scores, totals) if calibration else scores
+        found = (indices >= 0) & queries.known[:, None]
         if options.threshold is not None:
-            found[found] = printing.as_printed(scores[found]) >= options.threshold
-        return Matches(found.sum(axis=1), indices[found], scores[found])
+            found[found] = printing.as_printed(shown[found]) >= options.threshold
+        explanations = None
+        if options.explain:
+            explanations = explain(self._scorer, queries, np.nonzero(found)[0], indices[found], scores[found])
+        model.check_unchanged()
+        return Matches(found.sum(axis=1), indices[found], shown[found], explanations)
 
 
-def _probabilities(ranked: Ranked, inverse_temperature: float) -> Floats:
-    """Return the softmax of the best scores, over all candidates."""
-    logs = ranked.scores * np.float64(inverse_temperature) - np.maximum(ranked.log_totals, -1e300)[:, None]
-    probabilities: Floats = np.exp(np.minimum(logs, 0)).astype(np.float32)
-    return probabilities
+def calibration_for(model: Embeddings, overrides: Overrides, report: Reporter) -> Calibration:
+    """Return what gives the model's probabilities: a given -temperature, or else its own calibration."""
+    if "temperature" in overrides:
+        return Calibration(1 / SETTINGS["temperature"].checked(overrides["temperature"]))
+    if not model.calibration:
+        path = model.vocabulary.origin
+        report.warn(
+            f"{path} is not calibrated, so its probabilities may be far off; "
+            "run starspy calibrate MODEL FILE, on labelled lines that it was not trained on"
+        )
+    return model.calibration or Calibration(1 / model.settings.temperature)

@@ -14,6 +14,7 @@ Bytes = NDArray[np.uint8]
 Bits = NDArray[np.uint32]
 Mask = NDArray[np.bool_]
 
+GOLDEN_RATIO = 0.6180339887498949
 BLOCK_FLOATS = 1 << 19  # This much of a matrix is worth a thread's while, and still fits its cache.
 
 
@@ -51,6 +52,13 @@ def spread(firsts: Indices, sizes: Indices) -> Indices:
     """Return the ranges of these sizes that begin at `firsts`, joined into one array."""
     starts = starts_of(sizes)
     return np.repeat(firsts - starts[:-1], sizes) + np.arange(starts[-1])
+
+
+def evenly_drawn(size: int, count: int, offset: float = 0) -> Indices:
+    """Return `count` of `size` indices, one from each stretch, at a place that follows no period of the data."""
+    cuts = np.arange(count + 1) * size // max(count, 1)
+    indices: Indices = cuts[:-1] + ((np.arange(count) * GOLDEN_RATIO + offset) % 1 * np.diff(cuts)).astype(np.int64)
+    return indices
 
 
 def distinct(values: Ids) -> Ids:

@@ -33,11 +33,21 @@ def line_rules(settings: TextSettings, keep_all: bool) -> LineRules:
     )
 
 
+class Trace(NamedTuple):
+    """A trace leads from each id of a corpus back to the tokens that it stands for."""
+
+    origins: Indices  # Each id has the positions in `numbers` of its first and its last token.
+    numbers: Ids  # These are the scan's type numbers, with its marks between them.
+    token_types: Names
+    rows: Ids  # by type
+
+
 class Encoded(NamedTuple):
     """This is the corpus of one block, with the status of each of its lines."""
 
     corpus: Corpus
     statuses: Bytes  # Each is USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS.
+    trace: Trace | None = None
 
 
 class TypeTable(NamedTuple):
@@ -66,18 +76,22 @@ class TypeTable(NamedTuple):
         return self._replace(rows=self.rows[indices], hashes=hashes, piece_spans=spans)
 
 
-def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int) -> Encoded:
+def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int, traced: bool = False) -> Encoded:
     """Return the corpus of a scanned block. The rows from `words` on are labels, and n-grams are left as ~bucket."""
-    arrays = assembly.assemble(scan, type_table, rules, words)
+    arrays = assembly.assemble(scan, type_table, rules, words, traced)
     bags = Bags(arrays["ids"], arrays["weights"], arrays["bag_starts"])
-    return Encoded(Corpus(bags, arrays["line_starts"], arrays["line_weights"]), arrays["statuses"])
+    origins = arrays["origins"]
+    trace = None if origins is None else Trace(origins, scan.numbers, Names.from_lines(scan.new_types), type_table.rows)
+    return Encoded(Corpus(bags, arrays["line_starts"], arrays["line_weights"]), arrays["statuses"], trace)
 
 
-def encode_block(block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True) -> Encoded:
+def encode_block(
+    block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True, traced: bool = False
+) -> Encoded:
     """Tokenise a block and encode it with a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
     type_table = TypeTable.of(Names.from_lines(scan.new_types), vocabulary, settings)
-    encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words)
+    encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words, traced)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
     return encoded
 

@@ -27,7 +27,11 @@ def label_token(label: str, settings: TextSettings) -> str:
 
 def shown_names(vocabulary: Vocabulary, rows: Indices, settings: TextSettings) -> Names:
     """Return the names of these entries as the user wrote them."""
-    names = vocabulary.names_of(rows)
+    return without_prefixes(vocabulary.names_of(rows), settings)
+
+
+def without_prefixes(names: Names, settings: TextSettings) -> Names:
+    """Return the tokens with a table's labels as they were written."""
     if not settings.bare_labels:
         return names
     start, text = b"\n" + label_prefix(settings), b"\n" + names.text.tobytes()

@@ -50,7 +50,8 @@ def _change_of_task(initial: Embeddings, overrides: Overrides) -> str | None:
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
     """Return the settings that a run takes over from its initial model.
 
-    The time limit is never inherited. Nor are the training flags under a preset, or if the mode or the encoder changes.
+    The time limit and -calibrate are never inherited. Nor are the training flags under a preset, or if the mode or the
+    encoder changes.
     """
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
     training_flags = [
@@ -61,7 +62,7 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
     values = {
         name: value
         for name, value in vars(old).items()
-        if name not in (training_flags if afresh else ["max_train_time"])
+        if name not in ("max_train_time", "calibrate", *(training_flags if afresh else ()))
     }
     return {**ENCODERS[old.encoder].defaults, **values}
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
+from starspy._native.hogwild import CHUNKS
 from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, StarspyError
 from starspy.formats import container, model_file
@@ -17,6 +18,7 @@ from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
+from starspy.training.calibrating import Calibrator
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
 from starspy.training.continual.summary import PendingSummary
 from starspy.training.epochs import EpochLoop, TrainingState, diverged
@@ -36,12 +38,13 @@ class Trainer:
         validation: WorkerConfig | None = None,
         record: PendingSummary | None = None,
         checkpoint: Checkpoint | None = None,
+        calibrator: Calibrator | None = None,
     ) -> None:
         """Set up a run. It has a checkpoint if, and only if, it saves its model."""
         self._backend, self._initial, self._options, self._report = backend, initial, options, report
         self._validation, self._record, self._checkpoint = validation, record, checkpoint
         self._parameters, self._threads = backend.parameters, thread_count(options.thread)
-        self._state = TrainingState()
+        self._state, self._calibrator = TrainingState(), calibrator or Calibrator()
         init_model, model = options.init_model, options.model
         self._in_place = bool(init_model and model and os.path.realpath(init_model) == os.path.realpath(model))
 
@@ -57,10 +60,13 @@ class Trainer:
             initialise(self._parameters, self._threads, self._initial)
         try:
             complete = self._run_epochs(seconds) or bool(self._options.autotune)
-            model = self._best_model()
+            if checkpoint and not complete:
+                self._save_checkpoint(checkpoint)
+            model = self._final_model()
             if checkpoint:
                 model = self._save(model, checkpoint, complete)
         except KeyboardInterrupt:
+            self._calibrator.undo()
             if checkpoint and self._parameters.is_finite(self._threads):
                 self._save_checkpoint(checkpoint)
                 tuned = self._options.autotune
@@ -128,19 +134,21 @@ class Trainer:
         """Attach the record of what the model was trained on, which a later update needs."""
         return self._record.attach(model) if self._record else model
 
-    def _best_model(self) -> Embeddings:
-        """Return the model of the epoch with the lowest validation loss or, without validation, the current one."""
-        state, model = self._state, self._model()
-        if state.best_rows is None:
-            return model
-        self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
-        return self._with_record(self._parameters._replace(matrix=state.best_rows).as_model(state.history))
+    def _final_model(self) -> Embeddings:
+        """Return the calibrated model of the epoch with the lowest validation loss or, without that, of the last."""
+        state, parameters = self._state, self._parameters
+        if not parameters.is_finite(self._threads):
+            raise diverged()
+        if state.best_rows is not None:
+            self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
+            parameters = parameters._replace(matrix=state.best_rows)
+        epochs = len(state.history) + state.totals[CHUNKS] / self._backend.chunks
+        calibration = self._calibrator.finish(parameters, epochs, self._threads) if epochs else None
+        return replace(self._with_record(parameters.as_model(state.history)), calibration=calibration)
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
-        """Save the model. An incomplete run also saves its checkpoint, and a complete one removes it."""
+        """Save the model. A complete run also removes its checkpoint."""
         path, tsv, report = self._options.model or "", self._options.tsv, self._report
-        if not complete:
-            self._save_checkpoint(checkpoint)
         if not complete or self._has_time_limit or checkpoint.resumed:
             model = replace(model, run=self._identity | {"complete": complete})
         save_model(model, path, tsv, self._threads)

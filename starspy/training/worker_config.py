@@ -8,12 +8,13 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.errors import InputError
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Floats
+from starspy.system.arrays import Floats, Indices
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.labels import shown_names
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
+from starspy.training.held_out import as_bits
 from starspy.training.losses import LOSSES
 from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, only_right_side
 from starspy.training.parameters import Parameters
@@ -40,6 +41,7 @@ class WorkerConfig(NamedTuple):
     batch_size: int
     chunk_size: int
     seed: int
+    held_out: Indices | None = None  # the lines that are skipped
     learns: bool = True  # Otherwise the workers only measure the loss, without dropout.
 
     @property
@@ -55,6 +57,7 @@ class WorkerConfig(NamedTuple):
         worker = HogwildWorker(
             corpus=self.corpus,
             order=self.order,
+            held_out=None if self.held_out is None else as_bits(self.held_out, self.corpus.lines),
             label_negatives=self.label_negatives,
             word_negatives=self.word_negatives,
             keep_probabilities=self.keep_probabilities,

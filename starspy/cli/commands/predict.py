@@ -7,8 +7,9 @@ from starspy.cli.streaming import check_output, stream_matches
 from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.candidates import answers_for
 from starspy.retrieval.queries import QueryEmbedder
-from starspy.retrieval.search import Search
+from starspy.retrieval.search import Search, calibration_for
 from starspy.system.machine import thread_count
+from starspy.system.reporting import Console
 from starspy.text.inputs import Wanted, basedoc_of, open_inputs
 
 
@@ -20,7 +21,8 @@ def run(call: Invocation) -> None:
     assert source
     check_output(options, [path, *source.paths, *(basedoc.paths if basedoc else [])])
     candidates = answers_for(model, basedoc, thread_count(options.thread))
-    stream_matches(Search(candidates, options, QueryEmbedder(model, "input")), source)
+    calibration = calibration_for(model, call.settings, Console()) if options.prob else None
+    stream_matches(Search(candidates, options, QueryEmbedder(model, "input"), calibration), source)
 
 
 COMMAND = Command(
@@ -28,7 +30,7 @@ COMMAND = Command(
     example="starspy predict tags new_posts.txt -K 3 -prob true",
     arguments=(MODEL, LINES),
     shown=(
-        *("basedoc", "prob", "temperature", "threshold", "index", "effort"),
+        *("basedoc", "prob", "explain", "temperature", "threshold", "index", "effort"),
         *("k", "exclude_lhs", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
     ),
     hidden=SETTINGS_AND_COMMON,

@@ -9,7 +9,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Doubles, Mask, group_ids, spread
+from starspy.system.arrays import Doubles, Mask, evenly_drawn, group_ids, spread
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.spill import concatenate
@@ -18,7 +18,6 @@ from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import length_discounts
 
 SAMPLE_TOKENS = 1 << 18
-GOLDEN_RATIO = 0.6180339887498949
 
 
 class CorpusSummary(NamedTuple):
@@ -88,10 +87,8 @@ class PendingSummary(NamedTuple):
 
 
 def _thinned(corpus: Corpus, share: float) -> Corpus:
-    """Take about that share of the lines: one from each stretch, at a place that follows no period of the file."""
-    count = max(1, min(round(share * corpus.lines), corpus.lines))
-    cuts = np.arange(count + 1) * corpus.lines // count
-    lines = cuts[:-1] + (np.arange(count) * GOLDEN_RATIO % 1 * np.diff(cuts)).astype(np.int64)
+    """Take about that share of the lines, from all over the corpus."""
+    lines = evenly_drawn(corpus.lines, max(1, min(round(share * corpus.lines), corpus.lines)))
     sizes = corpus.bags.starts[corpus.line_starts[lines + 1]] - corpus.bags.starts[corpus.line_starts[lines]]
     return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, sizes.min())])
 

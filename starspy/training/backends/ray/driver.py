@@ -23,6 +23,7 @@ from starspy.training.backends.ray.worker import RayWorker
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
+from starspy.training.held_out import HeldOut
 from starspy.training.parameters import allocate, require_memory, shared_rows
 
 MAX_DEATHS = 3  # of one worker, in a row
@@ -92,14 +93,17 @@ class RayBackend:
         """Return the summary of the whole text, merged from those of the workers' shares."""
         return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
-    def prepare(self, settings: Settings, update: Update | None) -> None:
-        """Make the workers ready to train, and allocate the driver's parameters."""
+    def prepare(self, settings: Settings, update: Update | None, held_out: int) -> HeldOut | None:
+        """Make the workers ready to train on all but that many lines, return those, and allocate the parameters."""
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
-        errors = self._broadcast("prepare", self._vocabulary, settings, update, self._name)
+        count = -(-held_out // self._options.workers)
+        prepared = self._broadcast("prepare", self._vocabulary, settings, update, self._name, count)
+        errors, parts = zip(*prepared, strict=True)
         if all(errors):
             raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
         self._checksums = self._call_workers("checksum", list, list)
+        return HeldOut.merged(list(parts)) if any(part.lines.lines for part in parts) else None
 
     def data_checksum(self) -> str:
         return " ".join(self._checksums)

@@ -17,6 +17,7 @@ from starspy.training.backends.threads import ThreadBackend
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
+from starspy.training.held_out import HeldOut, held_out_lines
 from starspy.training.parameters import allocate
 from starspy.training.worker_config import make_worker_config, nothing_to_learn
 
@@ -56,17 +57,20 @@ class RayWorker:
             place_ngrams(vocabulary, self._corpus.bags.ids, self._settings, self._threads)
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
-    def prepare(self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str) -> str | None:
-        """Set up the threads. Return why nothing can be learnt from this share, or None if something can."""
+    def prepare(
+        self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str, held_out: int
+    ) -> tuple[str | None, HeldOut]:
+        """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines held out."""
+        lines = held_out_lines(self._corpus.lines, held_out, settings.seed)
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
         config = make_worker_config(self._corpus, vocabulary, settings, self._threads, update)
-        config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64)
+        config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64, held_out=lines)
         self._backend = ThreadBackend.for_training(config, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
         error = nothing_to_learn(config, name)
-        return str(error) if error else None
+        return str(error) if error else None, HeldOut.of(self._corpus, lines)
 
     def checksum(self) -> str:
         return checksum_of(self._corpus.arrays())

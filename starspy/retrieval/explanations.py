@@ -1,0 +1,88 @@
+"""This module says how much each token of a query adds to its score of a candidate."""
+
+import numpy as np
+
+from starspy._native import rows
+from starspy._native.assembly import UNKNOWN_LABEL
+from starspy.retrieval.queries import Queries
+from starspy.retrieval.scorer import Scorer
+from starspy.system.arrays import Doubles, Floats, Indices, spread, starts_of
+from starspy.text.corpus import Bags
+from starspy.text.labels import without_prefixes
+
+Explanation = list[tuple[str, float]]  # These are tokens and what each adds to a score, from most to least.
+SHOWN = 5  # So many tokens are given that raise a score, and so many that lower it.
+MAX_LEFT_OUT = 256
+
+
+def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats) -> list[Explanation]:
+    """Explain each match, which is the candidate indices[i] of the query lines[i], with the score scores[i]."""
+    model, trace = scorer.candidates.model, queries.encoded.trace
+    assert trace
+    effects = _shares if model.encoder.sums_rows else _losses_without
+    matches, types, weights = effects(scorer, queries, lines, indices, scores)
+    keys, inverse = np.unique(matches << 32 | types, return_inverse=True)
+    totals = np.bincount(inverse, weights, len(keys))
+    order = np.lexsort((-totals, keys >> 32))
+    matches, types, totals = keys[order] >> 32, keys[order] & 0xFFFFFFFF, totals[order]
+    starts, places = np.searchsorted(matches, np.arange(len(lines) + 1)), np.arange(len(matches))
+    shown = ((totals > 0) & (places < starts[matches] + SHOWN)) | (
+        (totals < 0) & (places >= starts[matches + 1] - SHOWN)
+    )
+    names = without_prefixes(trace.token_types.take(types[shown]), model.settings).as_strings()
+    explanations: list[Explanation] = [[] for _ in range(len(lines))]
+    for match, name, total in zip(matches[shown].tolist(), names, totals[shown].tolist(), strict=True):
+        explanations[match].append((name, float(f"{total:.4g}")))
+    return explanations
+
+
+def _shares(
+    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats
+) -> tuple[Indices, Indices, Doubles]:
+    """Return a match, a token type and a weight for each term of the scores, which are sums under the bag encoder.
+
+    A word gets the terms of its pieces, and the words of an n-gram share its term.
+    """
+    model, bags, trace = scorer.candidates.model, queries.bags, queries.encoded.trace
+    assert trace
+    dim, sizes = model.settings.dim, bags.sizes[lines]
+    sums = model.sum_rows(model.left, bags)
+    scales = np.sqrt(rows.squared_lengths(queries.vectors, dim)) * rows.inverse_lengths(sums, dim)
+    terms, matches = spread(bags.starts[lines], sizes), np.repeat(np.arange(len(lines)), sizes)
+    weights = scorer.score(model.left, bags.ids[terms].astype(np.int64), indices[matches]) * scales[lines[matches]]
+    weights = weights if bags.weights is None else weights * bags.weights[terms]
+    firsts, lasts = trace.origins[queries.sources()[terms]].T
+    owners = np.repeat(np.arange(len(terms)), lasts - firsts + 1)
+    positions = spread(firsts, lasts - firsts + 1)
+    types = trace.numbers[positions].astype(np.int64)
+    # A label or a line's weight may stand between the words of an n-gram.
+    type_rows = trace.rows[np.clip(types, 0, len(trace.rows) - 1)]
+    is_word = (
+        (types >= 0) & (types < len(trace.rows)) & (type_rows < model.vocabulary.words) & (type_rows != UNKNOWN_LABEL)
+    )
+    kept = is_word | (firsts == lasts)[owners]
+    owners, types = owners[kept], types[kept]
+    return matches[owners], types, weights[owners] / np.bincount(owners, minlength=len(terms))[owners]
+
+
+def _losses_without(
+    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats
+) -> tuple[Indices, Indices, Doubles]:
+    """Return what `_shares` does for an encoder that is no sum: by how much a score falls without each token."""
+    model, bags, trace = scorer.candidates.model, queries.bags, queries.encoded.trace
+    assert trace
+    all_types = trace.numbers[trace.origins[queries.sources(), 0]].astype(np.int64)
+    found: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
+    for line in np.unique(lines).tolist():
+        span, own = slice(bags.starts[line], bags.starts[line + 1]), np.flatnonzero(lines == line)
+        types = np.array(list(dict.fromkeys(all_types[span].tolist()))[:MAX_LEFT_OUT])
+        kept = all_types[span] != types[:, None]
+        tokens = span.start + np.nonzero(kept)[1]
+        without = Bags(
+            bags.ids[tokens], None if bags.weights is None else bags.weights[tokens], starts_of(kept.sum(axis=1))
+        )
+        variants, matches = np.tile(np.arange(len(types)), len(own)), np.repeat(own, len(types))
+        lower = scorer.score(model.embed_left(without), variants, indices[matches])
+        found.append((matches, types[variants], scores[matches] - lower.astype(np.float64)))
+    matches, types, weights = map(np.concatenate, zip(*found, strict=True))
+    return matches, types, weights

@@ -1,0 +1,47 @@
+"""Calibration needs lines that the model has not learnt from. This module chooses those that the epochs skip."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from starspy.config.schema import Settings
+from starspy.system.arrays import Bytes, Indices, evenly_drawn
+from starspy.text.corpus import Corpus
+from starspy.text.spill import concatenate
+
+MAX_LINES = 2000  # More would change a probability by less than 0.01.
+SCORES_PER_PAIR = 12  # Ranking this many candidates takes about a twenty-fifth of the time of training on a pair.
+REHEARSED = 3  # Each held-out line is later learnt beside this many others, so that it does not displace them.
+
+
+class HeldOut(NamedTuple):
+    """These are the lines that the epochs have skipped, and a sample of all lines."""
+
+    lines: Corpus
+    rehearsed: Corpus
+
+    @staticmethod
+    def of(corpus: Corpus, lines: Indices) -> "HeldOut":
+        return HeldOut(corpus.take(lines), corpus.take(evenly_drawn(corpus.lines, REHEARSED * len(lines), 0.5)))
+
+    @staticmethod
+    def merged(parts: list["HeldOut"]) -> "HeldOut":
+        return HeldOut(*map(concatenate, zip(*parts, strict=True)))
+
+
+def held_out_count(lines: int, labels: int, settings: Settings) -> int:
+    """Return how many lines to hold out: a sixteenth, within what the fit needs and what the run can afford."""
+    affordable = max(100, SCORES_PER_PAIR * lines * settings.epoch // max(labels, 1))
+    return min(max(lines // 16, 200), lines // 10, MAX_LINES, affordable)
+
+
+def held_out_lines(lines: int, count: int, seed: int) -> Indices:
+    """Return which lines to hold out. They are spread evenly, as a file may be sorted by label."""
+    return evenly_drawn(lines, min(count, lines // 2), seed * 40_503 % 2**16 / 2**16)
+
+
+def as_bits(held: Indices, lines: int) -> Bytes:
+    """Return a bit for each line, which is set for those that are held out."""
+    bits = np.zeros(lines // 8 + 1, np.uint8)
+    np.bitwise_or.at(bits, held >> 3, (1 << (held & 7)).astype(np.uint8))
+    return bits
