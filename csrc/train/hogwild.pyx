@@ -29,7 +29,9 @@ from train.hot_rows cimport HotRows, fetch_copies, merge_copies, merge_due_copie
 from train.losses cimport HINGE, SOFTMAX, Loss, LossConfig, apply_loss, free_loss, new_loss
 from train.pairs cimport CONTEXT_TO_WORD
 from train.scores cimport Scores, new_scores, score_batch
-from train.shuffle cimport ShuffleOrder, expect_jumps, item_at, line_of, move_window, new_order, part_of, start_epoch
+from train.shuffle cimport (
+    ShuffleOrder, expect_jumps, item_at, line_of, move_window, new_order, part_of, random_line, start_epoch,
+)
 
 cpdef enum:
     # These are indices into the array through which the threads of a run share out its chunks.
@@ -57,7 +59,7 @@ cdef struct State:
     Corpus corpus
     Schedule schedule
     ShuffleOrder order
-    const uint8_t* held_out  # a bit for each line that is skipped; or NULL
+    const uint8_t* held_out  # a bit for each line that is skipped, which at most half are; or NULL
     int64_t* items  # those of the chunk in hand
     ExampleConfig examples
     Windows windows
@@ -216,8 +218,8 @@ cdef int run_chunk(State* s, int64_t chunk) except -1 nogil:
 cdef inline int add_examples(State* s, int64_t line, int64_t part) except -1 nogil:
     """Add the pairs of one part of a line to their batches, and learn from each batch that is full."""
     cdef int64_t word
-    if s.held_out and s.held_out[line >> 3] >> (line & 7) & 1:
-        return 0
+    while s.held_out and s.held_out[line >> 3] >> (line & 7) & 1:  # Another stands in, so that no step is lost.
+        line = random_line(&s.order, &s.rng)
     if s.examples.word_pairs:
         open_windows(&s.windows, &s.word_batch, line, part, substream(s.order.seed, ~line), &s.rng)
         for word in range(s.windows.first, s.windows.end):

@@ -6,21 +6,19 @@ import numpy as np
 
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
-from starspy.evaluation.calibration import fit_calibration, score_spread
+from starspy.evaluation.calibration import fit_calibration
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import distinct, evenly_drawn
+from starspy.system.arrays import Doubles, Indices
 from starspy.text.corpus import Corpus
-from starspy.text.spill import concatenate
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.epochs import diverged
-from starspy.training.held_out import MAX_LINES, HeldOut, held_out_lines
+from starspy.training.held_out import held_out_lines
 from starspy.training.parameters import Parameters, initialise
 from starspy.training.worker_config import WorkerConfig, make_worker_config
 
-CATCH_UP_EPOCHS, CATCH_UP_RATE = 0.4, 0.4  # These are shares of the run's own.
-PROBE_LINES = 128
+CATCH_UP_EPOCHS = 0.6  # as a share of the run's own
 SMALL_LINES, SMALL_WORK = 2000, 300_000_000  # That many numbers are summed in a few hundredths of a second.
 # If an update leaves these as they were, its scores mean what the old model's did.
 SCALE_SETTINGS = ("loss", "similarity", "temperature", "margin", "norm", "p")
@@ -44,7 +42,7 @@ class ValidationCalibrator(Calibrator):
     """This calibrator fits to the validation text."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus = corpus.take(evenly_drawn(corpus.lines, min(corpus.lines, 2 * MAX_LINES)))
+        self._corpus = corpus
 
     def finish(self, parameters: Parameters, epochs: float, threads: int) -> Calibration | None:
         return fit_calibration(parameters.as_model([]), self._corpus, threads)
@@ -68,40 +66,43 @@ class TwinCalibrator(Calibrator):
 class HeldOutCalibrator(Calibrator):
     """This calibrator fits to the lines that the epochs have skipped, and then lets the model catch up on them."""
 
-    def __init__(self, held_out: HeldOut) -> None:
-        self._held_out = held_out
+    def __init__(self, corpus: Corpus, all_lines: int) -> None:
+        self._corpus, self._share = corpus, corpus.lines / all_lines
         self._before: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # an array, some rows, their old values
 
     def finish(self, parameters: Parameters, epochs: float, threads: int) -> Calibration | None:
-        model, (lines, rehearsed) = parameters.as_model([]), self._held_out
-        calibration = fit_calibration(model, lines, threads)
-        probe = rehearsed.take(evenly_drawn(rehearsed.lines, min(rehearsed.lines, PROBE_LINES)))
-        before = score_spread(model, probe)
-        self._catch_up(parameters, concatenate([lines, rehearsed]), epochs, threads)
-        # Catching up can stretch or shrink all scores, most of all under the hinge loss with few labels.
-        if calibration and before > 0 and (after := score_spread(model, probe)) > 0:
-            return calibration._replace(inverse_temperature=calibration.inverse_temperature * before / after)
+        calibration = fit_calibration(parameters.as_model([]), self._corpus, threads)
+        # The negatives come from these lines too, so no other rows can change but the encoder's own.
+        rows, shares = self._shares_of_uses(parameters)
+        arrays = [parameters.matrix, *(() if parameters.accumulators is None else parameters.accumulators)]
+        self._before = [(array, rows, array[rows]) for array in arrays]
+        scales = np.zeros(len(parameters.matrix), np.float32)
+        scales[rows] = shares if parameters.step_scales is None else shares * parameters.step_scales[rows]
+        settings = replace(parameters.settings, epoch=max(round(CATCH_UP_EPOCHS * epochs), 1))
+        config = make_worker_config(self._corpus, parameters.vocabulary, settings, 1)
+        ThreadBackend(config, parameters._replace(step_scales=scales), threads).total(0, settings.epoch * config.chunks)
+        if not np.isfinite(parameters.matrix[rows]).all():
+            raise diverged()
         return calibration
 
     def undo(self) -> None:
         for array, rows, values in self._before:
             array[rows] = values
 
-    def _catch_up(self, parameters: Parameters, corpus: Corpus, epochs: float, threads: int) -> None:
-        settings, vocabulary = parameters.settings, parameters.vocabulary
-        rate = CATCH_UP_RATE * settings.lr
-        passes = max(round(CATCH_UP_EPOCHS * epochs), 1)
-        settings = replace(settings, epoch=passes, lr=rate, term_lr=min(settings.term_lr, rate))
-        # The negatives come from these lines too, so no other rows can change but the encoder's own.
-        used = distinct(corpus.bags.ids).astype(np.int64)
-        parts = parameters.layout.items()
-        rows = np.concatenate([it.start + used if name in ("left", "right") else np.r_[it] for name, it in parts])
-        arrays = [parameters.matrix, *(() if parameters.accumulators is None else parameters.accumulators)]
-        self._before = [(array, rows, array[rows]) for array in arrays]
-        backend = ThreadBackend(make_worker_config(corpus, vocabulary, settings, 1), parameters, threads)
-        backend.total(0, passes * backend.chunks)
-        if not np.isfinite(parameters.matrix[rows]).all():
-            raise diverged()
+    def _shares_of_uses(self, parameters: Parameters) -> tuple[Indices, Doubles]:
+        """Return the rows that these lines use, and the lines' share of each row's uses, which scales its steps.
+
+        So a word that only they have is learnt in full, while the rows on which the calibration rests hardly move.
+        """
+        vocabulary, all_rows, all_shares = parameters.vocabulary, [], []
+        used, uses = np.unique(self._corpus.bags.ids, return_counts=True)
+        shares, is_entry = np.maximum(1 / uses**2, self._share), used < vocabulary.entries  # Only entries have counts.
+        shares[is_entry] = uses[is_entry] / np.maximum(vocabulary.counts[used[is_entry]], uses[is_entry])
+        for name, part in parameters.layout.items():
+            is_side = name in ("left", "right")
+            all_rows.append(part.start + used.astype(np.int64) if is_side else np.arange(part.start, part.stop))
+            all_shares.append(shares if is_side else np.full(part.stop - part.start, self._share))
+        return np.concatenate(all_rows), np.concatenate(all_shares)
 
 
 def needs_calibration(settings: Settings) -> bool:

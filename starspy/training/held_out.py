@@ -1,32 +1,12 @@
 """Calibration needs lines that the model has not learnt from. This module chooses those that the epochs skip."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from starspy.config.schema import Settings
 from starspy.system.arrays import Bytes, Indices, evenly_drawn
-from starspy.text.corpus import Corpus
-from starspy.text.spill import concatenate
 
 MAX_LINES = 2000  # More would change a probability by less than 0.01.
 SCORES_PER_PAIR = 12  # Ranking this many candidates takes about a twenty-fifth of the time of training on a pair.
-REHEARSED = 3  # Each held-out line is later learnt beside this many others, so that it does not displace them.
-
-
-class HeldOut(NamedTuple):
-    """These are the lines that the epochs have skipped, and a sample of all lines."""
-
-    lines: Corpus
-    rehearsed: Corpus
-
-    @staticmethod
-    def of(corpus: Corpus, lines: Indices) -> "HeldOut":
-        return HeldOut(corpus.take(lines), corpus.take(evenly_drawn(corpus.lines, REHEARSED * len(lines), 0.5)))
-
-    @staticmethod
-    def merged(parts: list["HeldOut"]) -> "HeldOut":
-        return HeldOut(*map(concatenate, zip(*parts, strict=True)))
 
 
 def held_out_count(lines: int, labels: int, settings: Settings) -> int:

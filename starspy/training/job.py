@@ -18,7 +18,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.text.counting import KnownEntries
-from starspy.text.inputs import Wanted, format_of, open_inputs
+from starspy.text.inputs import Wanted, format_of, given_columns, open_inputs
 from starspy.text.reading import Dataset, read_training, read_validation
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
@@ -38,7 +38,7 @@ from starspy.training.choices import choose_settings
 from starspy.training.continual.summary import CorpusSummary, PendingSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.held_out import HeldOut, held_out_count, held_out_lines
+from starspy.training.held_out import held_out_count, held_out_lines
 from starspy.training.initial_model import open_initial_model
 from starspy.training.preflight import check_files, check_run, spill_folder
 from starspy.training.table_defaults import table_defaults
@@ -79,6 +79,7 @@ class TrainingJob:
         self._checkpoint = self._open_checkpoint()
         self._choose_start_and_settings(source)
         self._open_inputs(source)
+        self._chosen_early = self._choose_before_reading()
         if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):
             from starspy.text.subwords import import_sentencepiece
 
@@ -111,7 +112,7 @@ class TrainingJob:
             calibrator = TwinCalibrator(config, summary.lines, self._initial)
         elif count:
             config = config._replace(held_out=(lines := held_out_lines(summary.lines, count, config.seed)))
-            calibrator = HeldOutCalibrator(HeldOut.of(config.corpus, lines))
+            calibrator = HeldOutCalibrator(config.corpus.take(lines), summary.lines)
         backend = ThreadBackend.for_training(config, self._threads, matrices=2 if validation else 1)
         return self._run(backend, text, validation, calibrator)
 
@@ -129,7 +130,8 @@ class TrainingJob:
             self._choose_by_data(text)
             calibrator, count = self._calibration_plan(text, validation)
             held_out = backend.prepare(self._settings, self._update, count or 0)
-            return self._run(backend, text, validation, HeldOutCalibrator(held_out) if held_out else calibrator)
+            calibrator = HeldOutCalibrator(held_out, text.summary.lines) if held_out.lines else calibrator
+            return self._run(backend, text, validation, calibrator)
 
     def _open_checkpoint(self) -> Checkpoint | None:
         """Return the checkpoint of a run that saves its model, opened if the run is to resume from it."""
@@ -152,7 +154,7 @@ class TrainingJob:
             None if options.init_model is None else open_initial_model(options.init_model, overrides, self._report)
         )
         initial = checkpoint.original_initial_model(initial) if checkpoint else initial
-        columns = merged_columns(initial.settings.columns if initial else None, options.given_columns)
+        columns = merged_columns(initial.settings.columns if initial else None, given_columns(source, options))
         is_table = format_of(source, columns, options.table) is not None
         self._wants_preset = (options.preset or ("strong" if is_table else "none")) == "strong" or bool(
             options.autotune
@@ -178,6 +180,15 @@ class TrainingJob:
         text, self._held_out = open_inputs(wanted, self._settings, options, self._folder)
         self._text = text or Input(source)
         check_files(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
+
+    def _choose_before_reading(self) -> Overrides:
+        """Apply and return those of the preset's choices on which the encoding of the text depends."""
+        if not self._wants_preset or self._initial or (self._checkpoint and self._checkpoint.resumed):
+            return {}
+        from starspy.training.tuning.preset import before_reading
+
+        self._choose(chosen := before_reading(self._text, self._settings, self._overrides))
+        return chosen
 
     def _choose(self, values: Overrides) -> None:
         """Apply settings that the run has picked for itself, and remember them for the checkpoint."""
@@ -211,7 +222,7 @@ class TrainingJob:
             # An update gets the flags that suit all the lines, as the model that it continues did.
             stats = text.stats().scaled(1 + self._update.old_lines / text.summary.lines if self._update else 1)
             self._choose(chosen := strong(stats, text.vocabulary, self._settings, fixed, initial))
-            if chosen:
+            if chosen := {**self._chosen_early, **chosen}:
                 report.note(f"-preset strong chose: {as_flags(chosen)}")
         elif may_normalise(self._settings, fixed, initial) and (
             why := weight_scale_problem(text.weight_scales, self._settings)

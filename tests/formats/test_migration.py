@@ -42,7 +42,7 @@ def resume(name, folder, text=TEXT, **keywords):
 
 
 def train_uninterrupted(folder, **keywords):
-    starspy.train(TEXT, model=folder / "whole", dim=8, thread=1, **keywords)
+    starspy.train(TEXT, model=folder / "whole", dim=8, thread=1, calibrate=False, **keywords)
     return folder / "whole"
 
 

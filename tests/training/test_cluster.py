@@ -165,6 +165,15 @@ def test_the_default_threads_find_room_on_the_programs_own_cluster(cluster, tagg
     assert starspy.train(tagged, ray="auto", epoch=1).history[0]["examples"] == 400
 
 
+def test_workers_share_a_table_and_hold_out_lines_of_it(cluster, tmp_path):
+    rows = [f'"{line[:-11]}",topic {line[-1]}' for line in Topics().tagged(3000)]
+    path = write(tmp_path / "t.csv", ["text,label", *rows, ",topic 1"])
+    model = starspy.train(path, ray="local", text_column="text", label_column="label")
+    assert model.history[0]["examples"] == 3000
+    [(name, probability)] = model.predict("W3_1, W3_2!", k=1, prob=True)
+    assert (name, probability > 0.9) == ("topic 3", True)
+
+
 def test_a_workers_diagnosis_reaches_the_user(cluster, tmp_path):
     text = write(tmp_path / "t", [*Topics().tagged(500), "a:nan __label__1"])
     with pytest.raises(InputError, match="line 501: the weight"):

@@ -152,7 +152,7 @@ def compare(seed, make, lines, shares, flags, kind, small=SMALL):
     if max(shares) > min(shares):
         tests.append(make(data, data.classes(QUERIES, np.less(shares, 1.5 * min(shares))), **kind))
     flags = flags | small | {"use_weight": bool({"scale", "label"} & set(kind))}
-    models = [starspy.train(train, preset=preset, **flags) for preset in ("none", "strong")]
+    models = [starspy.train(train, preset=preset, calibrate=False, **flags) for preset in ("none", "strong")]
     return np.array([[score(model, test) for test in tests] for model in models])
 
 

@@ -7,6 +7,9 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
+from starspy.text.characters import is_mostly_unspaced
+from starspy.text.names import decode
+from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.token_weights import may_normalise
@@ -49,6 +52,16 @@ def strong(
     if not settings.adagrad:
         chosen["lr"] = None  # The preset's rates are meant for AdaGrad.
     return {name: value for name, value in chosen.items() if name not in overrides and value is not None}
+
+
+def before_reading(source: Input, settings: Settings, overrides: Overrides) -> dict[str, Any]:
+    """Return the flags that the preset must choose before the text is encoded, by a look at its start."""
+    if settings.tokenizer != "words" or "ngrams" in overrides or encoder_for(settings).reads_order:
+        return {}
+    if settings.train_mode == Mode.CONTEXT_TO_WORD or not settings.bucket:
+        return {}
+    # In a script without spaces a token is one character, and most words are two.
+    return {"ngrams": 2} if is_mostly_unspaced(decode(source.head()), settings.label) else {}
 
 
 def _epochs(work: float, per_epoch: float, least: int, most: int) -> int:
@@ -152,6 +165,9 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         passes *= 0.8 / kept
     elif settings.subwords:
         chosen["dropout_lhs"] = 0.3  # Dropout lets pieces learn to stand in for their words.
+    elif settings.train_mode == Mode.INPUT_TO_LABEL and 8 <= vocabulary.labels <= 200 and stats.labels == stats.lines:
+        # These are classes such as intents, which differ by a word or two, so the closest negatives matter most.
+        chosen |= {"temperature": 0.09, "dropout_lhs": 0.2} if bag >= 5 else {}
     least = min(
         30_000 // stats.lines,
         50,

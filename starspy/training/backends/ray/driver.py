@@ -13,9 +13,11 @@ from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
+from starspy.text.corpus import Corpus
 from starspy.text.counting import KnownEntries, choose_entries, count_together, with_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.sources import Input
+from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
 from starspy.training.backends.ray import exchange
@@ -23,7 +25,6 @@ from starspy.training.backends.ray.worker import RayWorker
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.held_out import HeldOut
 from starspy.training.parameters import allocate, require_memory, shared_rows
 
 MAX_DEATHS = 3  # of one worker, in a row
@@ -93,7 +94,7 @@ class RayBackend:
         """Return the summary of the whole text, merged from those of the workers' shares."""
         return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
-    def prepare(self, settings: Settings, update: Update | None, held_out: int) -> HeldOut | None:
+    def prepare(self, settings: Settings, update: Update | None, held_out: int) -> Corpus:
         """Make the workers ready to train on all but that many lines, return those, and allocate the parameters."""
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
         count = -(-held_out // self._options.workers)
@@ -103,7 +104,7 @@ class RayBackend:
             raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
         self._checksums = self._call_workers("checksum", list, list)
-        return HeldOut.merged(list(parts)) if any(part.lines.lines for part in parts) else None
+        return concatenate(parts)
 
     def data_checksum(self) -> str:
         return " ".join(self._checksums)
