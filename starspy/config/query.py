@@ -44,7 +44,11 @@ class QueryOptions:
         metavar="FILE",
         repeats=True,
     )
-    per_label: bool = flag(False, "Give precision, recall, F1 and support for each label.", Section.TEST)
+    per_label: bool = flag(
+        False,
+        "Give each label's precision, recall and F1, the most confused labels, and the accuracy at each threshold.",
+        Section.TEST,
+    )
     json: bool = flag(False, "Print JSON.", Section.TEST)
 
     side: str = flag(

@@ -9,13 +9,14 @@ from starspy.config.modes import Mode
 from starspy.config.run import Source
 from starspy.config.schema import Options, with_event_defaults
 from starspy.errors import InputError, ModelError, SettingError, counted
+from starspy.evaluation.best_answers import BestAnswers
 from starspy.evaluation.filters import KnownAnswers
 from starspy.evaluation.per_label import LabelCounts
 from starspy.evaluation.predictions import describe_examples
 from starspy.evaluation.ranking import EvalResult, RankingEvaluator, split_lines
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import BagCandidates, Candidates, answers_for
-from starspy.retrieval.search import lines_per_block
+from starspy.retrieval.search import calibration_for, lines_per_block
 from starspy.system.arrays import Bytes
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
@@ -60,7 +61,8 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
     else:
         candidates = answers_for(model, basedoc, threads)
         blocks = source.blocks(lines_per_block(model.settings, len(candidates), options.best))
-    evaluator = RankingEvaluator(model, candidates, options)
+    best = BestAnswers(candidates, calibration_for(model, {}, report)) if options.per_label else None
+    evaluator = RankingEvaluator(model, candidates, options, best.calibration.inverse_temperature if best else 0)
     known = KnownAnswers(evaluator, filters, threads) if filters else None
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
@@ -83,8 +85,9 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
             line_stats.add(block, statuses)
             missed.add(block, ~result.answered & (statuses != BLANK))
             sums.update(result.sums)
-            if labels:
+            if labels and best:
                 labels.add(result)
+                best.add(result, statuses != BLANK)
         line_stats.require_labels(answered=missed.count < line_stats.lines)
     for warning in line_stats.warnings():
         report.warn(warning)
@@ -103,7 +106,7 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
     if missed.count == line_stats.lines:
         figures["mean_rank"] = None  # Any number would be misread, and 0 as perfect.
     figures |= {"examples": line_stats.lines, "unranked": missed.count, "candidates": len(candidates)}
-    return figures | {"per_label": labels.figures()} if labels else figures
+    return figures | {"per_label": labels.figures(), **best.figures(line_stats.lines)} if labels and best else figures
 
 
 def _answers_in(model: Embeddings, blocks: Iterable[Block], options: Options) -> Bags:

@@ -45,6 +45,6 @@ class LabelCounts:
                 "support": support,
             }
             for name, (support, right, predicted) in zip(
-                self._candidates.names_of(indices).as_strings(), counts, strict=True
+                self._candidates.keys_of(indices).as_strings(), counts, strict=True
             )
         }

@@ -63,9 +63,11 @@ def split_lines(corpus: Corpus, mode: Mode, hold_out_last: bool, first_line: int
 class RankingEvaluator:
     """An evaluator ranks the answers of test lines among one set of candidates."""
 
-    def __init__(self, model: Embeddings, candidates: Candidates, options: Options) -> None:
+    def __init__(
+        self, model: Embeddings, candidates: Candidates, options: Options, inverse_temperature: float = 0
+    ) -> None:
         self.model, self.candidates, self.options = model, candidates, options
-        self._scorer = Scorer(candidates)
+        self._scorer, self._inverse_temperature = Scorer(candidates), inverse_temperature
 
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         """Split each line into a query and its answers. `first_line` makes any random choice repeatable."""
@@ -94,7 +96,9 @@ class RankingEvaluator:
         answered = starts[1:] > starts[:-1]
         targets = np.full(corpus.lines, np.inf, np.float32)
         targets[answered] = scores[starts[:-1][answered]]
-        others = self._scorer.rank(queries, k, excluded, targets)
+        others = self._scorer.rank(
+            queries, max(k, 2 if self._inverse_temperature else 1), excluded, targets, self._inverse_temperature
+        )
         # An answer follows the better answers, and each other candidate that is as good or better.
         positions = (
             np.arange(len(query_ids)) - starts[query_ids] + (others.scores[query_ids] >= scores[:, None]).sum(axis=1)

@@ -7,4 +7,5 @@ the user's settings. `saving` writes or exports a model in any format.
 `model_file` stores a model in it, and `quantized` stores a smaller one. docs/model-file.md describes them.
 
 `starspace`, `vectors` and `npz` are the formats of other programs, and `text_limits` warns of what an export lacks.
+`calibrations` saves the work of `starspy calibrate`.
 """

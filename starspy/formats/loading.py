@@ -1,6 +1,7 @@
 """This module opens a model in any format, which it detects from the file's contents."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from starspy.config.schema import SETTINGS, Overrides
@@ -8,6 +9,7 @@ from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import map_file
 from starspy.formats.overrides import check_overrides, with_overrides
+from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.system.reporting import Reporter
 from starspy.system.signatures import foreign_model
@@ -31,9 +33,11 @@ def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel
         contents = container.parse(data, path)
         return LoadedModel(model_file.read(contents, path), "starspy", SETTINGS, contents)
     from starspy.formats import starspace, text_limits, vectors
+    from starspy.formats.calibrations import with_saved_calibration
 
     if starspace.looks_like(data):
-        return LoadedModel(starspace.read(data, path, overrides), "starspace", starspace.STORED)
+        model = with_saved_calibration(starspace.read(data, path, overrides), path, report)
+        return LoadedModel(model, "starspace", starspace.STORED)
     try:
         model = vectors.read(data, path, overrides)
     except ModelError as error:
@@ -47,11 +51,14 @@ def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel
         ) from error
     if warning := text_limits.opening_warning(model, path):
         report.warn(warning)
-    return LoadedModel(model, "vectors", vectors.STORED)
+    return LoadedModel(with_saved_calibration(model, path, report), "vectors", vectors.STORED)
 
 
 def load_model(path: str, overrides: Overrides, report: Reporter, applicable: Collection[str] = SETTINGS) -> Embeddings:
     """Open a model for queries. Each override is applied, or refused if it is not `applicable` or cannot be applied."""
     loaded = open_model(path, overrides, report)
     check_overrides(loaded.model, loaded.stored, overrides, applicable)
-    return with_overrides(loaded.model, overrides)
+    model = with_overrides(loaded.model, overrides)
+    if "temperature" in overrides:
+        return replace(model, calibration=Calibration(1 / model.settings.temperature))
+    return model

@@ -83,9 +83,11 @@ class Search:
         else:
             inverse_temperature = calibration.inverse_temperature if calibration else 0
             indices, scores, _, totals = self._scorer.rank(
-                queries.vectors, options.best, excluded, None, inverse_temperature
+                queries.vectors, max(options.best, 2 if calibration else 1), excluded, None, inverse_temperature
             )
-            shown = calibration.probabilities(scores, totals) if calibration else scores
+            ranks = np.arange(1, scores.shape[1] + 1)
+            shown = calibration.probabilities(scores, ranks, scores, totals) if calibration else scores
+            indices[:, options.best :] = -1
         found = (indices >= 0) & queries.known[:, None]
         if options.threshold is not None:
             found[found] = printing.as_printed(shown[found]) >= options.threshold

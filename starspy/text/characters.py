@@ -4,6 +4,7 @@ Saved models hold the tokens that these rules give, so a change of them needs a 
 """
 
 import unicodedata
+from collections import Counter
 
 from starspy._native import words
 
@@ -33,6 +34,15 @@ def describe(code: int) -> tuple[int, bytes]:
 def is_sign(prefix: str) -> bool:
     """Return whether a label prefix is one mark, such as # or @, which makes a tag of a word in running text."""
     return len(prefix) == 1 and not prefix.isalnum() and _folded(prefix) == prefix
+
+
+def is_mostly_unspaced(text: str, label_prefix: str) -> bool:
+    """Return whether a text owes many of its tokens to the characters of scripts without spaces."""
+    if text.isascii():
+        return False
+    tokens = [token for token in text.split() if not token.startswith(label_prefix)]
+    counts = Counter("".join(tokens))
+    return 2 * sum(count for letter, count in counts.items() if _kind(letter) == words.UNSPACED) > len(tokens)
 
 
 def _folded(character: str) -> str:

@@ -9,6 +9,7 @@ from starspy.config.schema import Options
 from starspy.config.tables import Columns, merged_columns
 from starspy.config.text import TextSettings
 from starspy.errors import InputError, SettingError
+from starspy.text.labelled import COLUMNS, Labelled, LabelledInput
 from starspy.text.sources import GIVEN_TEXT, Input, check_one_reader, is_frame
 from starspy.text.table_names import table_format
 
@@ -30,10 +31,15 @@ def basedoc_of(options: Options) -> Wanted:
     return Wanted(options.basedoc, "documents", "the given basedoc")
 
 
+def given_columns(source: Source | None, options: Options) -> Columns:
+    """Return the columns that the options name, and those that texts with labels stand for."""
+    return {**COLUMNS, **options.given_columns} if isinstance(source, Labelled) else options.given_columns
+
+
 def format_of(source: Source | None, columns: Columns | None, fallback: str | None) -> str | None:
     """Return the format of a source that is a table, which is "" for a DataFrame, or else None."""
     if not isinstance(source, str | os.PathLike):
-        return "" if is_frame(source) else None
+        return "" if is_frame(source) or isinstance(source, Labelled) else None
     by_name = table_format(os.fspath(source))
     # Without columns, a file is read as lines whatever its name, unless it cannot be text.
     return by_name if by_name and (columns or fallback or by_name == "parquet") else fallback
@@ -43,7 +49,7 @@ def open_inputs(
     wanted: list[Wanted], settings: TextSettings, options: Options, folder: str | None = None
 ) -> list[Input | None]:
     """Open the inputs, of which the first is the main one, and refuse a flag for tables that applies to none."""
-    given = options.given_columns
+    given = given_columns(wanted[0].source, options)
     columns = merged_columns(settings.columns, given)
     pipes = [each for each in wanted if _is_pipe(each.source)]
     inputs: list[Input | None] = []
@@ -54,6 +60,9 @@ def open_inputs(
         if each.source is None or format is None:
             inputs.append(None if each.source is None else Input(each.source, each.parts, each.name))
             continue
+        if isinstance(each.source, Labelled):
+            inputs.append(LabelledInput(each.source, settings, columns.get("label_sep"), each.name))
+            continue
         from starspy.text.tables import source
 
         request = source.TableRequest(each.role, format, columns, given, settings, options, folder)
@@ -62,7 +71,9 @@ def open_inputs(
     check_one_reader(*inputs)
     if tables:
         _check_headers(tables, settings.columns)
-    elif unused := [*given, *(["encoding"] if options.encoding else [])]:
+    elif (unused := [*given, *(["encoding"] if options.encoding else [])]) and not isinstance(
+        wanted[0].source, Labelled
+    ):
         name = inputs[0].name if inputs[0] else "no input"
         raise SettingError(
             f"{spell(unused[0])} is for tables, and {name} is not one by its name (.csv, .tsv, .jsonl or .parquet); "

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from starspy.config.run import Source
@@ -13,6 +13,7 @@ from starspy.text.lines import Block, join_lines, numbered_blocks, whole_lines
 from starspy.text.names import encode
 
 BLOCK_SIZE = 1 << 19
+HEAD_SIZE = 1 << 16
 ZERO_BYTES = "has a zero byte, so it is not UTF-8 text; if it is UTF-16, save it as UTF-8; or is it binary data?"
 GIVEN_TEXT = "the given text"
 
@@ -21,6 +22,7 @@ class Input:
     """A source of text that can be read once. `may_wait` says whether reading can pause, as on a pipe."""
 
     reading: tuple[str | None, ...] = ()  # For a table, this is its format and its encoding.
+    _begun: Iterator[Block] | None = None
 
     def __init__(self, source: Source, parts: int = 0, name: str = GIVEN_TEXT) -> None:
         """Check the source at once. With `parts`, a path stands for that many numbered gzip files."""
@@ -33,7 +35,7 @@ class Input:
             for path in self.paths:
                 check_readable(path)
         elif isinstance(source, Iterable):
-            _check_sequence(source, name)
+            check_sequence(source, name)
             self._lines, self.name = source, name
         else:
             raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
@@ -44,8 +46,21 @@ class Input:
         """Whether the text is in ordinary files, which can be read again."""
         return bool(self.paths) and all(path != "-" and os.path.isfile(path) for path in self.paths)
 
+    def head(self) -> bytes:
+        """Return the start of the text. The next call of `blocks` still yields all of it, in large blocks."""
+        rest, first, size = self.blocks(), [], 0
+        while size < HEAD_SIZE and (block := next(rest, None)):
+            first.append(block)
+            size += len(block.text)
+        self._begun = chain(first, rest)
+        return b"".join(block.text[:HEAD_SIZE] for block in first)[:HEAD_SIZE]
+
     def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
         """Yield the text in blocks. Each holds what has arrived, so a typed line never waits for the next."""
+        begun, self._begun = self._begun, None
+        return begun or self._read(most_lines)
+
+    def _read(self, most_lines: int) -> Iterator[Block]:
         if not self.paths:
             yield from numbered_blocks(_joined(self._lines, min(most_lines, 2048), self.name), self.name, most_lines)
         for path in self.paths:
@@ -65,7 +80,7 @@ def block_of(text: str) -> Block:
     return Block(next(_joined([text], 1, GIVEN_TEXT)), 1, GIVEN_TEXT, 1)
 
 
-def _check_sequence(source: object, name: str) -> None:
+def check_sequence(source: object, name: str) -> None:
     """Refuse mappings and tables, which yield their keys, column names or rows instead of their texts."""
     kind = type(source).__name__
     if isinstance(source, Mapping):
@@ -85,12 +100,12 @@ def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
             yield encode(join_lines(batch))
         except (TypeError, UnicodeEncodeError):
             for index, line in enumerate(batch, done):
-                _check_text(line, index, name)
+                check_text(line, index, name)
             raise
         done += len(batch)
 
 
-def _check_text(line: Any, index: int, name: str) -> None:
+def check_text(line: Any, index: int, name: str) -> None:
     """Raise an InputError that names the line unless it is a string that can be encoded."""
     try:
         encode("".join([line]))

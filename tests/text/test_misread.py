@@ -142,7 +142,7 @@ def test_text_without_spaces_is_named():
     assert (
         "-subwords" in warnings_on([f"{chinese(n)}\t{chinese(n + 50)}" for n in range(50)], file_format="labelDoc")[0]
     )
-    with pytest.raises(InputError, match="split the text"):
+    with pytest.raises(InputError, match="-tokenizer words"):
         starspy.train(lines, min_count=2)
 
 

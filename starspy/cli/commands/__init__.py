@@ -7,4 +7,4 @@ A name must be a Python identifier. Every module here needs a `COMMAND`, unless 
 """
 
 # Help lists these in the order of a user's work, and any others after them.
-LISTED_FIRST = ("train", "test", "embed", "nearest", "predict", "info", "export", "quantize", "index", "plot")
+LISTED_FIRST = ("train", "test", "embed", "nearest", "predict", "score", "calibrate", "info", "export", "quantize")

@@ -37,6 +37,7 @@ def _metadata(loaded: LoadedModel) -> dict[str, Any]:
         "pieces": vocabulary.pieces.entries if vocabulary.pieces else 0,
         "tokens": int(vocabulary.counts.sum()),
         "sample_lines": model.summary.sample.lines if model.summary and model.summary.sample else 0,
+        "calibrated": model.calibration is not None,
         "settings": vars(model.settings),
         "history": model.history,
     }
@@ -44,7 +45,7 @@ def _metadata(loaded: LoadedModel) -> dict[str, Any]:
 
 def _as_text(metadata: dict[str, Any]) -> str:
     """Lay the metadata out for a person, with the settings as one would type them."""
-    lines = [f"{name}: {value}" for name, value in metadata.items() if not isinstance(value, dict | list)]
+    lines = [f"{name}: {show(value)}" for name, value in metadata.items() if not isinstance(value, dict | list)]
     lines.append("settings:")
     lines += [
         f"  {spell(name)} {show(value)}"

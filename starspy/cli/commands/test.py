@@ -44,12 +44,25 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
 
 
 def per_label_table(metrics: Metrics) -> str:
-    """Return the table that -perLabel asks for, or an empty string."""
-    lines = ["label\tprecision\trecall\tf1\tsupport"] if "per_label" in metrics else []
-    for name, row in metrics.get("per_label", {}).items():
-        name = name.replace("\t", " ")
-        lines.append(f"{name}\t{row['precision']:g}\t{row['recall']:g}\t{row['f1']:g}\t{row['support']}")
-    return "".join(f"{line}\n" for line in lines)
+    """Return the three tables that -perLabel asks for, each followed by a blank line, or an empty string."""
+    if "per_label" not in metrics:
+        return ""
+    tables = [
+        (
+            ("label", "precision", "recall", "f1", "support"),
+            [{"label": name} | row for name, row in metrics["per_label"].items()],
+        ),
+        (("label", "predicted", "count"), metrics["confusions"]),
+        (("threshold", "coverage", "accuracy"), metrics["thresholds"]),
+    ]
+    lines = []
+    for heads, rows in tables:
+        lines += ["\t".join(heads), *("\t".join(_cell(row[head]) for head in heads) for row in rows), ""]
+    return "\n".join([*lines, f"calibration error: {metrics['calibration_error']:g}\n"])
+
+
+def _cell(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else "" if value is None else str(value).replace("\t", " ")
 
 
 def starspace_summary(metrics: Metrics) -> str:

@@ -1,6 +1,5 @@
 """This module writes a batch of rows as lines in the model's format. It takes the cells column by column."""
 
-import ast
 import json
 import re
 from collections.abc import Sequence
@@ -11,8 +10,9 @@ from starspy.config.text import TextSettings
 from starspy.text.labels import label_token
 
 Cells = Sequence[str]
+BLOCK_ROWS = 2048
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
-_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*\]")
+_LIST = rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*\]"
 SENTENCE_ENDS = (". ", "? ", "! ", "\u3002", "\uff1f", "\uff01")
 PART_WORDS = 10  # A text of one sentence is cut into parts of at most this many words.
 END = "\0"  # It separates the cells while they are one string, which is far quicker to edit than many.
@@ -75,10 +75,12 @@ class LineWriter:
 
 def labels_in(cell: str, separator: str | None) -> list[str]:
     """Return a cell's labels. It may list them as JSON or Python does, which is how pandas saves a list in CSV."""
-    if cell.lstrip().startswith("[") and _LIST.fullmatch(cell.strip()):
+    if cell.lstrip().startswith("[") and re.fullmatch(_LIST, cell.strip()):
+        from ast import literal_eval  # It is slow to import, and few tables need it.
+
         try:
             items = re.findall(_QUOTED, cell)
-            return [json.loads(item) if item[0] == '"' else ast.literal_eval(item) for item in items]
+            return [json.loads(item) if item[0] == '"' else literal_eval(item) for item in items]
         except (ValueError, SyntaxError):
             return [cell]
     return cell.split(separator) if separator else [cell]

@@ -15,15 +15,13 @@ from starspy.errors import InputError, OutputError, SettingError, explained
 from starspy.system.streams import name_of
 from starspy.text.lines import Block, Rows
 from starspy.text.names import encode
-from starspy.text.sources import BLOCK_SIZE, Input
+from starspy.text.sources import Input
 from starspy.text.tables import database
-from starspy.text.tables.cells import LineWriter
+from starspy.text.tables.cells import BLOCK_ROWS, LineWriter
 from starspy.text.tables.events import read_histories
 from starspy.text.tables.files import is_zstd, matching_paths, plain_file
 from starspy.text.tables.layout import Layout, Role, layout_of, wanted_names
 from starspy.text.tables.table import Table
-
-BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class TableInput(Input):
             given = {name: value for name, value in request.given.items() if name != flag}
             self.request = replace(request, columns={**request.columns, flag: remembered[flag]}, given=given)
 
-    def blocks(self, most_lines: int = BLOCK_SIZE) -> Iterator[Block]:
+    def _read(self, most_lines: int) -> Iterator[Block]:
         """Yield the rows, or each user's items, as blocks of lines."""
         if "user_column" in self.request.columns and self.layout(self.first_table()).user:
             yield from self._event_blocks(most_lines)
