@@ -19,8 +19,10 @@ from starspy.errors import StarspyError, StarspyWarning
 
 __version__ = "0.1.0"
 __all__ = [
+    "Answers",
     "Documents",
     "EpochRecord",
+    "ExplainedMatch",
     "LabelMetrics",
     "Match",
     "Metrics",
@@ -37,7 +39,7 @@ __all__ = [
 if TYPE_CHECKING:
     from starspy.api.loading import load
     from starspy.api.model import Model
-    from starspy.api.results import LabelMetrics, Match, Metrics
+    from starspy.api.results import Answers, ExplainedMatch, LabelMetrics, Match, Metrics
     from starspy.api.training import train
     from starspy.config.modes import Mode
     from starspy.config.schema import Settings
@@ -47,6 +49,8 @@ else:
     _MODULES = {
         "load": "starspy.api.loading",
         "Model": "starspy.api.model",
+        "Answers": "starspy.api.results",
+        "ExplainedMatch": "starspy.api.results",
         "LabelMetrics": "starspy.api.results",
         "Match": "starspy.api.results",
         "Metrics": "starspy.api.results",

@@ -171,3 +171,11 @@ class NearestKeywords(SearchKeywords, total=False):
     """The keywords of `Model.nearest`."""
 
     among: Literal["all", "words", "labels"]
+
+
+class ScoreKeywords(TableKeywords, total=False):
+    """The keywords of `Model.score`."""
+
+    prob: bool
+    temperature: float
+    thread: int | None

@@ -1,43 +1,56 @@
 """The trained model, as a Python program sees it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
-from typing import Any, Unpack, cast, overload
+from typing import Any, Literal, Unpack, cast, overload
 
 import numpy as np
 
-from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
-from starspy.api.batching import map_blocks
+from starspy.api.arguments import check_keywords, check_path, pair_lines, query_options, reporter_for, with_labels
+from starspy.api.batching import answers_of, map_blocks, open_queries
 from starspy.api.docstrings import lists_keywords
-from starspy.api.keywords import ExportFormat, NearestKeywords, PredictKeywords, Side, StrPath, TestKeywords
-from starspy.api.results import Match, Metrics
-from starspy.config.run import Source
+from starspy.api.keywords import (
+    ExportFormat,
+    NearestKeywords,
+    PredictKeywords,
+    ScoreKeywords,
+    Side,
+    StrPath,
+    TableKeywords,
+    TestKeywords,
+)
+from starspy.api.results import Answers, ExplainedMatch, Match, Metrics
+from starspy.config.run import Frame, Source
 from starspy.config.schema import OPTIONS, SETTINGS, Options, Settings
 from starspy.errors import SettingError
+from starspy.evaluation.calibration import calibrate
 from starspy.evaluation.metrics import evaluate
 from starspy.evaluation.plot import plot
 from starspy.formats import saving
 from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.formats.text_limits import writing_warning
+from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.retrieval.index import build_index
+from starspy.retrieval.pairs import PairScorer
 from starspy.retrieval.queries import QueryEmbedder
-from starspy.retrieval.search import Search, lines_per_block
+from starspy.retrieval.search import Search, calibration_for, lines_per_block
 from starspy.system.arrays import Floats
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
 from starspy.system.reporting import EpochRecord, Reporter, Warner
-from starspy.text.lines import Block
-from starspy.text.sources import Input
+from starspy.text.inputs import Wanted, basedoc_of, open_input
+from starspy.text.sources import block_of
 
 
 class Model:
     """A trained model, from `starspy.train` or `starspy.load`. It never changes, so threads can share it.
 
     A query takes many texts and gives a result for each, or takes one string and gives just its result. A string is
-    one text, whatever line ends it holds. Many texts in one call are far faster than a call for each.
+    one text, whatever line ends it holds. Many texts in one call are far faster than a call for each. They can be a
+    table too: a DataFrame, or the `Path` of a file. For a table of events, each user gets a result.
 
     The methods' examples go on from this one.
 
@@ -73,7 +86,7 @@ class Model:
     @cached_property
     def vocabulary(self) -> Sequence[str]:
         """The words, then the labels, in the order of the matrices' rows."""
-        return tuple(self._model.vocabulary.all_names().as_strings())
+        return tuple(self._model.names_of().as_strings())
 
     @property
     def words(self) -> Sequence[str]:
@@ -82,7 +95,7 @@ class Model:
 
     @property
     def labels(self) -> Sequence[str]:
-        """The labels of the vocabulary, with their prefix, in the order of their rows."""
+        """The labels of the vocabulary, in the order of their rows. Those of a table have no prefix."""
         return self.vocabulary[self._model.vocabulary.words :]
 
     @property
@@ -95,13 +108,16 @@ class Model:
         """A read-only view of the matrix that embeds labels and documents. With `share_emb`, it equals `left`."""
         return self._view(self._model.right)
 
-    def embed(self, texts: str | Iterable[str], side: Side = "lhs", thread: int | None = None) -> Floats:
+    def embed(
+        self, texts: Source, side: Side = "lhs", thread: int | None = None, **columns: Unpack[TableKeywords]
+    ) -> Floats:
         """Turn texts into vectors.
 
         Args:
             texts: One text, or many.
             side: "lhs" embeds a text as an input, and "rhs" as a label or document.
             thread: How many threads to use; by default, one for each usable core.
+            **columns: For a table, the columns to read, if they are not the model's own.
 
         Returns:
             A float32 array with a row for each text, or one string's vector. A text with no known token gives zeros.
@@ -116,19 +132,21 @@ class Model:
             >>> model.embed("fresh bread").shape
             (20,)
         """
-        options, dim = Options(side=side, thread=thread), self.settings.dim
+        options, dim = query_options(columns, TableKeywords, side=side, thread=thread), self.settings.dim
         embedder = QueryEmbedder(self._model, "rhs" if options.side == "rhs" else "lhs")
-        if isinstance(texts, str):
-            vector: Floats = next(map_blocks(embedder.vectors, texts, 1, 1))[0]
+        source, _ = open_queries(texts, self.settings, options)
+        if isinstance(source, str):
+            vector: Floats = embedder.vectors(block_of(source))[0]
             return vector
-        blocks = map_blocks(embedder.vectors, texts, lines_per_block(self.settings), options.thread)
+        blocks = map_blocks(embedder.vectors, source, lines_per_block(self.settings), options.thread)
         return np.concatenate([np.empty((0, dim), np.float32), *blocks])
 
-    def documents(self, basedoc: Source) -> Documents:
+    def documents(self, basedoc: Source, **columns: Unpack[TableKeywords]) -> Documents:
         """Embed documents once, so that many calls of `predict` can rank them.
 
         Args:
-            basedoc: The path of a file with a document on each line, or the documents themselves.
+            basedoc: The path of a file with a document on each line, the documents themselves, or a table.
+            **columns: For a table, the columns to read. With `id_column`, a match is named by its id.
 
         Returns:
             The embedded documents, to pass to this model's `predict` as `basedoc`.
@@ -141,22 +159,36 @@ class Model:
             >>> [name for name, score in model.predict("the moon", k=1, basedoc=documents)]
             ['all about #astronomy']
         """
-        return Documents(self._model, Input(basedoc, name="the given basedoc"), thread_count(None))
+        options = query_options(columns, TableKeywords, basedoc=basedoc)
+        return Documents(self._model, open_input(basedoc_of(options), self.settings, options), thread_count(None))
 
     # A string is also an iterable of strings, so the overloads overlap. The first that fits is the one that holds.
     @overload
-    def predict(self, texts: str, k: int = 5, **keywords: Unpack[PredictKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]
+    def predict(  # type: ignore[overload-overlap]
+        self, texts: str, k: int = 5, explain: Literal[False] = False, **keywords: Unpack[PredictKeywords]
+    ) -> list[Match]: ...
     @overload
-    def predict(self, texts: Iterable[str], k: int = 5, **keywords: Unpack[PredictKeywords]) -> list[list[Match]]: ...
+    def predict(  # type: ignore[overload-overlap]
+        self, texts: str, k: int = 5, *, explain: Literal[True], **keywords: Unpack[PredictKeywords]
+    ) -> list[ExplainedMatch]: ...
+    @overload
+    def predict(
+        self, texts: Source, k: int = 5, explain: Literal[False] = False, **keywords: Unpack[PredictKeywords]
+    ) -> Answers[Match]: ...
+    @overload
+    def predict(
+        self, texts: Source, k: int = 5, *, explain: Literal[True], **keywords: Unpack[PredictKeywords]
+    ) -> Answers[ExplainedMatch]: ...
     @lists_keywords(PredictKeywords)
     def predict(
-        self, texts: str | Iterable[str], k: int = 5, **keywords: Unpack[PredictKeywords]
-    ) -> list[Match] | list[list[Match]]:
+        self, texts: Source, k: int = 5, explain: bool = False, **keywords: Unpack[PredictKeywords]
+    ) -> list[Any]:
         """Find the labels, or the documents, that best suit each text.
 
         Args:
             texts: One text, or many.
             k: How many matches a text gets at most.
+            explain: Whether each match also has a list of `(token, weight)`: what most raised and lowered its score.
             **keywords: The flags of `starspy predict`. `basedoc` may also be the result of `documents`.
 
         Returns:
@@ -173,27 +205,27 @@ class Model:
             >>> [matches[0][0] for matches in model.predict(["fresh bread", "a clear sky"])]
             ['#baking', '#astronomy']
         """
-        basedoc = keywords.pop("basedoc", None)
-        options = query_options(k, keywords, PredictKeywords)
-        if "temperature" in keywords and not options.prob:
-            raise SettingError("temperature only changes probabilities, so it needs prob=True")
-        embedder = QueryEmbedder(with_overrides(self._model, keywords), "input")
-        if basedoc is None:
-            candidates = self._cached_candidates("answers", lambda: answers_for(self._model, None, 1))
-        else:
-            candidates = basedoc if isinstance(basedoc, Documents) else self.documents(basedoc)
-            if candidates.model is not self._model:
+        embedded = keywords.pop("basedoc") if isinstance(keywords.get("basedoc"), Documents) else None
+        options = query_options(keywords, PredictKeywords, k=k, explain=explain)
+        source, basedoc = open_queries(texts, self.settings, options)
+        candidates: Candidates
+        if isinstance(embedded, Documents):
+            if (candidates := embedded).model is not self._model:
                 raise SettingError("these documents were embedded by another model")
-        return _matches(Search(candidates, options, embedder), texts)
+        elif basedoc:
+            candidates = Documents(self._model, basedoc, thread_count(options.thread))
+        else:
+            candidates = self._cached_candidates("answers", lambda: answers_for(self._model, None, 1))
+        search = Search(candidates, options, QueryEmbedder(self._model, "input"), self._calibration(keywords, options))
+        answers = answers_of(search, source)
+        return answers[0] if isinstance(texts, str) else answers
 
     @overload
     def nearest(self, texts: str, k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]
     @overload
-    def nearest(self, texts: Iterable[str], k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[list[Match]]: ...
+    def nearest(self, texts: Source, k: int = 5, **keywords: Unpack[NearestKeywords]) -> Answers[Match]: ...
     @lists_keywords(NearestKeywords)
-    def nearest(
-        self, texts: str | Iterable[str], k: int = 5, **keywords: Unpack[NearestKeywords]
-    ) -> list[Match] | list[list[Match]]:
+    def nearest(self, texts: Source, k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[Any]:
         """Find the words and labels whose vectors are most like each text's.
 
         Args:
@@ -213,16 +245,69 @@ class Model:
             >>> [(name, round(score, 2)) for name, score in model.nearest("moon", k=1, among="words")]
             [('moon', 1.0)]
         """
-        options = query_options(k, keywords, NearestKeywords)
+        options = query_options(keywords, NearestKeywords, k=k)
         candidates = self._cached_candidates(options.among, lambda: neighbours_for(self._model, options.among))
-        return _matches(Search(candidates, options, QueryEmbedder(self._model, "lhs")), texts)
+        source, _ = open_queries(texts, self.settings, options)
+        answers = answers_of(Search(candidates, options, QueryEmbedder(self._model, "lhs")), source)
+        return answers[0] if isinstance(texts, str) else answers
+
+    @lists_keywords(ScoreKeywords)
+    def score(self, pairs: Iterable[tuple[str, str]] | Frame, **keywords: Unpack[ScoreKeywords]) -> Floats:
+        """Score given pairs, as `predict` would.
+
+        Args:
+            pairs: Each is a text, and a label or another text. A table has a pair in each row.
+            **keywords: The flags of `starspy score`.
+
+        Returns:
+            A float32 array with the score of each pair, or NaN if the model knows nothing of one of its sides.
+
+        Raises:
+            InputError: The pairs are not two strings each.
+            SettingError: A keyword is unknown or has a wrong value.
+
+        Example:
+            >>> right, wrong = model.score([("fresh bread", "#baking"), ("fresh bread", "#astronomy")])
+            >>> bool(right > wrong)
+            True
+        """
+        options = query_options(keywords, ScoreKeywords)
+        source, _ = open_queries(pair_lines(pairs), self.settings, options, "pairs")
+        scorer = PairScorer(self._model, self._calibration(keywords, options))
+        block_lines = lines_per_block(self.settings, max(self._model.vocabulary.labels * options.prob, 1))
+        return np.concatenate([np.empty(0, np.float32), *map_blocks(scorer, source, block_lines, options.thread)])
+
+    def calibrate(
+        self, source: Source, labels: Iterable[object] | None = None, **columns: Unpack[TableKeywords]
+    ) -> "Model":
+        """Fit the probabilities of `prob=True` to lines that the model was not trained on.
+
+        Args:
+            source: Lines or a table with their answers, as for `test`.
+            labels: A label or a list of labels for each text of `source`.
+            **columns: For a table, the columns to read, if they are not the model's own.
+
+        Returns:
+            A model with the same vectors and the new calibration.
+
+        Raises:
+            InputError: The lines cannot be read, or none has a known answer.
+
+        Example:
+            >>> model.calibrate(["bread #baking", "moon #astronomy"] * 100).predict("bread", prob=True)[0][1] > 0.9
+            True
+        """
+        options = query_options(columns, TableKeywords)
+        lines = open_input(Wanted(with_labels(source, labels), "examples"), self.settings, options)
+        return Model(replace(self._model, calibration=calibrate(self._model, lines, None, Warner())))
 
     @lists_keywords(TestKeywords)
-    def test(self, source: Source, **keywords: Unpack[TestKeywords]) -> Metrics:
+    def test(self, source: Source, labels: Iterable[object] | None = None, **keywords: Unpack[TestKeywords]) -> Metrics:
         """Measure how highly the model ranks the right answers of some lines.
 
         Args:
-            source: The path of a file, or the lines themselves, in the form of the training text.
+            source: The path of a file, or the lines themselves, in the form of the training text; or a table.
+            labels: A label or a list of labels for each text of `source`.
             **keywords: The flags of `starspy test`.
 
         Returns:
@@ -242,7 +327,7 @@ class Model:
         settings, options = check_keywords("test", keywords, TestKeywords)
         check_overrides(self._model, SETTINGS, settings, SETTINGS)
         model = with_overrides(self._model, settings)
-        return cast(Metrics, evaluate(model, source, options, reporter_for(options)))
+        return cast(Metrics, evaluate(model, with_labels(source, labels), options, reporter_for(options)))
 
     def save(self, path: StrPath, tsv: bool = False) -> None:
         """Write the whole model to a file that `starspy.load` opens.
@@ -303,12 +388,13 @@ class Model:
         """
         saving.save_quantized(self._model, check_path(path), OPTIONS["max_size"].checked(max_size))
 
-    def index(self, path: StrPath, basedoc: Source | None = None) -> None:
+    def index(self, path: StrPath, basedoc: Source | None = None, **columns: Unpack[TableKeywords]) -> None:
         """Build an index with which `predict` and `nearest` search many candidates fast, but approximately.
 
         Args:
             path: The file to write, which the queries take as `index`.
             basedoc: The documents to index, as a path or as lines. By default, the words and labels are indexed.
+            **columns: For a table, the columns to read, if they are not the model's own.
 
         Raises:
             InputError: The documents cannot be read.
@@ -320,7 +406,7 @@ class Model:
             >>> model.predict("fresh bread", index="tags.index")[0][0]
             '#baking'
         """
-        build_index(self._model, check_path(path), Options(basedoc=basedoc), Reporter())
+        build_index(self._model, check_path(path), query_options(columns, TableKeywords, basedoc=basedoc), Reporter())
 
     def plot(self, path: StrPath) -> None:
         """Draw the loss of each epoch, and a map on which similar labels and frequent words lie close.
@@ -344,19 +430,13 @@ class Model:
         view.flags.writeable = False
         return view
 
+    def _calibration(self, keywords: Mapping[str, Any], options: Options) -> Calibration | None:
+        """Return what turns a query's scores into probabilities, if it asks for those."""
+        if "temperature" in keywords and not options.prob:
+            raise SettingError("temperature only changes probabilities, so it needs prob=True")
+        return calibration_for(self._model, keywords, Warner()) if options.prob else None
+
     def _cached_candidates(self, key: str, make: Callable[[], Candidates]) -> Candidates:
         if key not in self._candidates:
             self._candidates[key] = make()
         return self._candidates[key]
-
-
-def _matches(search: Search, texts: str | Iterable[str]) -> list[Match] | list[list[Match]]:
-    """Run the search, and return each text's matches by name or, for one string, just its matches."""
-
-    def answer(block: Block) -> list[list[Match]]:
-        matches = search(block)
-        names = search.candidates.names_of(matches.indices).as_strings()
-        return matches.by_line(list(zip(names, matches.scores.tolist(), strict=True)))
-
-    results = list(chain.from_iterable(map_blocks(answer, texts, search.lines_per_block, search.options.thread)))
-    return results[0] if isinstance(texts, str) else results

@@ -11,7 +11,8 @@ def require(module: str, extra: str, purpose: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
+        package = module.split(".")[0].replace("sklearn", "scikit-learn")
         raise StarspyError(
-            f"{purpose} needs {module.split('.')[0]}; install starspy's {extra} extra: "
-            f"pip install '.[{extra}]' in its source folder, or pip install {module.split('.')[0]}"
+            f"{purpose} needs {package}; install starspy's {extra} extra: "
+            f"pip install '.[{extra}]' in its source folder, or pip install {package}"
         ) from error

@@ -26,7 +26,7 @@ model.export(Path("v"), "vec")
 REVEALED = {
     "model": "Model",
     "model.predict('a')": "list[tuple[str, float]]",
-    "model.nearest(['a'], among='words')": "list[list[tuple[str, float]]]",
+    "model.nearest(['a'], among='words')": "Answers[tuple[str, float]]",
     "model.embed('a', side='rhs').dtype": "dtype[floating[_32Bit]]",
     "model.settings.train_mode": "Mode",
     "metrics['hit@1']": "float",
