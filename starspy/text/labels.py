@@ -14,12 +14,12 @@ from starspy.text.names import Names, decode, encode
 from starspy.text.tokeniser import compose, label_prefix
 from starspy.text.vocabulary import Vocabulary
 
-_SPACE = re.compile(r"[\s\0]")
+_SPACE = re.compile(r"\s")
 
 
 def label_token(label: str, settings: TextSettings) -> str:
     """Return the token of a label, or "" for a blank one. For a model of line files, it may have its prefix already."""
-    if not (label := label.strip()):
+    if not (label := label.replace("\0", " ").strip()):
         return ""
     label = label.replace("%", "%25") if settings.bare_labels else label.removeprefix(settings.label)
     return settings.label + _SPACE.sub("%20", label)

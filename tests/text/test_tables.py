@@ -65,6 +65,7 @@ SAVED = {
     "padded_title.csv": "Tickets of May,,\n,,\n" + as_csv(),
     "separator_line.csv": "sep=;\n" + as_csv(delimiter=";"),
     "empty_rows.csv": as_csv([HEADER, [], ROWS[0], ["", "", ""], *ROWS[1:], [], []]),
+    "spaces.csv": as_csv().replace("\n", "\n  \n", 1) + " \n",
     "capitals.csv": as_csv([["ID", " Text ", "LABEL"], *ROWS]),
     "padded_labels.csv": as_csv([HEADER, *([f" {id} ", text, f" {label} "] for id, text, label in ROWS)]),
     "joined.csv": as_csv([HEADER, ROWS[0], HEADER, *ROWS[1:]]),
@@ -210,7 +211,7 @@ def test_events_are_gathered_by_user_in_order_of_time(tmp_path):
         "007,whole milk,9",
         "b,y,2024-01-01 23:00:00-05:00",
         ",x,1",
-        "b,w,2024-01-02",
+        "b,w,2 Jan 2024",
     ]
     path = write(tmp_path / "a.csv", [*rows, "007,x,10", "7,x,1", "b,y,2025-01-01", "7,,1", "7,z,"])
     [block] = blocks(path, "queries", time_column="when", **EVENTS)

@@ -18,6 +18,9 @@ from starspy.text.tables.table import Column, Table
 
 BATCH_EVENTS = 1 << 19
 BLOCK_EVENTS = 1 << 15
+# Beside those that start with the year, only these ways to write a date leave no doubt which number is the month.
+DAY_FORMATS = ("%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
+TIME_FORMATS = ("", " %H:%M", " %H:%M:%S")
 
 
 class Histories(NamedTuple):
@@ -67,7 +70,8 @@ def _seconds(column: Column | None) -> str:
     date = f"CASE WHEN regexp_matches({cell}, '^\\d{{4}}[-/]') THEN epoch(try_cast({cell} AS TIMESTAMPTZ)) END"
     advice = " of -timeColumn is no number, and no date that starts with its year, like 2024-12-31 23:59:00"
     refusal = f"CASE WHEN {cell} IS NOT NULL THEN error('the value ' || {cell} || '{advice}') END"
-    number = f"coalesce(try_cast({cell} AS DOUBLE), {date}, {refusal})"
+    written = f"epoch(try_strptime({cell}, {[day + time for day in DAY_FORMATS for time in TIME_FORMATS]}))"
+    number = f"coalesce(try_cast({cell} AS DOUBLE), {date}, {written}, {refusal})"
     return f"epoch({column.sql})" if column.type.startswith(("TIMESTAMP", "DATE")) else number
 
 
@@ -78,8 +82,11 @@ def _sorted(connection: Any, name: str, settings: TextSettings, folder: str | No
             WHERE user IS NOT NULL AND item IS NOT NULL AND time IS NOT NULL;
         CREATE TABLE users AS SELECT user, count(*) AS size FROM whole GROUP BY user ORDER BY min(place);
         CREATE TABLE items AS SELECT DISTINCT item FROM whole;
-        CREATE TABLE sorted AS SELECT items.rowid::INTEGER AS item FROM whole JOIN users USING (user)
-            JOIN items USING (item) ORDER BY users.rowid, time, place;
+        CREATE TABLE numbered AS SELECT users.rowid::INTEGER AS user, items.rowid::INTEGER AS item, time, place
+            FROM whole JOIN users USING (user) JOIN items USING (item);
+        CREATE TABLE total AS SELECT count(*) FROM events;
+        DROP TABLE events;
+        CREATE TABLE sorted AS SELECT item FROM numbered ORDER BY user, time, place;
     """)
     starts = starts_of(connection.execute("SELECT size FROM users").fetchnumpy()["size"])
     if not starts[-1]:
@@ -91,7 +98,7 @@ def _sorted(connection: Any, name: str, settings: TextSettings, folder: str | No
         spill.append(_without_repeats(Bags(batch.fetchnumpy()["item"], None, cuts - cuts[0])))
     users = Names.from_lines(b"".join(encode(join_lines(batch)) for batch in _texts(connection, "user")))
     tokens = ([label_token(item, settings) for item in batch] for batch in _texts(connection, "item"))
-    [(events,)] = connection.execute("SELECT count(*) FROM events").fetchall()
+    [(events,)] = connection.execute("FROM total").fetchall()
     names = Names.from_lines(b"".join(encode(join_lines(batch)) for batch in tokens))
     return Histories(users, spill.bags(), names, events - int(starts[-1]))
 

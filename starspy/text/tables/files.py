@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -62,19 +63,19 @@ def _is_plain(file: IO[bytes], is_text: bool) -> bool:
         return not compression_of(head)
     if head.startswith(BYTE_ORDER_MARK) or b"\0" in head:
         return False
-    # DuckDB refuses a file that mixes kinds of line end, as joined files do.
-    return not any(b"\r" in chunk for chunk in iter(lambda: file.read(READ_SIZE), b""))
+    # DuckDB refuses a file that mixes kinds of line end, as joined files do, or has a line of spaces.
+    return not any(b"\r" in chunk or b"\n " in chunk for chunk in iter(lambda: file.read(READ_SIZE), b""))
 
 
 def _as_utf8(stream: io.RawIOBase, encoding: str | None, name: str) -> Iterator[bytes]:
-    """Yield the text of a stream as UTF-8, with line feeds and without byte order marks."""
+    """Yield the text of a stream as UTF-8, with line feeds, and without byte order marks or lines of spaces."""
     try:
         text = io.TextIOWrapper(io.BufferedReader(stream, READ_SIZE), encoding or "utf-8")
     except LookupError:
         raise SettingError(f"there is no -encoding {encoding}; try cp1252, latin-1, utf-16, gbk or shift_jis") from None
     try:
-        while chunk := text.read(READ_SIZE):
-            yield chunk.replace("\ufeff", "").encode()
+        while chunk := text.read(READ_SIZE) + text.readline(READ_SIZE):
+            yield re.sub(r"\n +(?=\n)", "\n", "\n" + chunk.replace("\ufeff", ""))[1:].encode()
     except UnicodeError:
         raise wrong_encoding(name, encoding) from None
 
