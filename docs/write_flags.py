@@ -18,7 +18,8 @@ the flag; "all" means every command but `shims`.
 
 A model keeps the flags marked †, so you need not give them again. StarSpace's models and files of vectors lack some of
 them, and for those you can give them to any command that opens the file. A query, such as `predict`, refuses a setting
-that it cannot obey, unless you only repeat the model's own value.
+that it cannot obey, unless you only repeat the model's own value. A model of a [table](tables.md) also remembers the
+flags that name its columns, and `-labelSep`.
 
 Scripts written for StarSpace often pass one list of flags to both `train` and `test`. So `test` takes all of `train`'s
 flags, and ignores those that it has no use for. `train` takes only the test flags that StarSpace has, and warns that
@@ -31,13 +32,14 @@ HEADINGS = "| Flag | In Python | Default | Value | Meaning | Commands |\n|---|--
 
 # A section starts with the flags that most people need, and keeps related ones together. Any others follow as declared.
 ORDER = (
-    *("file_format", "label", "normalize_text", "use_weight", "weight_sep", "normalize_weights"),
+    *("file_format", "label", "tokenizer", "normalize_text", "use_weight", "weight_sep", "normalize_weights"),
     *("dim", "encoder", "similarity", "p", "share_emb", "norm", "init_rand_sd"),
     *("train_mode", "dropout_lhs", "dropout_rhs", "ws", "subsample", "train_word", "word_weight"),
     *("loss", "margin", "temperature", "step_rule", "batch_size", "neg_search_limit", "max_neg_samples"),
     *("epoch", "lr", "term_lr", "adagrad", "seed", "validation_patience", "max_train_time"),
     *("save_every_epoch", "save_temp_model", "resume", "update"),
-    *("among", "threshold", "prob", "index", "effort", "side", "output", "format", "max_size", "verify"),
+    *("among", "threshold", "prob", "explain", "index", "effort"),
+    *("side", "output", "format", "max_size", "verify"),
 )
 COMMANDS = {name: command for name, command in all_commands(commands) if name != "shims"}
 
