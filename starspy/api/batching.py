@@ -27,7 +27,7 @@ def open_queries(
         return texts, None
     wanted = [Wanted([texts] if isinstance(texts, str) else texts, role), basedoc_of(options)]
     source, basedoc = open_inputs(wanted, settings, options)
-    if source is None or (source.paths and not source.reading):
+    if source is None or (source.paths and not source.is_table):
         raise InputError(f"a query takes texts, not {'a path; pass the open file' if source else None}")
     return source, basedoc
 

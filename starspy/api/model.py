@@ -41,7 +41,7 @@ from starspy.system.arrays import Floats
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
 from starspy.system.reporting import EpochRecord, Reporter, Warner
-from starspy.text.inputs import Wanted, basedoc_of, open_input
+from starspy.text.inputs import Wanted, basedoc_of, open_only_input
 from starspy.text.sources import block_of
 
 
@@ -160,7 +160,7 @@ class Model:
             ['all about #astronomy']
         """
         options = query_options(columns, TableKeywords, basedoc=basedoc)
-        return Documents(self._model, open_input(basedoc_of(options), self.settings, options), thread_count(None))
+        return Documents(self._model, open_only_input(basedoc_of(options), self.settings, options), thread_count(None))
 
     # A string is also an iterable of strings, so the overloads overlap. The first that fits is the one that holds.
     @overload
@@ -298,7 +298,7 @@ class Model:
             True
         """
         options = query_options(columns, TableKeywords)
-        lines = open_input(Wanted(with_labels(source, labels), "examples"), self.settings, options)
+        lines = open_only_input(Wanted(with_labels(source, labels), "examples"), self.settings, options)
         return Model(replace(self._model, calibration=calibrate(self._model, lines, None, Warner())))
 
     @lists_keywords(TestKeywords)

@@ -31,7 +31,7 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", 
 def write_table(path: str, search: Search, blocks: Iterable[tuple[Block, Matches]]) -> None:
     """Write the matches in the format that the path's ending names."""
     format, types = table_format(path), TYPES | (EXPLANATION_TYPES if search.options.explain else {})
-    if not re.search(r"\.(csv|tsv|jsonl|ndjson|parquet)$", path.lower()):
+    if not path.lower().endswith(f".{format}"):
         raise SettingError(f"-output writes tables as .csv, .tsv, .jsonl or .parquet, and {path} is none of those")
     if search.options.json and format != "jsonl":
         raise SettingError(f"-json cannot be written to {path}; leave it out, or choose another -output")
@@ -51,6 +51,7 @@ def _batches(search: Search, blocks: Iterable[tuple[Block, Matches]]) -> Iterato
     """Yield the rows of each block. A query without an id goes by its number, from 1."""
     first = 1
     for block, matches in blocks:
+        first += block.rows.skipped if block.rows else 0
         ids, starts = block.ids or list(map(str, range(first, first + block.lines))), starts_of(matches.counts)
         lines, first = group_ids(starts), first + block.lines
         batch: Batch = {

@@ -6,6 +6,7 @@ from typing import TypeVar
 from starspy.cli import records
 from starspy.cli.output import emit
 from starspy.config.schema import Options
+from starspy.errors import SettingError
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
 from starspy.system.machine import thread_count
@@ -21,6 +22,8 @@ Result = TypeVar("Result")
 
 def check_output(options: Options, inputs: list[str]) -> None:
     """Raise an error if -output cannot be written, or is one of the inputs."""
+    if (options.output or "").lower().endswith((".xlsx", ".xls", ".ods")):
+        raise SettingError("-output cannot write a spreadsheet's own format; a .csv of matches opens in one")
     check_outputs([] if options.output is None or options.output == "-" else [options.output], inputs)
 
 
@@ -31,6 +34,9 @@ def stream(answer: Callable[[Block], bytes | memoryview], source: Input, block_l
         for text in texts:
             emit(text)
     else:
+        if table_format(options.output) not in (None, "jsonl" if options.json else "tsv"):
+            form = "JSON" if options.json else "tab-separated text"
+            Console().warn(f"{options.output} gets {form}, as only predict and nearest write tables")
         with replacing(options.output) as [output]:
             output.write_all(texts)
 

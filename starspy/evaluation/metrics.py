@@ -55,7 +55,7 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
     threads, options = thread_count(options.thread), with_event_defaults(options, model.settings)
     targets = [] if options.prediction_file is None else [options.prediction_file]
     check_outputs(targets, [*(path for each in inputs if each for path in each.paths), model.vocabulary.origin])
-    if model.settings.documents and source.reading and not basedoc:  # The table's own answers are the candidates.
+    if model.settings.documents and source.is_table and not basedoc:  # The table's own answers are the candidates.
         blocks: Iterable[Block] = list(source.blocks(OWN_ANSWER_ROWS))
         candidates: Candidates = BagCandidates(model, _answers_in(model, blocks, options), threads)
     else:

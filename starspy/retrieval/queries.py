@@ -14,6 +14,8 @@ from starspy.text.assembly import Encoded
 from starspy.text.corpus import Bags
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block
+from starspy.text.misreading import header_warning
+from starspy.text.sources import GIVEN_TEXT
 
 # "input" is what `predict` asks with. "lhs" is the same, except that a line of labels alone counts too.
 # "rhs" is the whole line as a label, and "line" the whole line as an input, as StarSpace's programs have it.
@@ -42,6 +44,7 @@ class QueryEmbedder:
         self.model, self._role = model, role
         self._unknown, self._lock = LineCount(), threading.Lock()
         self._unit, self._skipped = "line", 0
+        self._header: str | None = None
 
     def __call__(self, block: Block, traced: bool = False) -> Queries:
         model, encoded = self.model, self.model.encode(block, traced)
@@ -50,6 +53,8 @@ class QueryEmbedder:
         vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
+        if model.settings.columns and block.first_line == 1 and not block.rows and block.origin != GIVEN_TEXT:
+            self._header = header_warning(block, model.settings.columns)
         if not known.all() or (block.rows and block.rows.skipped):
             unknown = LineCount()
             unknown.add(block, ~known & ((encoded.statuses != BLANK) | bool(block.rows)))
@@ -66,7 +71,7 @@ class QueryEmbedder:
 
     def warnings(self) -> list[str]:
         """Return messages on the lines so far that had no known token, and on a table's rows that were skipped."""
-        unknown, warnings = self._unknown, []
+        unknown, warnings = self._unknown, [self._header] if self._header else []
         if self._skipped:
             warnings.append(f"skipped {counted(self._skipped, 'row')} with an empty cell")
         if unknown.count:

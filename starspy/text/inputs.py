@@ -57,6 +57,8 @@ def open_inputs(
     for each in wanted:
         unnamed = each in pipes if pipes else each.role == wanted[0].role
         format = format_of(each.source, columns, options.table if unnamed else None)
+        if format is None and given and isinstance(each.source, str) and not os.path.isfile(each.source):
+            _refuse_many_files(each.source)
         if each.source is None or format is None:
             inputs.append(None if each.source is None else Input(each.source, each.parts, each.name))
             continue
@@ -82,11 +84,18 @@ def open_inputs(
     return inputs
 
 
-def open_input(wanted: Wanted, settings: TextSettings, options: Options) -> Input:
+def open_only_input(wanted: Wanted, settings: TextSettings, options: Options) -> Input:
     """Open the only input of a command."""
     [source] = open_inputs([wanted], settings, options)
     assert source
     return source
+
+
+def _refuse_many_files(path: str) -> None:
+    if os.path.isdir(path) or ("*" in path and not os.path.exists(path)):
+        raise InputError(
+            f"{path} is no file; give many tables as a quoted glob with their ending, such as 'parts/*.csv'"
+        )
 
 
 def _is_pipe(source: Source | None) -> bool:
@@ -97,15 +106,15 @@ def _check_headers(tables: list["TableInput"], remembered: Columns | None) -> No
     """Raise an error for a missing column now, before any work."""
     from starspy.text.tables.advice import suggested_flags
 
-    has_id = False
     for source in tables:
-        request, table = source.request, source.first_table()
-        if not request.columns:
+        table = source.first_table()
+        if not source.request.columns:
             raise InputError(suggested_flags(table))
-        if source is not tables[0] and request.role == "documents" and remembered:
+        if source is not tables[0] and source.request.role == "documents" and remembered:
             source.prefer_remembered(table, remembered)
-        has_id |= source.layout(table).id is not None
-    if "id_column" in request.given and not has_id:
-        source, names = tables[-1], request.given["id_column"]
-        if not any((table := source.first_table()).named_by(names).values()):
-            raise table.missing("id_column", names)
+        source.layout(table)
+    if ids := tables[0].request.given.get("id_column"):
+        headers = [source.first_table() for source in tables]
+        for name in [] if any(table.find(ids) for table in headers) else ids.split(","):
+            if not any(table.find(name) for table in headers):
+                raise headers[-1].missing("id_column", name)

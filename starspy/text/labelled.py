@@ -10,7 +10,7 @@ from starspy.config.text import TextSettings
 from starspy.errors import InputError
 from starspy.text.lines import Block, Rows
 from starspy.text.names import encode
-from starspy.text.sources import Input, check_sequence, check_text
+from starspy.text.sources import Input, as_python, check_sequence, check_text
 from starspy.text.tables.cells import BLOCK_ROWS, LineWriter
 
 COLUMNS = {"text_column": "text", "label_column": "label"}
@@ -32,7 +32,7 @@ class Labelled:
 class LabelledInput(Input):
     """Texts with their labels, as lines."""
 
-    reading = ("", None)
+    is_table = True
 
     def __init__(self, source: Labelled, settings: TextSettings, label_sep: str | None, name: str) -> None:
         for part, called in ((source.texts, name), (source.labels, "labels")):
@@ -43,7 +43,7 @@ class LabelledInput(Input):
         self._source, self._writer = source, LineWriter(settings, label_sep)
 
     def _read(self, most_lines: int) -> Iterator[Block]:
-        rows, done = zip_longest(self._source.texts, self._source.labels, fillvalue=_ENDED), 0
+        rows, done = zip_longest(as_python(self._source.texts), as_python(self._source.labels), fillvalue=_ENDED), 0
         while batch := list(islice(rows, min(most_lines, BLOCK_ROWS))):
             if any(cell is _ENDED for cell in batch[-1]):
                 raise InputError("the texts and the labels differ in number")

@@ -7,9 +7,11 @@ from collections.abc import Callable
 from functools import cache
 
 from starspy.config.modes import Mode
+from starspy.config.tables import Columns
 from starspy.config.text import TextSettings
 from starspy.text.characters import is_sign
-from starspy.text.names import encode
+from starspy.text.lines import Block
+from starspy.text.names import decode, encode
 from starspy.text.table_names import table_format
 
 Sign = Callable[[str, str, TextSettings], str | None]  # It takes the sample, the input's name and the settings.
@@ -66,6 +68,15 @@ def joined_labels(sample: str, name: str, settings: TextSettings) -> str | None:
         if len(joined) > 1:
             return f"{name} has labels such as {_shown(joined[0])}; if that is a list, give -labelSep '{separator}'"
     return None
+
+
+def header_warning(block: Block, columns: Columns) -> str | None:
+    """Return a warning if the first of some lines is the header of a table like the model's own."""
+    fields = set(re.split(r'[,;\t"]', decode(block.split()[0]).lower()))
+    names = (columns.get("text_column") or columns.get("item_column") or "\n").lower().split(",")
+    if block.lines == 1 or not fields.issuperset(names):
+        return None
+    return f"{block.origin} starts like a table, but was read as a text on each line; if it is one, give -table csv"
 
 
 def unnamed_columns(path: str) -> str | None:

@@ -21,7 +21,8 @@ GIVEN_TEXT = "the given text"
 class Input:
     """A source of text that can be read once. `may_wait` says whether reading can pause, as on a pipe."""
 
-    reading: tuple[str | None, ...] = ()  # For a table, this is its format and its encoding.
+    is_table = False
+    reading: tuple[str | None, ...] = ()  # If the files' bytes are not the lines, this says how they become them.
     _begun: Iterator[Block] | None = None
 
     def __init__(self, source: Source, parts: int = 0, name: str = GIVEN_TEXT) -> None:
@@ -36,7 +37,7 @@ class Input:
                 check_readable(path)
         elif isinstance(source, Iterable):
             check_sequence(source, name)
-            self._lines, self.name = source, name
+            self._lines, self.name = as_python(source), name
         else:
             raise InputError(f"expected a path or lines of text, not {type(source).__name__}")
         self.may_wait = bool(self.paths) and not self.is_files
@@ -73,6 +74,11 @@ def is_frame(source: object) -> bool:
     """Return whether the source is a DataFrame or an Arrow table, without importing any of their libraries."""
     kind = type(source)
     return hasattr(kind, "columns") and (hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "iloc"))
+
+
+def as_python(items: Iterable[Any]) -> Iterable[Any]:
+    """Return the items as Python's own objects, which a column of Arrow does not yield by itself."""
+    return items.to_pylist() if hasattr(items, "to_pylist") else items
 
 
 def block_of(text: str) -> Block:

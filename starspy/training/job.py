@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from starspy._native import dispatch
 from starspy.config.flags import as_flags
+from starspy.config.modes import Mode
 from starspy.config.run import Source
 from starspy.config.schema import Options, Overrides
 from starspy.config.tables import merged_columns
@@ -41,7 +42,7 @@ from starspy.training.corpus_stats import CorpusStats
 from starspy.training.held_out import held_out_count, held_out_lines
 from starspy.training.initial_model import open_initial_model
 from starspy.training.preflight import check_files, check_run, spill_folder
-from starspy.training.table_defaults import table_defaults
+from starspy.training.table_defaults import column_warnings, table_defaults
 from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.trainer import Trainer
 from starspy.training.unused import unused_flags
@@ -156,7 +157,9 @@ class TrainingJob:
         initial = checkpoint.original_initial_model(initial) if checkpoint else initial
         columns = merged_columns(initial.settings.columns if initial else None, given_columns(source, options))
         is_table = format_of(source, columns, options.table) is not None
-        self._wants_preset = (options.preset or ("strong" if is_table else "none")) == "strong" or bool(
+        # A model that has a job of its own goes on with its own flags.
+        is_new_job = is_table and not (initial and initial.history and initial.vocabulary.labels)
+        self._wants_preset = (options.preset or ("strong" if is_new_job else "none")) == "strong" or bool(
             options.autotune
         )
         defaults = table_defaults(columns, overrides, initial) if is_table else {}
@@ -177,9 +180,9 @@ class TrainingJob:
         options = self._options
         validation = Wanted(options.validation_file, "examples", "the given validation text", options.parts)
         wanted = [Wanted(source, "examples", parts=options.parts), validation]
-        text, self._held_out = open_inputs(wanted, self._settings, options, self._folder)
+        text, self._validation_text = open_inputs(wanted, self._settings, options, self._folder)
         self._text = text or Input(source)
-        check_files(options, [*self._text.paths, *(self._held_out.paths if self._held_out else [])])
+        check_files(options, [*self._text.paths, *(self._validation_text.paths if self._validation_text else [])])
 
     def _choose_before_reading(self) -> Overrides:
         """Apply and return those of the preset's choices on which the encoding of the text depends."""
@@ -205,9 +208,9 @@ class TrainingJob:
         return read_cached(text, settings, self._threads, self._initial, folder, self._report)
 
     def _read_validation(self, vocabulary: Vocabulary) -> Dataset | None:
-        if self._held_out is None:
+        if self._validation_text is None:
             return None
-        return read_validation(self._held_out, vocabulary, self._settings, self._threads, self._folder)
+        return read_validation(self._validation_text, vocabulary, self._settings, self._threads, self._folder)
 
     def _choose_by_data(self, text: TextReport) -> None:
         """Plan any update, and pick the settings that depend on the text."""
@@ -274,6 +277,9 @@ class TrainingJob:
         if self._checkpoint:
             self._checkpoint.check_settings(self._settings)
             self._checkpoint.chosen |= self._chosen.keys()
+        if self._text.is_table and self._settings.train_mode == Mode.INPUT_TO_LABEL:
+            for warning in column_warnings(text.summary.lines, vocabulary):
+                report.warn(warning)
         for warning in [*text.warnings, *(validation.warnings if validation else [])]:
             report.warn(warning)
         for note in [*text.notes, *(validation.notes if validation else [])]:

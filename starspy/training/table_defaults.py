@@ -7,6 +7,7 @@ from starspy.config.schema import Overrides, Settings
 from starspy.config.tables import Columns
 from starspy.errors import SettingError
 from starspy.model.embeddings import Embeddings
+from starspy.text.vocabulary import Vocabulary
 
 JOB_FLAGS = {"text_column", "label_column", "item_column"}
 
@@ -27,10 +28,16 @@ def table_defaults(columns: Columns, overrides: Overrides, initial: Embeddings |
         chosen |= {"file_format": "fastText", "train_mode": mode}
     elif "label" not in overrides and overrides.get("train_mode") != Mode.CONTEXT_TO_WORD:
         chosen |= {"file_format": "labelDoc", "train_mode": Mode.LABEL_TO_OTHERS}
-    if initial and (initial.vocabulary.labels or initial.settings.documents):
+    if initial and (initial.vocabulary.labels or (initial.settings.documents and not has_labels)):
         return chosen  # Its entries must go on being found.
     is_raw = "text_column" in named and not overrides.get("use_weight") and overrides.get("label") != ""
     chosen |= {"tokenizer": "words"} if is_raw else {}
     if has_labels and overrides.get("file_format") != "labelDoc":
         chosen |= {"bare_labels": True, "label": Settings.label}
     return chosen
+
+
+def column_warnings(lines: int, vocabulary: Vocabulary) -> list[str]:
+    """Return a warning if the labels look like texts or ids."""
+    is_odd = lines >= 100 and lines <= vocabulary.counts[vocabulary.words :].sum() < 1.1 * vocabulary.labels
+    return ["nearly every row has a label of its own; is -labelColumn the right column?"] if is_odd else []

@@ -213,3 +213,21 @@ def test_many_events_load_in_bounded_memory(tmp_path):
 
     assert peak(10_000_000) < 900
     assert sorted(path.name for path in tmp_path.iterdir()) == ["e.parquet", "m", "m.tsv"]
+
+
+def test_a_classifier_that_starts_from_a_search_model_has_plain_labels(folder):
+    keywords = {"text_column": "text", "label_column": "team", "init_model": folder / "pages"}
+    assert starspy.train(folder / "tickets.csv", **keywords).labels == tuple(TEAMS)
+
+
+def test_likely_mistakes_with_tables_are_named(folder, tmp_path):
+    path, model = folder / "tickets.csv", folder / "tickets"
+    train = ["train", "-trainFile", path, "-model", tmp_path / "m"]
+    assert "give -table csv" in run("predict", model, input=path.read_bytes()).stderr
+    assert "no column 'dco'" in refusal("predict", model, path, "-idColumn", "id,dco")
+    assert "give the answers away" in refusal(*train, "-textColumn", "text,team", "-labelColumn", "team", status=2)
+    assert "a label of its own" in run(*train, "-textColumn", "text", "-labelColumn", "id").stderr
+    assert "spreadsheet" in refusal("predict", model, path, "-output", tmp_path / "r.xlsx", status=2)
+    assert "gets tab-separated text" in run("score", model, path, "-output", tmp_path / "s.parquet").stderr
+    pd.read_csv(path).to_csv(tmp_path / "indexed.csv")
+    assert " ".join(CLASSES) in refusal(*train, "-trainFile", tmp_path / "indexed.csv")

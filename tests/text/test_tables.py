@@ -11,7 +11,7 @@ import pytest
 
 from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, SettingError
-from starspy.text.inputs import Wanted, open_input
+from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.tables import database
 from tests.helpers import write
 
@@ -44,7 +44,7 @@ def as_jsonl(rows=ROWS):
 
 def blocks(source, role="examples", settings=None, **options):
     settings = Settings(**{"bare_labels": True} | (settings or {}))
-    return list(open_input(Wanted(source, role), settings, Options(**options)).blocks())
+    return list(open_only_input(Wanted(source, role), settings, Options(**options)).blocks())
 
 
 def lines(*arguments, **options):
@@ -114,9 +114,30 @@ def test_a_glob_reads_its_files_in_order_each_in_its_own_dialect(tmp_path):
         lines(str(tmp_path / "*.tsv"), **COLUMNS)
 
 
-def test_quotes_that_first_come_late_are_still_quotes(tmp_path):
-    path = write(tmp_path / "a.csv", "text,label\n" + "a,b\n" * 30_000 + '"c, d",e\n')
-    assert lines(path, **COLUMNS)[-1] == "c, d\t__label__e"
+@pytest.mark.parametrize(("ending", "mark"), [("csv", ","), ("tsv", "\t")])
+def test_quotes_that_first_come_late_are_still_quotes(tmp_path, ending, mark):
+    path = write(tmp_path / f"a.{ending}", ("text,label\n" + "a,b\n" * 30_000 + '"c\nd",e\n').replace(",", mark))
+    assert lines(path, **COLUMNS)[-1] == "c d\t__label__e"
+
+
+def test_rows_keep_their_numbers_past_empty_ones(tmp_path):
+    found = blocks(write(tmp_path / "a.csv", "text,x\na,1\n,\n,\nb,2\n,\n"), "queries", text_column="text")
+    assert [(block.first_line, block.rows.skipped) for block in found] == [(1, 0), (4, 2)]
+    assert lines(write(tmp_path / "a.csv", 'text\na\n""\n\nb\n'), "queries", text_column="text") == ["a", "", "b"]
+
+
+def test_only_the_named_columns_of_a_frame_matter():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"text": ["a", "b"], "Text": ["c", "d"], "label": [True, False], "z": pd.cut([1, 2], 2)})
+    assert lines(frame, text_column="Text", label_column="label") == ["c\t__label__True", "d\t__label__False"]
+    assert lines(frame.assign(label=[{"x"}, ("y",)]), **COLUMNS) == ["a\t__label__x", "b\t__label__y"]
+
+
+def test_a_table_of_events_must_have_the_model_s_users(tmp_path):
+    settings = {"columns": EVENTS}
+    with pytest.raises(InputError, match="no column 'user'"):
+        lines(write(tmp_path / "a.csv", ["customer,item", "a,b"]), "queries", settings)
+    assert lines(write(tmp_path / "a.csv", ["item", "b"]), "queries", settings) == ["__label__b"]
 
 
 def test_one_column_is_not_cut_at_its_semicolons(tmp_path):
@@ -138,7 +159,9 @@ def test_a_tab_separated_file_need_not_quote(tmp_path):
         ("['a', \"b's\"]", ";", "a b's"),
         ("['a' 'b']", None, "a b"),
         ("[urgent]", None, "[urgent]"),
-        ("[0, 10]", None, "[0,%2010]"),
+        ("[2, 10]", None, "2 10"),
+        ("('a',)", None, "a"),
+        ("[0, 10)", None, "[0,%2010)"),
         ("__label__a", None, "__label__a"),
     ],
 )
@@ -181,13 +204,14 @@ def test_another_encoding_must_be_named(tmp_path, encoding, name, text):
         ("a.csv", "text,label\n" + "a,b\n" * 30_000 + "a,b,c\n", "line 30002 has 3 cells, not 2"),
         ("a.csv", 'text,label\n"open,a\nb,b\n', "quote"),
         ("a.csv", "text,Text ,text,label\na,b,c,d\n", "2 columns named 'text'"),
+        ("a.tsv", 'text\tlabel\n"lost\ta\nb\tb\n5"\tc\nd\td\n', "seems to run over other rows"),
         ("a.csv", "", "a.csv is empty"),
         ("a.csv.gz", gzip.compress(as_csv().encode())[:-9], "cut-off or damaged"),
         ("a.jsonl", as_jsonl() + '{"text": \n', "a.jsonl cannot be read as JSON Lines: Malformed JSON"),
         ("a.parquet", "text,label\na,b\n", "a.parquet cannot be read as Parquet"),
         ("a.csv", b"PK\x03\x04" + bytes(30), "zip archive"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_table_gets_its_cause_named(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message) as caught:
@@ -215,8 +239,8 @@ def test_events_are_gathered_by_user_in_order_of_time(tmp_path):
     ]
     path = write(tmp_path / "a.csv", [*rows, "007,x,10", "7,x,1", "b,y,2025-01-01", "7,,1", "7,z,"])
     [block] = blocks(path, "queries", time_column="when", **EVENTS)
-    assert block.text.decode().replace("__label__", "") == "w y x\nwhole%20milk x\nx\n"
-    assert (block.ids, block.rows.skipped) == (["b", "007", "7"], 3)
+    assert block.text.decode().replace("__label__", "") == "w y x\nwhole%20milk x\nz x\n"
+    assert (block.ids, block.rows.skipped) == (["b", "007", "7"], 2)
     assert lines(path, **EVENTS)[0] == "__label__x __label__y __label__w"
 
 

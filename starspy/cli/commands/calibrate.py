@@ -10,7 +10,7 @@ from starspy.formats.loading import open_model
 from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.system.outputs import check_outputs
 from starspy.system.reporting import Console
-from starspy.text.inputs import Wanted, open_input
+from starspy.text.inputs import Wanted, open_only_input
 
 
 def run(call: Invocation) -> None:
@@ -22,7 +22,7 @@ def run(call: Invocation) -> None:
     loaded = open_model(path, call.settings, console)
     check_overrides(loaded.model, loaded.stored, call.settings, QUERY_SETTINGS)
     model, target = with_overrides(loaded.model, call.settings), path if loaded.contents else calibration_path(path)
-    source = open_input(Wanted(lines, "examples"), model.settings, options)
+    source = open_only_input(Wanted(lines, "examples"), model.settings, options)
     check_outputs([target], source.paths)
     save_calibration(calibrate(model, source, options.thread, console), loaded.model, loaded.contents, target)
     console.note(f"saved {target}")

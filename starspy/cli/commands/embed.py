@@ -17,7 +17,7 @@ from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
 from starspy.system.outputs import Output, replacing
 from starspy.system.threads import ordered_map
-from starspy.text.inputs import Wanted, open_input
+from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
 from starspy.text.names import Names
 from starspy.text.sources import Input
@@ -30,7 +30,7 @@ def run(call: Invocation) -> None:
     if as_array and options.json:
         raise SettingError("-json cannot be written to a .npy file; leave it out, or choose another -output")
     model = open_for_command(path, call, QUERY_SETTINGS)
-    source = open_input(Wanted(lines, "queries"), model.settings, options)
+    source = open_only_input(Wanted(lines, "queries"), model.settings, options)
     check_output(options, [path, *source.paths])
     embedder = QueryEmbedder(model, "rhs" if options.side == "rhs" else "lhs")
 

@@ -8,14 +8,14 @@ from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.candidates import neighbours_for
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
-from starspy.text.inputs import Wanted, open_input
+from starspy.text.inputs import Wanted, open_only_input
 
 
 def run(call: Invocation) -> None:
     """Print the words and labels nearest to each line: name, score, name, score, ..."""
     path, lines = call.arguments
     model = open_for_command(path, call, QUERY_SETTINGS)
-    source = open_input(Wanted(lines, "queries"), model.settings, call.options)
+    source = open_only_input(Wanted(lines, "queries"), model.settings, call.options)
     check_output(call.options, [path, *source.paths])
     candidates = neighbours_for(model, call.options.among)
     stream_matches(Search(candidates, call.options, QueryEmbedder(model, "lhs")), source)

@@ -14,7 +14,7 @@ from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.pairs import PairScorer
 from starspy.retrieval.search import calibration_for, lines_per_block
 from starspy.system.reporting import Console
-from starspy.text.inputs import Wanted, open_input
+from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
 
 
@@ -25,7 +25,7 @@ def run(call: Invocation) -> None:
     """
     (path, lines), options = call.arguments, call.options
     model = open_for_command(path, call, (*QUERY_SETTINGS, "temperature") if options.prob else QUERY_SETTINGS)
-    source = open_input(Wanted(lines, "pairs"), model.settings, options)
+    source = open_only_input(Wanted(lines, "pairs"), model.settings, options)
     check_output(options, [path, *source.paths])
     scorer = PairScorer(model, calibration_for(model, call.settings, Console()) if options.prob else None)
 

@@ -12,7 +12,8 @@ from starspy.text.labels import label_token
 Cells = Sequence[str]
 BLOCK_ROWS = 2048
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*\'"""
-_LIST = rf"\[\s*(?:(?:{_QUOTED})[\s,]*)*\]"
+_LIST = rf"[\[({{]\s*(?:(?:{_QUOTED})[\s,]*)*[\])}}]"
+_NUMBER_LIST = r"\[\s*-?\d+(?:[\s,]+-?\d+)*\s*\]"
 SENTENCE_ENDS = (". ", "? ", "! ", "\u3002", "\uff1f", "\uff01")
 PART_WORDS = 10  # A text of one sentence is cut into parts of at most this many words.
 END = "\0"  # It separates the cells while they are one string, which is far quicker to edit than many.
@@ -75,7 +76,9 @@ class LineWriter:
 
 def labels_in(cell: str, separator: str | None) -> list[str]:
     """Return a cell's labels. It may list them as JSON or Python does, which is how pandas saves a list in CSV."""
-    if cell.lstrip().startswith("[") and re.fullmatch(_LIST, cell.strip()):
+    if cell.startswith("[") and re.fullmatch(_NUMBER_LIST, cell):
+        return re.findall(r"-?\d+", cell)
+    if cell.lstrip().startswith(("[", "(", "{")) and re.fullmatch(_LIST, cell.strip()):
         from ast import literal_eval  # It is slow to import, and few tables need it.
 
         try:

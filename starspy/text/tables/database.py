@@ -11,6 +11,7 @@ from starspy.system.machine import thread_count
 from starspy.text.tables.files import wrong_encoding
 
 MEMORY_LIMIT = "512MB"  # Beyond it, DuckDB spills to disk.
+LONGEST_ROW = 1 << 24  # bytes
 MAX_THREADS = 4  # Each needs a part of that memory.
 
 
@@ -74,4 +75,4 @@ def _reason(message: str) -> str:
     if "sniffing" in message:
         return f"its quotes do not pair up, or its rows differ in length; {quoting}"
     first = re.sub(r"""( in)?( file)? ["']/dev/fd/\d+["']""", "", message.partition("\n")[0])
-    return first.partition("Error: ")[2] or first
+    return (first.partition("Error: ")[2] or first)[:250]

@@ -44,14 +44,19 @@ class Histories(NamedTuple):
 
 
 def read_histories(
-    connection: Any, tables: Iterable[tuple[Table, Layout]], settings: TextSettings, folder: str | None
+    connection: Any,
+    tables: Iterable[tuple[Table, Layout]],
+    settings: TextSettings,
+    folder: str | None,
+    keeps_undated: bool,
 ) -> Histories:
-    """Gather the events of all the tables, which must be open on this connection."""
+    """Gather the events of all the tables, which must be open on this connection. Undated ones come first, if kept."""
     connection.execute("CREATE TABLE events (user VARCHAR, item VARCHAR, time DOUBLE)")
     for table, layout in tables:
         assert layout.user
         assert layout.labels
-        cells = ", ".join([_trimmed(layout.user), _trimmed(layout.labels), _seconds(layout.time)])
+        time = f"coalesce({_seconds(layout.time)}, {'-1e300' if keeps_undated else 'NULL'})"
+        cells = ", ".join([_trimmed(layout.user), _trimmed(layout.labels), time])
         with table.explained():
             connection.execute(f"INSERT INTO events SELECT {cells} FROM {table.rows}")
     with table.explained():

@@ -21,6 +21,8 @@ def matching_paths(pattern: str) -> list[str]:
     if not paths and pattern != glob.escape(pattern) and not os.path.lexists(pattern):
         raise InputError(f"no file matches {pattern}")
     for path in paths or [pattern]:
+        if os.path.isdir(path):
+            raise InputError(f"{path} is a folder; give its files as a quoted glob, such as '{path}/*.parquet'")
         check_readable(path)
     return paths or [pattern]
 

@@ -6,7 +6,8 @@ from starspy.config.modes import Mode
 from starspy.config.tables import Columns
 from starspy.config.text import TextSettings
 from starspy.errors import SettingError
-from starspy.text.tables.table import Column, Table, plain_name
+from starspy.text.tables.header import plain_name
+from starspy.text.tables.table import Column, Table
 
 # Examples are for training and testing, and hold their answers. Pairs are for `score`.
 Role = Literal["examples", "queries", "documents", "pairs"]
@@ -46,8 +47,9 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
                 if role == "pairs"
                 else "a table of events needs -userColumn and -itemColumn"
             )
-        # Without users, each row asks about one item.
-        user = None if role == "documents" else one("user_column", role == "examples")
+        # Without users, each row asks about one item. A table with other columns may only have named them otherwise.
+        is_list = role == "queries" and ("item_column" in given or len(table.columns) == 1 + bool(id))
+        user = None if role == "documents" else one("user_column", not is_list)
         item, time = one("item_column"), one("time_column", role == "examples") if user else None
         return Layout([], item, id or (item if role == "queries" else None), user, time)
     if "text_column" not in columns and "label_column" not in columns:
@@ -59,4 +61,6 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
         query, _, documents = names.partition(",")  # The model has learnt to find the other columns by the first.
         names = {"queries": query, "documents": documents or query}.get(role, names)
     labels = one("label_column") if role in ("examples", "pairs") else None
-    return Layout(table.required("text_column", names), labels, id)
+    if labels in (texts := table.required("text_column", names)):
+        raise SettingError("-labelColumn is among those of -textColumn, which would give the answers away")
+    return Layout(texts, labels, id)

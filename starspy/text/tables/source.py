@@ -5,6 +5,8 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import IO, Any
 
 from starspy.config.run import Source
@@ -39,6 +41,8 @@ class TableRequest:
 
 class TableInput(Input):
     """A DataFrame, a table's file, or the files of a glob, as lines."""
+
+    is_table = True
 
     def __init__(self, source: Source, request: TableRequest, name: str) -> None:
         source = os.fspath(source) if isinstance(source, os.PathLike) else source
@@ -91,11 +95,11 @@ class TableInput(Input):
     def _tables(self, connection: Any) -> Iterator[Table]:
         """Yield each table, whose file is open until the next is asked for."""
         request = self.request
+        wanted = wanted_names(request.columns) | wanted_names(request.settings.columns or {})
         if self._frame is not None:
-            yield Table.of_frame(connection, self._frame, self.name)
+            yield Table.of_frame(connection, self._frame, self.name, wanted)
         for number, path in enumerate(self.paths):
             with self._file(path, number) as file:
-                wanted = wanted_names(request.columns) | wanted_names(request.settings.columns or {})
                 yield Table.of_file(connection, file, name_of(path), request.format, is_zstd(path), wanted)
 
     def _file(self, path: str, number: int) -> AbstractContextManager[IO[bytes]]:
@@ -108,7 +112,7 @@ class TableInput(Input):
         return nullcontext(self._first_file)
 
     def _row_blocks(self, table: Table, layout: Layout, size: int) -> Iterator[Block]:
-        request, first_row = self.request, 1
+        request = self.request
         role, count = request.role, len(layout.texts)
         if role == "pairs" and count + bool(layout.labels) < 2:
             raise SettingError("pairs need two columns: -textColumn A,B, or -textColumn A -labelColumn B")
@@ -117,17 +121,16 @@ class TableInput(Input):
         write = {"examples": writer.examples, "pairs": writer.pairs}.get(role, writer.queries)
         cells = [column.text() for column in layout.texts]
         cells += [column.text(lists_as_json=True) for column in (layout.labels, layout.id) if column]
-        for batch in table.batches(cells, size):
-            columns: list[Any] = list(zip(*batch, strict=True))
+        for first_row, empty_before, batch in _filled_runs(table, cells, size):
+            columns: list[Any] = list(zip(*batch, strict=True))[:-1]
             lines = write(columns[:count], columns[count] if layout.labels else None)
             rows = Rows(
                 "row",
                 ids=list(map(str.strip, columns[-1])) if layout.id else None,
                 texts=[" ".join(filter(None, row[: count or 1])) for row in batch] if role == "documents" else None,
-                skipped=lines.count("") if role == "examples" else 0,
+                skipped=empty_before + (lines.count("") if role == "examples" else 0),
             )
             yield Block(encode("\n".join([*lines, ""])), len(lines), table.name, first_row, rows=rows)
-            first_row += len(lines)
 
     def _event_blocks(self, most_lines: int) -> Iterator[Block]:
         request = self.request
@@ -135,7 +138,7 @@ class TableInput(Input):
             spill = tempfile.TemporaryDirectory(prefix=".starspy-", dir=request.folder)
         with spill as folder, closing(database.connect(request.options.thread, folder)) as connection:
             tables = ((table, self._event_layout(table)) for table in self._tables(connection))
-            histories = read_histories(connection, tables, request.settings, request.folder)
+            histories = read_histories(connection, tables, request.settings, request.folder, request.role == "queries")
         return histories.blocks(self.name, most_lines, with_ids=request.role != "examples")
 
     def _event_layout(self, table: Table) -> Layout:
@@ -143,6 +146,17 @@ class TableInput(Input):
         if not (layout := self.layout(table)).user:
             raise table.missing("user_column", self.request.columns["user_column"])
         return layout
+
+
+def _filled_runs(table: Table, cells: list[str], size: int) -> Iterator[tuple[int, int, list[tuple[str, ...]]]]:
+    """Yield each run of rows that are not empty, with the number of its first and of the empty ones before it."""
+    number, empty = 1, 0
+    for batch in table.batches([*cells, table.is_filled], size):
+        for is_filled, group in groupby(batch, itemgetter(-1)):
+            rows = list(group)
+            if is_filled:
+                yield number, empty, rows
+            number, empty = number + len(rows), 0 if is_filled else empty + len(rows)
 
 
 def _reopened(paths: list[str], request: TableRequest, name: str) -> TableInput:

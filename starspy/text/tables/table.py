@@ -1,21 +1,19 @@
 """A table is one file or one DataFrame, whose columns are found by name and read as text."""
 
-import csv
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import islice
 from typing import IO, Any, NamedTuple
 
 from starspy.config.flags import spell, suggestion
 from starspy.errors import InputError
-from starspy.text.tables.database import explained_reading, identifier, literal
+from starspy.text.tables.database import LONGEST_ROW, explained_reading, identifier, literal
+from starspy.text.tables.header import find_header, plain_name
 
-HEADER_ROWS = 20  # A title and notes may take this many rows above the header.
-LONGEST_ROW = 1 << 24  # bytes
-# Left to itself, DuckDB would take # for a comment, and expect no quotes if the first rows have none.
-# Tab-separated files come both with and without quoting, so there it has to look.
-DIALECTS = {"csv": "quote = '\"', escape = '\"', comment = ''", "tsv": "delim = '\t', comment = ''"}
+MISSING_HINTS = {
+    "JSON Lines": " (the keys are those of the first 20,000 records)",
+    "TSV": "; if the file has no header, give it on standard input, where it is read as lines",
+}
 
 
 class Column(NamedTuple):
@@ -30,11 +28,15 @@ class Column(NamedTuple):
         cell, joined = self.sql, "to_json({})::VARCHAR" if lists_as_json else "array_to_string({}, ' ')"
         if self.type == "JSON":
             items = joined.format(f"list_filter({cell} ->> '$[*]', lambda item: item IS NOT NULL)")
-            cell = f"CASE WHEN starts_with({cell}, '[') THEN {items} ELSE {cell} ->> '$' END"
+            cell = (
+                f"CASE WHEN starts_with({cell}, '[') THEN {items} WHEN {cell}::VARCHAR <> 'NaN' THEN {cell} ->> '$' END"
+            )
         elif self.type.endswith("]"):
             cell = joined.format(f"list_filter({cell}::VARCHAR[], lambda item: item IS NOT NULL)")
         elif self.type in ("FLOAT", "DOUBLE"):  # pandas makes floats of whole numbers if one of them is missing.
             cell = f"nullif(regexp_replace({cell}::VARCHAR, '\\.0$', ''), 'nan')"
+        elif self.type == "BOOLEAN":  # Python, and so pandas in a CSV file, writes them so.
+            cell = f"CASE {cell} WHEN true THEN 'True' WHEN false THEN 'False' END"
         elif self.type == "BLOB":
             cell = f"decode({cell})"
         return f"coalesce(({cell})::VARCHAR, '')"
@@ -47,14 +49,21 @@ class Table:
         self.connection, self.name, self._format = connection, name, format
         self.columns: list[Column] = []
         self.rows = ""
+        self.is_filled = "true"  # SQL for whether a row counts as one
 
     @staticmethod
-    def of_frame(connection: Any, frame: Any, name: str) -> "Table":
-        """Return the table of a DataFrame."""
+    def of_frame(connection: Any, frame: Any, name: str, wanted: set[str]) -> "Table":
+        """Return the table of a DataFrame. DuckDB sees only the wanted columns, as others may have odd types."""
         table = Table(connection, name, "a table")
-        with table.explained():
-            connection.register("frame", frame if hasattr(frame, "iloc") else _ArrowStream(frame))
-            table._describe("frame")
+        names = list(map(str, frame.column_names if hasattr(type(frame), "column_names") else frame.columns))
+        shown = [index for index, column in enumerate(names) if plain_name(column) in wanted or not wanted]
+        if shown:
+            with table.explained():
+                part = frame.iloc[:, shown] if hasattr(frame, "iloc") else frame.select([names[it] for it in shown])
+                connection.register("frame", part if hasattr(frame, "iloc") else _ArrowStream(part))
+                table._describe("frame")
+        described = dict(zip(shown, table.columns, strict=True))
+        table.columns = [described.get(it, Column("", "NULL", ""))._replace(name=names[it]) for it in range(len(names))]
         return table
 
     @staticmethod
@@ -71,8 +80,10 @@ class Table:
             elif format == "jsonl":
                 table._describe_json(text)
             else:
-                options = f"{text}, header = false, all_varchar = true, max_line_size = {LONGEST_ROW}"
-                table._find_header(f"{options}, buffer_size = {LONGEST_ROW}, {DIALECTS[format]}", wanted, file)
+                header = find_header(connection, text, format, wanted, file, name)
+                pairs = zip(header.cells, header.names, strict=True)
+                table.columns = [Column(cell.strip(), sql, "VARCHAR") for cell, sql in pairs]
+                table.rows, table.is_filled = header.rows_below(format), header.is_filled()
         return table
 
     def explained(self) -> AbstractContextManager[None]:
@@ -103,7 +114,7 @@ class Table:
         """Return the error for a column that this table lacks."""
         names = [column.name for column in self.columns if column.name]
         listed = ", ".join(repr(name[:40]) for name in names[:30]) + ", ..." * (len(names) > 30)
-        hint = suggestion(name, names) or f"; name one with {spell(flag)}"
+        hint = suggestion(name, names) or f"; name one with {spell(flag)}{MISSING_HINTS.get(self._format, '')}"
         return InputError(f"{self.name} has no column {name!r} for {spell(flag)}, but only {listed}{hint}")
 
     def batches(self, cells: Sequence[str], size: int) -> Iterator[list[tuple[str, ...]]]:
@@ -128,64 +139,9 @@ class Table:
         keys = ", ".join(f"{literal(column.name)}: 'JSON'" for column in self.columns)
         self.rows = f"read_json({file}, columns = {{{keys}}}, format = 'auto', records = true)"
 
-    def _find_header(self, options: str, wanted: Collection[str], file: IO[bytes]) -> None:
-        """Take the first row that has the most of the wanted names as the header.
-
-        DuckDB skips lines that it takes for a title. If those may have held the header, it is told not to.
-        """
-        readings = []
-        for reader in (f"read_csv({options})", f"read_csv({options}, skip = 0)"):
-            result = self.connection.execute(f"FROM {reader} LIMIT {HEADER_ROWS}")
-            names = [identifier(described[0]) for described in result.description]
-            for number, row in enumerate(result.fetchall()):
-                cells = [cell or "" for cell in row]
-                score = len({plain_name(cell) for cell in cells}.intersection(wanted)), sum(map(bool, cells))
-                readings.append((score, reader, number, names, cells))
-            if not wanted or any(score[0] for score, *_ in readings):
-                break
-        else:
-            _check_row_lengths(file, self.name, wanted)
-        if not readings:
-            raise InputError(f"{self.name} is empty")
-        _, reader, number, names, header = max(readings, key=lambda reading: reading[0])
-        self.columns = [Column(cell.strip(), name, "VARCHAR") for cell, name in zip(header, names, strict=True)]
-        # Spreadsheets leave empty rows, and files that were joined repeat their header.
-        kept = [" OR ".join(f"trim({name}) <> ''" for name in names)]
-        if len(names) > 1:
-            pairs = zip(names, header, strict=True)
-            kept.append(
-                " OR ".join(f"{name} IS DISTINCT FROM {literal(cell) if cell else 'NULL'}" for name, cell in pairs)
-            )
-        if number or len(names) == 1:  # An offset is avoided where it can be, as it leaves only one thread reading.
-            reader = f"(FROM {reader} OFFSET {number + 1})"
-        self.rows = f"{reader} WHERE ({') AND ('.join(kept)})"
-
 
 class _ArrowStream:
     """Through this interface, DuckDB reads a frame of Polars or Arrow without needing either."""
 
     def __init__(self, frame: Any) -> None:
         self.__arrow_c_stream__ = frame.__arrow_c_stream__
-
-
-def plain_name(name: str) -> str:
-    """Return a column's name without its letter case and its spacing."""
-    return " ".join(name.casefold().split())
-
-
-def _check_row_lengths(file: IO[bytes], name: str, wanted: Collection[str]) -> None:
-    """Name the likely cause if DuckDB has found none of the columns: a row that has more or fewer cells than most."""
-    with open(f"/dev/fd/{file.fileno()}", encoding="utf-8", errors="replace", newline="") as text:
-        lines = list(islice(text, 50_000))
-    for separator in ",;\t|":
-        reader, width = csv.reader(lines, delimiter=separator), 0
-        try:
-            for row in filter(None, reader):
-                if width and len(row) != width:
-                    raise InputError(
-                        f"{name}, line {reader.line_num}: the row has {len(row)} cells, but the header has {width}; "
-                        f"a cell that holds {separator!r} or a line end must be in double quotes"
-                    )
-                width = width or (len(row) if any(plain_name(cell) in wanted for cell in row) else 0)
-        except csv.Error:
-            continue
