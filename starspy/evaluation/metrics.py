@@ -59,6 +59,8 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
         blocks: Iterable[Block] = list(source.blocks(OWN_ANSWER_ROWS))
         candidates: Candidates = BagCandidates(model, _answers_in(model, blocks, options), threads)
     else:
+        if model.settings.documents and source.is_table and model.settings.train_mode == Mode.LABEL_TO_OTHERS:
+            report.warn("a row's answer is its text without the query, which a whole row outranks; leave out -basedoc")
         candidates = answers_for(model, basedoc, threads)
         blocks = source.blocks(lines_per_block(model.settings, len(candidates), options.best))
     best = BestAnswers(candidates, calibration_for(model, {}, report)) if options.per_label else None

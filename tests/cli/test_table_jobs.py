@@ -151,6 +151,9 @@ def test_documents_are_named_by_their_ids(folder, tmp_path):
     run("index", model, "-basedoc", pages, "-output", tmp_path / "index")
     run("predict", model, "-basedoc", pages, "-idColumn", "id", "-index", tmp_path / "index", input="topic5")
     assert figures("-testFile", pages, "-model", model)["hit@50"] > 0.95
+    assert "leave out -basedoc" in run("test", "-testFile", pages, "-model", model, "-basedoc", pages).stderr
+    pairs = ["-trainMode", 0, "-textColumn", "title,body", "-basedoc", pages]
+    assert figures("-testFile", pages, "-model", model, *pairs)["hit@1"] == pytest.approx(8 / 200)
 
 
 def test_empty_cells_are_counted_and_a_table_without_columns_gets_advice(folder, tmp_path):

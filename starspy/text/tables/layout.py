@@ -57,7 +57,7 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
     if "text_column" not in columns:
         return Layout([], one("label_column"), id)
     names = columns["text_column"]
-    if settings.documents and settings.train_mode == Mode.INPUT_TO_LABEL and "text_column" not in given:
+    if settings.documents and settings.train_mode == Mode.INPUT_TO_LABEL and not table.find(names):
         query, _, documents = names.partition(",")  # The model has learnt to find the other columns by the first.
         names = {"queries": query, "documents": documents or query}.get(role, names)
     labels = one("label_column") if role in ("examples", "pairs") else None
