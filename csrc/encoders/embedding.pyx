@@ -5,7 +5,8 @@ from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 from encoders.bag cimport normalise_weights
-from encoders.encoder cimport BAG, CONVOLUTION, Encoder, EncoderConfig, forward, free_encoder, set_up_encoder
+from encoders.encoder cimport BAG, CONVOLUTION, RELATION, Encoder, EncoderConfig, forward, free_encoder, set_up_encoder
+from encoders.relation cimport COMPLEX, DIAGONAL, TRANSLATION
 from optim.gradients cimport Vectors
 from optim.sgd cimport Parameter
 from simd.kernels cimport Kernels, active_kernels
@@ -13,7 +14,8 @@ from system.memory cimport address, scratch
 
 import numpy as np
 
-BAG_ENCODER, CONVOLUTION_ENCODER = <int>BAG, <int>CONVOLUTION
+BAG_ENCODER, CONVOLUTION_ENCODER, RELATION_ENCODER = <int>BAG, <int>CONVOLUTION, <int>RELATION
+OPERATORS = {"translation": <int>TRANSLATION, "diagonal": <int>DIAGONAL, "complex": <int>COMPLEX}
 
 cdef const Kernels* kernels = active_kernels()
 

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from encoders.bag cimport Space, sum_rows
 from encoders.convolution cimport Convolution, convolve, free_convolution, new_convolution
 from encoders.convolution_backward cimport ConvolutionBackward, backpropagate, free_backward, new_backward
+from encoders.relation cimport Operator, Relation, free_relation, relate, set_up_relation_backward, step_relations
 from optim.gradients cimport Gradients, Vectors
 from optim.sgd cimport Parameter, list_steps, take_steps
 from simd.kernels cimport Kernels
@@ -13,6 +14,7 @@ from text.bags cimport BagList, free_bags, new_bags
 cdef enum EncoderKind:
     BAG
     CONVOLUTION
+    RELATION
 
 cdef struct EncoderConfig:
     # Python fills this from `starspy._native.structs.EncoderConfig`.
@@ -22,6 +24,7 @@ cdef struct EncoderConfig:
     float power
     int64_t filters
     bint relu
+    Operator operator_
 
 cdef struct Encoder:
     EncoderKind kind
@@ -29,6 +32,7 @@ cdef struct Encoder:
     BagList steps
     Convolution convolution
     ConvolutionBackward convolution_backward
+    Relation relation
 
 
 cdef inline int set_up_encoder(
@@ -37,6 +41,7 @@ cdef inline int set_up_encoder(
 ) except -1:
     """Prepare a zeroed encoder for up to `bags` at a time. `sizes` has the number of rows of each parameter."""
     encoder.kind, encoder.space = config.kind, Space(kernels, config.dim, config.cosine, config.power)
+    encoder.relation.operator_ = config.operator_
     if config.kind == CONVOLUTION:
         encoder.convolution = new_convolution(
             owner, encoder.space, parameters, sizes, config.filters, config.relu, dropout, bags
@@ -44,10 +49,13 @@ cdef inline int set_up_encoder(
     return 0
 
 
-cdef inline int set_up_backward(Encoder* encoder, list owner, int64_t bags) except -1:
+cdef inline int set_up_backward(Encoder* encoder, list owner, int64_t bags, float penalty) except -1:
     """Add the scratch space that only training needs."""
     if encoder.kind == CONVOLUTION:
         encoder.convolution_backward = new_backward(owner, &encoder.convolution, bags)
+    elif encoder.kind == RELATION:
+        encoder.relation.penalty = penalty
+        set_up_relation_backward(&encoder.relation, owner, encoder.space.dim, bags)
     else:
         encoder.steps = new_bags(owner, bags)
     return 0
@@ -57,6 +65,7 @@ cdef inline void free_encoder(Encoder* encoder) noexcept nogil:
     free_bags(&encoder.steps)
     free_convolution(&encoder.convolution)
     free_backward(&encoder.convolution_backward)
+    free_relation(&encoder.relation)
 
 
 cdef inline void watch_flag(Encoder* encoder, const int64_t* abandon) noexcept nogil:
@@ -76,7 +85,10 @@ cdef inline int forward(
     """Fill the vectors of `count` bags, whose ids are rows of `matrix`. `rng` is only needed for dropout."""
     if encoder.kind == CONVOLUTION:
         return convolve(&encoder.convolution, matrix, ids, weights, starts, count, vectors, rng)
-    sum_rows(&encoder.space, matrix, ids, weights, starts, count, vectors)
+    if encoder.kind == RELATION:
+        relate(&encoder.relation, &encoder.space, matrix, ids, starts, count, vectors)
+    else:
+        sum_rows(&encoder.space, matrix, ids, weights, starts, count, vectors)
     return 0
 
 
@@ -86,6 +98,8 @@ cdef inline int backward(
     """Step the rows of the bags of the last forward pass, and the encoder's own parameters."""
     if encoder.kind == CONVOLUTION:
         return backpropagate(&encoder.convolution_backward, &encoder.convolution, matrix, bags, gradients, rate)
+    if encoder.kind == RELATION:
+        return step_relations(&encoder.relation, &encoder.space, matrix, bags, gradients, rate)
     list_steps(&encoder.steps, matrix, bags, gradients)
     take_steps(encoder.space.kernels, encoder.space.dim, matrix, &encoder.steps, gradients, rate)
     return 0

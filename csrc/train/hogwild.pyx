@@ -116,7 +116,8 @@ cdef class HogwildWorker:
             free_encoder(&s.encoder)
 
     def attach(
-        self, parameters, *, list encoder_rows, EncoderConfig encoder, LossConfig loss, float max_norm, float dropout
+        self, parameters, *, list encoder_rows, EncoderConfig encoder, LossConfig loss, float max_norm, float dropout,
+        float penalty,
     ):
         """Train these `Parameters`. `encoder_rows` has a slice of their matrix for each of the encoder's own."""
         cdef State* s = self.state
@@ -130,7 +131,7 @@ cdef class HogwildWorker:
             own[i] = parameter_at(parameters, encoder_rows[i].start, 0, INFINITY)
         sizes = [rows.stop - rows.start for rows in encoder_rows]
         set_up_encoder(&s.encoder, self.owned, active_kernels(), encoder, own, sizes, dropout, pairs)
-        set_up_backward(&s.encoder, self.owned, pairs)
+        set_up_backward(&s.encoder, self.owned, pairs, penalty)
         s.scores = new_scores(self.owned, active_kernels(), encoder.dim, pairs, draws)
         s.loss = new_loss(self.owned, loss, encoder.cosine, pairs, draws)
         s.right_steps = new_bags(self.owned, pairs + fresh)

@@ -6,6 +6,8 @@ from starspy.text.corpus import Bags
 
 BAG_ENCODER: int
 CONVOLUTION_ENCODER: int
+RELATION_ENCODER: int
+OPERATORS: dict[str, int]
 
 def embed(config: EncoderConfig, parameters: list[Floats], matrix: Floats, bags: Bags, out: Floats) -> None: ...
 def normalised_weights(weights: Floats, starts: Indices) -> Floats: ...

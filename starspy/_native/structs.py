@@ -24,6 +24,7 @@ class EncoderConfig(TypedDict):
     power: float  # Under dot products, a sum is divided by the bag's size to this power.
     filters: int  # of each width
     relu: bool
+    operator_: int  # one of `embedding.OPERATORS`
 
 
 class ExampleConfig(TypedDict):

@@ -23,7 +23,7 @@ def open_queries(
     texts: Source, settings: Settings, options: Options, role: Literal["queries", "pairs"] = "queries"
 ) -> tuple[Input | str, Input | None]:
     """Return a query's texts and any `basedoc`, ready to be read. One string is a text, and never a path."""
-    if isinstance(texts, str) and options.basedoc is None and not options.given_columns:
+    if isinstance(texts, str) and options.basedoc is None and not (options.given_columns or settings.triples):
         return texts, None
     wanted = [Wanted([texts] if isinstance(texts, str) else texts, role), basedoc_of(options)]
     source, basedoc = open_inputs(wanted, settings, options)

@@ -21,7 +21,7 @@ ExportFormat = Literal["starspace", "tsv", "vec", "npz", "projector"]
 class ForeignKeywords(TypedDict, total=False):
     """The settings that queries need, and that another program's model file may lack."""
 
-    file_format: Literal["fastText", "labelDoc"]
+    file_format: Literal["fastText", "labelDoc", "triples"]
     label: str
     tokenizer: Literal["whitespace", "words"]
     use_weight: bool
@@ -57,6 +57,10 @@ class SettingKeywords(ForeignKeywords, total=False):
     conv_filters: int
     activation: Literal["tanh", "relu"]
     dropout_hidden: float
+
+    # Graphs
+    operator: Literal["translation", "diagonal", "complex"] | None
+    penalty: float
 
     # Examples
     ws: int
@@ -97,6 +101,9 @@ class TableKeywords(TypedDict, total=False):
     user_column: str | None
     item_column: str | None
     time_column: str | None
+    head_column: str | None
+    relation_column: str | None
+    tail_column: str | None
     id_column: str | Sequence[str] | None
     table: Literal["csv", "tsv", "jsonl", "parquet"] | None
     encoding: str | None

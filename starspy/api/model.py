@@ -139,7 +139,8 @@ class Model:
             vector: Floats = embedder.vectors(block_of(source))[0]
             return vector
         blocks = map_blocks(embedder.vectors, source, lines_per_block(self.settings), options.thread)
-        return np.concatenate([np.empty((0, dim), np.float32), *blocks])
+        vectors = np.concatenate([np.empty((0, dim), np.float32), *blocks])
+        return vectors[0] if isinstance(texts, str) else vectors
 
     def documents(self, basedoc: Source, **columns: Unpack[TableKeywords]) -> Documents:
         """Embed documents once, so that many calls of `predict` can rank them.

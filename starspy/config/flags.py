@@ -26,6 +26,7 @@ class Section(StrEnum):
     VOCABULARY = "Vocabulary"
     MODEL = "Model"
     CONVOLUTION = "Convolution"
+    GRAPHS = "Graphs"
     EXAMPLES = "Examples"
     LOSS = "Loss"
     SCHEDULE = "Schedule"

@@ -46,7 +46,17 @@ class ModelSettings:
         "tanh", "The function that is applied to a filter's output.", Section.CONVOLUTION, choices=("tanh", "relu")
     )
 
+    operator: str | None = flag(
+        None,
+        "How a relation turns one entity's vector into a query for another: as TransE, DistMult or ComplEx does. "
+        "Triples default to complex.",
+        Section.GRAPHS,
+        choices=("translation", "diagonal", "complex"),
+    )
+
     def __post_init__(self) -> None:
+        if self.operator == "complex" and self.dim % 2:
+            raise SettingError("-operator complex needs an even -dim, as a complex number takes two")
         if not re.fullmatch(r"[1-9]\d?(,[1-9]\d?){0,15}", self.conv_width):
             raise SettingError(f"-convWidth must be up to 16 widths from 1 to 99, like 3,4,5, not {self.conv_width!r}")
 

@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from starspy.config.flags import Section, flag
+from starspy.config.flags import Section, flag, spell
 from starspy.errors import SettingError
 
 Columns = Mapping[str, str]  # These are the values of some of COLUMN_FLAGS, by their Python names.
 TEXT_FLAGS = ("text_column", "label_column", "label_sep")
 EVENT_FLAGS = ("user_column", "item_column", "time_column")
-COLUMN_FLAGS = (*TEXT_FLAGS, *EVENT_FLAGS, "id_column")
+TRIPLE_FLAGS = ("head_column", "relation_column", "tail_column")
+KINDS = (TEXT_FLAGS, EVENT_FLAGS, TRIPLE_FLAGS)
+COLUMN_FLAGS = (*TEXT_FLAGS, *EVENT_FLAGS, *TRIPLE_FLAGS, "id_column")
 
 
 def _column(help: str, lists: bool = False) -> str | None:
@@ -28,6 +30,9 @@ class TableOptions:
     user_column: str | None = _column("The column that holds the user, in a table with a row for each event.")
     item_column: str | None = _column("The column that holds the item of each event.")
     time_column: str | None = _column("The column that orders a user's events: numbers, or dates like 2024-12-31.")
+    head_column: str | None = _column("The column that holds the first entity, in a table with a row for each fact.")
+    relation_column: str | None = _column("The column that holds the relation of each fact.")
+    tail_column: str | None = _column("The column that holds the second entity of each fact.")
     id_column: str | None = _column(
         "The column whose ids go with the answers. If queries and documents differ in it, give both, as qid,docid.",
         lists=True,
@@ -50,16 +55,17 @@ class TableOptions:
 
 def merged_columns(remembered: Columns | None, given: Columns) -> Columns:
     """Return a model's columns with the given ones in their place. Those of another kind of table are dropped."""
-    texts, events = (not given.keys().isdisjoint(flags) for flags in (TEXT_FLAGS, EVENT_FLAGS))
-    if texts and events:
-        raise SettingError(
-            "a table holds either texts (-textColumn, -labelColumn) or events (-userColumn, -itemColumn)"
-        )
-    dropped = EVENT_FLAGS if texts else TEXT_FLAGS if events else ()
+    kinds = [flags for flags in KINDS if not given.keys().isdisjoint(flags)]
+    if len(kinds) > 1:
+        first, second = (spell(next(name for name in flags if name in given)) for flags in kinds[:2])
+        raise SettingError(f"a table holds texts, events or facts, so {first} does not go with {second}")
+    dropped = [name for flags in KINDS if kinds and flags not in kinds for name in flags]
     columns = {name: value for name, value in (remembered or {}).items() if name not in dropped} | dict(given)
     if "label_sep" in columns and "label_column" not in columns:
         raise SettingError("-labelSep needs -labelColumn")
-    if events and "item_column" not in columns:
+    if TRIPLE_FLAGS in kinds and not all(name in columns for name in TRIPLE_FLAGS):
+        raise SettingError("a table of facts needs -headColumn, -relationColumn and -tailColumn")
+    if EVENT_FLAGS in kinds and "item_column" not in columns:
         raise SettingError("a table of events needs -userColumn and -itemColumn")
     return columns
 

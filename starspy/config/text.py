@@ -14,9 +14,10 @@ class TextSettings:
 
     file_format: str = flag(
         "fastText",
-        "What a line holds: words and labels in any order (fastText), or documents between tabs (labelDoc).",
+        "What a line holds: words and labels in any order (fastText), documents between tabs (labelDoc), "
+        "or a graph's head, relation and tail between tabs (triples).",
         Section.INPUT,
-        choices=("fastText", "labelDoc"),
+        choices=("fastText", "labelDoc", "triples"),
     )
     train_mode: Mode = flag(
         Mode.INPUT_TO_LABEL,
@@ -97,3 +98,8 @@ class TextSettings:
     def documents(self) -> bool:
         """Whether a line's labels are documents between tabs, rather than single tokens."""
         return self.file_format == "labelDoc"
+
+    @property
+    def triples(self) -> bool:
+        """Whether the text is the facts of a graph."""
+        return self.file_format == "triples"

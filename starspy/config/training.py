@@ -28,6 +28,12 @@ class TrainingSettings:
     dropout_hidden: float = flag(
         0.0, "The chance of dropping each filter's output in a training step.", Section.CONVOLUTION, least=0, below=1
     )
+    penalty: float = flag(
+        0.0,
+        "The weight of the N3 penalty, which keeps the numbers of entities and relations small.",
+        Section.GRAPHS,
+        least=0,
+    )
 
     ws: int = flag(5, "How many words on each side are a word's context.", Section.EXAMPLES, **COUNT)
     train_word: bool = flag(False, "Also learn to predict words from their contexts, as mode 5 does.", Section.EXAMPLES)

@@ -72,7 +72,11 @@ class RankingEvaluator:
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         """Split each line into a query and its answers. `first_line` makes any random choice repeatable."""
         batch = split_lines(corpus, self.model.settings.train_mode, self.options.hold_out == "last", first_line)
-        right = batch.right
+        right, least = batch.right, self.model.encoder.least_tokens
+        if least > 1:  # A relation alone, whose entity is unknown, must count as a miss.
+            batch = batch._replace(
+                left=corpus.merged(batch.on_left & (batch.left.sizes >= least)[corpus.line_of_bag()])
+            )
         if right.weights is None or not isinstance(self.candidates, Entries):
             return batch
         right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.

@@ -105,7 +105,7 @@ def check_expressible(model: Embeddings) -> None:
     """Raise if StarSpace could not load this model, or would compute other answers from it."""
     settings, reason = model.settings, None
     unicode_rules = settings.text_rules == "unicode"
-    if model.encoder_parameters or settings.subwords:
+    if not model.encoder.sums_rows or settings.subwords:
         reason = f"it has no place for {'subword pieces' if settings.subwords else model.encoder.description}"
     elif not settings.cosine and settings.p != Settings.p:
         reason = f"it does not store -p, and this model's {settings.p:g} is not the default"

@@ -26,7 +26,7 @@ def missing_parts(settings: Settings, both_sides: bool = False) -> str:
     parts = {
         "the n-gram rows": settings.ngrams > 1,
         "the subword pieces, which give unseen words a vector": settings.subwords,
-        encoder.description: encoder.parameter_rows,
+        encoder.description: not encoder.sums_rows,
         "the second matrix of -shareEmb false": not (one_row_each or both_sides),
     }
     return " and ".join(name for name, present in parts.items() if present)

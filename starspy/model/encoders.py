@@ -32,6 +32,7 @@ class Encoder:
     sums_rows: ClassVar[bool] = False  # A word's row then lies in the same space as the vectors of texts.
     reads_order: ClassVar[bool] = False  # The left side must then be one text, without n-grams or pieces.
     shape_settings: ClassVar[tuple[str, ...]] = ()  # Trained parameters lose their meaning if one of these changes.
+    least_tokens: ClassVar[int] = 1  # A query with fewer known tokens gets no answer.
     defaults: ClassVar[Mapping[str, Any]] = {}  # These replace the defaults of the flags.
 
     def __init__(self, settings: ModelSettings) -> None:
@@ -43,6 +44,7 @@ class Encoder:
             power=settings.p,
             filters=settings.conv_filters,
             relu=settings.activation == "relu",
+            operator_=embedding.OPERATORS.get(settings.operator or "", 0),
         )
 
     def parameter_shapes(self) -> dict[str, ParameterShape]:
@@ -118,9 +120,18 @@ class ConvolutionEncoder(Encoder):
         return [np.pad(matrix, ((0, self.spare_rows), (0, 0)))[: len(matrix)] for matrix in matrices]
 
 
+class RelationEncoder(Encoder):
+    """This encoder applies a relation's operator to an entity. Each direction of a relation is a row, like a word."""
+
+    kind = embedding.RELATION_ENCODER
+    description = "the relations' operator"
+    shape_settings = ("operator",)
+    least_tokens = 2
+
+
 ENCODERS: dict[str, type[Encoder]] = {"bag": BagEncoder, "conv": ConvolutionEncoder}
 
 
 def encoder_for(settings: ModelSettings) -> Encoder:
     """Return the encoder of the left side."""
-    return ENCODERS[settings.encoder](settings)
+    return (RelationEncoder if settings.operator else ENCODERS[settings.encoder])(settings)

@@ -51,6 +51,8 @@ class QueryEmbedder:
         corpus, kept = encoded.corpus, self._kept_bags(encoded)
         bags = corpus.bags if len(corpus.bags) == corpus.lines else corpus.merged(kept)
         vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
+        if self._role == "input":
+            known &= bags.sizes >= model.encoder.least_tokens
         if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
             vectors[chosen] = model.embed_right(bags.only(chosen))
         if model.settings.columns and block.first_line == 1 and not block.rows and block.origin != GIVEN_TEXT:

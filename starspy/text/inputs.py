@@ -60,7 +60,9 @@ def open_inputs(
         if format is None and given and isinstance(each.source, str) and not os.path.isfile(each.source):
             _refuse_many_files(each.source)
         if each.source is None or format is None:
-            inputs.append(None if each.source is None else Input(each.source, each.parts, each.name))
+            inputs.append(
+                None if each.source is None else _lines(Input(each.source, each.parts, each.name), each.role, settings)
+            )
             continue
         if isinstance(each.source, Labelled):
             inputs.append(LabelledInput(each.source, settings, columns.get("label_sep"), each.name))
@@ -96,6 +98,14 @@ def _refuse_many_files(path: str) -> None:
         raise InputError(
             f"{path} is no file; give many tables as a quoted glob with their ending, such as 'parts/*.csv'"
         )
+
+
+def _lines(text: Input, role: "Role", settings: TextSettings) -> Input:
+    if not settings.triples:
+        return text
+    from starspy.text.triples import TripleInput
+
+    return TripleInput(text, role, settings)
 
 
 def _is_pipe(source: Source | None) -> bool:

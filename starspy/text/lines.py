@@ -21,6 +21,7 @@ class Rows(NamedTuple):
     ids: list[str] | None = None
     texts: list[str] | None = None  # as they were written
     skipped: int = 0  # the number of rows that were left out for an empty cell
+    lines_each: int = 1  # A triple gives two lines.
 
 
 class Block(NamedTuple):
@@ -51,7 +52,7 @@ class Block(NamedTuple):
                 mmap.mmap(file.fileno(), self.offset, access=mmap.ACCESS_READ) as before,
             ):
                 line += count_lines(before)
-        return f"{self.origin}, {self.unit} {self.first_line + line}"
+        return f"{self.origin}, {self.unit} {self.first_line + line // (self.rows.lines_each if self.rows else 1)}"
 
     def split(self) -> list[bytes]:
         """Return the lines as they were written, without their line ends and byte order marks."""

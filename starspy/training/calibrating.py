@@ -52,7 +52,7 @@ class TwinCalibrator(Calibrator):
     """A small text cannot spare any lines. A second model is trained on most of it, and fitted to the rest."""
 
     def __init__(self, config: WorkerConfig, lines: int, initial: Embeddings | None) -> None:
-        held = held_out_lines(lines, max(lines // 5, 1), config.seed)
+        held = held_out_lines(lines, max(lines // 5, 2), config.settings)
         self._config, self._initial, self._corpus = config._replace(held_out=held), initial, config.corpus.take(held)
 
     def finish(self, parameters: Parameters, epochs: float, threads: int) -> Calibration | None:

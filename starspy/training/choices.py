@@ -6,15 +6,19 @@ the loss, the preset, and the flags that the user gave.
 
 from typing import Any
 
-from starspy.config.flags import Section, show, spell
+from starspy.config.flags import Section, as_flags, show, spell
 from starspy.config.modes import Mode
 from starspy.config.schema import SETTINGS, Overrides, Settings
 from starspy.errors import SettingError
 from starspy.model.embeddings import Embeddings
-from starspy.model.encoders import ENCODERS
+from starspy.model.encoders import ENCODERS, encoder_for
 from starspy.training.losses import LOSSES
 
 TASK = ("train_mode", "encoder")
+NOT_FOR_TRIPLES = (
+    *("encoder", "ngrams", "subwords", "tokenizer", "normalize_text", "use_weight", "label", "share_emb"),
+    *("dropout_lhs", "train_word"),
+)
 
 
 def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bool = False) -> Settings:
@@ -70,7 +74,7 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
 def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> None:
     """Raise SettingError for a flag that has no meaning with the chosen loss, encoder or mode."""
     loss = overrides.get("loss", "softmax" if preset else settings.loss)
-    encoder = ENCODERS[settings.encoder]
+    encoder = encoder_for(settings)
     if overrides.get("step_rule") == "projected" and (loss != "softmax" or not encoder.sums_rows):
         raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
     for name, value in overrides.items():
@@ -80,10 +84,21 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
             and settings.encoder != "conv"
         ):
             raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
+    _check_graph(settings)
     if encoder.reads_order:
         _check_one_text_in_order(settings)
     if overrides.get("subsample") and not settings.word_pairs:
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
+
+
+def _check_graph(settings: Settings) -> None:
+    """Refuse the flags of graphs without triples, and with triples all that would change a relation or an entity."""
+    if not settings.triples and (settings.operator or settings.penalty):
+        raise SettingError("-operator and -penalty need a graph: -fileFormat triples, or a table's -headColumn")
+    needed = {name: SETTINGS[name].default for name in NOT_FOR_TRIPLES} | {"train_mode": Mode.FIRST_TO_SECOND}
+    for name, value in needed.items() if settings.triples else ():
+        if getattr(settings, name) != value:
+            raise SettingError(f"{as_flags({name: getattr(settings, name)})} has no meaning for triples; leave it out")
 
 
 def _check_one_text_in_order(settings: Settings) -> None:

@@ -15,9 +15,11 @@ def held_out_count(lines: int, labels: int, settings: Settings) -> int:
     return min(max(lines // 16, 200), lines // 10, MAX_LINES, affordable)
 
 
-def held_out_lines(lines: int, count: int, seed: int) -> Indices:
+def held_out_lines(lines: int, count: int, settings: Settings) -> Indices:
     """Return which lines to hold out. They are spread evenly, as a file may be sorted by label."""
-    return evenly_drawn(lines, min(count, lines // 2), seed * 40_503 % 2**16 / 2**16)
+    run = 2 if settings.triples else 1  # One direction of a fact would give the other away.
+    firsts = evenly_drawn(lines // run, min(count, lines // 2) // run, settings.seed * 40_503 % 2**16 / 2**16)
+    return (run * firsts[:, None] + np.arange(run)).ravel()
 
 
 def as_bits(held: Indices, lines: int) -> Bytes:

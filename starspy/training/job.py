@@ -42,7 +42,7 @@ from starspy.training.corpus_stats import CorpusStats
 from starspy.training.held_out import held_out_count, held_out_lines
 from starspy.training.initial_model import open_initial_model
 from starspy.training.preflight import check_files, check_run, spill_folder
-from starspy.training.table_defaults import column_warnings, table_defaults
+from starspy.training.table_defaults import column_warnings, table_defaults, triple_defaults
 from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.trainer import Trainer
 from starspy.training.unused import unused_flags
@@ -112,7 +112,7 @@ class TrainingJob:
         if count is not None and is_small(config):
             calibrator = TwinCalibrator(config, summary.lines, self._initial)
         elif count:
-            config = config._replace(held_out=(lines := held_out_lines(summary.lines, count, config.seed)))
+            config = config._replace(held_out=(lines := held_out_lines(summary.lines, count, config.settings)))
             calibrator = HeldOutCalibrator(config.corpus.take(lines), summary.lines)
         backend = ThreadBackend.for_training(config, self._threads, matrices=2 if validation else 1)
         return self._run(backend, text, validation, calibrator)
@@ -157,12 +157,13 @@ class TrainingJob:
         initial = checkpoint.original_initial_model(initial) if checkpoint else initial
         columns = merged_columns(initial.settings.columns if initial else None, given_columns(source, options))
         is_table = format_of(source, columns, options.table) is not None
+        is_graph = overrides.get("file_format", initial and initial.settings.file_format) == "triples"
         # A model that has a job of its own goes on with its own flags.
-        is_new_job = is_table and not (initial and initial.history and initial.vocabulary.labels)
-        self._wants_preset = (options.preset or ("strong" if is_new_job else "none")) == "strong" or bool(
-            options.autotune
-        )
-        defaults = table_defaults(columns, overrides, initial) if is_table else {}
+        is_new_job = (is_table or is_graph) and not (initial and initial.history and initial.vocabulary.labels)
+        preset = options.preset or ("strong" if is_new_job else "none")
+        self._wants_preset = preset == "strong" or bool(options.autotune)
+        defaults = triple_defaults(overrides, initial) if is_graph else {}
+        defaults |= table_defaults(columns, overrides, initial) if is_table else {}
         self._settings = choose_settings(defaults | dict(overrides), initial, self._wants_preset)
         self._chosen: dict[str, object] = {}  # These are the settings that the run has picked, and no flag gave.
         if checkpoint and checkpoint.resumed:

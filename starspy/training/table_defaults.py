@@ -1,4 +1,4 @@
-"""A table's columns say what the job is. This module gives the settings that follow from them."""
+"""A table's columns say what the job is, and so do triples. This module gives the settings that follow from them."""
 
 from typing import Any
 
@@ -14,6 +14,8 @@ JOB_FLAGS = {"text_column", "label_column", "item_column"}
 
 def table_defaults(columns: Columns, overrides: Overrides, initial: Embeddings | None) -> dict[str, Any]:
     """Return the settings for a table with these columns, over which the user's own flags win."""
+    if "head_column" in columns:
+        return {"columns": dict(columns), **triple_defaults(overrides, initial)}
     named = JOB_FLAGS.intersection(columns)
     has_labels = bool(named - {"text_column"})
     if has_labels and overrides.get("label", Settings.label) != (initial.settings if initial else Settings).label:
@@ -41,3 +43,13 @@ def column_warnings(lines: int, vocabulary: Vocabulary) -> list[str]:
     """Return a warning if the labels look like texts or ids."""
     is_odd = lines >= 100 and lines <= vocabulary.counts[vocabulary.words :].sum() < 1.1 * vocabulary.labels
     return ["nearly every row has a label of its own; is -labelColumn the right column?"] if is_odd else []
+
+
+def triple_defaults(overrides: Overrides, initial: Embeddings | None) -> dict[str, Any]:
+    """Return the settings for a graph's facts. They hold with any preset, as the others would not learn."""
+    if initial and initial.settings.triples:
+        return {}
+    chosen = {"file_format": "triples", "train_mode": Mode.FIRST_TO_SECOND, "bare_labels": True, "operator": "complex"}
+    if overrides.get("operator") == "translation":  # Among vectors of length 1, the best cosine is the least distance.
+        return chosen
+    return chosen | {"similarity": "dot", "p": 0.0, "norm": 1000.0, "init_rand_sd": 0.03, "lr": 0.1, "margin": 1.0}

@@ -97,6 +97,7 @@ class WorkerConfig(NamedTuple):
                 loss=LOSSES[settings.loss].native(settings),
                 max_norm=settings.norm,
                 dropout=settings.dropout_hidden * learns,
+                penalty=settings.penalty,
             )
         return worker
 

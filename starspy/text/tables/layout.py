@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from starspy.config.modes import Mode
-from starspy.config.tables import Columns
+from starspy.config.tables import TRIPLE_FLAGS, Columns
 from starspy.config.text import TextSettings
 from starspy.errors import SettingError
 from starspy.text.tables.header import plain_name
@@ -40,6 +40,12 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
 
     ids = table.named_by(columns["id_column"]).values() if "id_column" in columns and role != "examples" else []
     id = next(filter(None, ids), None)
+    if settings.triples != ("head_column" in columns):
+        raise SettingError(
+            "-headColumn, -relationColumn and -tailColumn are for a graph's model, which needs all three"
+        )
+    if settings.triples:
+        return Layout(list(filter(None, map(one, TRIPLE_FLAGS))), None, id)
     if "item_column" in columns:
         if role == "pairs" or (role == "examples" and "user_column" not in columns):
             raise SettingError(

@@ -24,6 +24,7 @@ from starspy.text.tables.events import read_histories
 from starspy.text.tables.files import is_zstd, matching_paths, plain_file
 from starspy.text.tables.layout import Layout, Role, layout_of, wanted_names
 from starspy.text.tables.table import Table
+from starspy.text.triples import TripleWriter
 
 
 @dataclass(frozen=True)
@@ -118,19 +119,25 @@ class TableInput(Input):
             raise SettingError("pairs need two columns: -textColumn A,B, or -textColumn A -labelColumn B")
         has_tags = "label_column" not in request.columns and not request.settings.documents
         writer = LineWriter(request.settings, request.columns.get("label_sep"), has_tags)
+        facts = TripleWriter(request.settings)
         write = {"examples": writer.examples, "pairs": writer.pairs}.get(role, writer.queries)
         cells = [column.text() for column in layout.texts]
         cells += [column.text(lists_as_json=True) for column in (layout.labels, layout.id) if column]
         for first_row, empty_before, batch in _filled_runs(table, cells, size):
             columns: list[Any] = list(zip(*batch, strict=True))[:-1]
+            ids = list(map(str.strip, columns[-1])) if layout.id else None
+            like = Block(b"", len(batch), table.name, first_row, rows=Rows("row", ids))
+            if request.settings.triples:
+                yield facts.block([row[:3] for row in batch], role, like)
+                continue
             lines = write(columns[:count], columns[count] if layout.labels else None)
             rows = Rows(
                 "row",
-                ids=list(map(str.strip, columns[-1])) if layout.id else None,
+                ids,
                 texts=[" ".join(filter(None, row[: count or 1])) for row in batch] if role == "documents" else None,
                 skipped=empty_before + (lines.count("") if role == "examples" else 0),
             )
-            yield Block(encode("\n".join([*lines, ""])), len(lines), table.name, first_row, rows=rows)
+            yield like._replace(text=encode("\n".join([*lines, ""])), rows=rows)
 
     def _event_blocks(self, most_lines: int) -> Iterator[Block]:
         request = self.request

@@ -26,7 +26,9 @@ def strong(
     chosen: dict[str, Any] = {"loss": "softmax", "temperature": 0.1, "step_rule": "projected"}
     chosen |= {"neg_power": 0.5, "batch_size": 64}
     has_own_defaults = bool(encoder_for(settings).defaults)
-    if has_own_defaults:
+    if settings.triples:
+        chosen, has_own_defaults = _for_triples(stats, vocabulary, settings, initial), True
+    elif has_own_defaults:
         chosen = _for_tuned_encoder(stats)
     elif settings.train_mode == Mode.CONTEXT_TO_WORD:
         chosen |= _for_words(stats, settings)
@@ -174,6 +176,20 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
         _enough_for_items(stats, vocabulary) if settings.train_mode != Mode.INPUT_TO_LABEL else 50,
     )
     return chosen | {"epoch": max(round(passes), 3, least)}
+
+
+def _for_triples(
+    stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, initial: Embeddings | None
+) -> dict[str, Any]:
+    return {
+        "loss": "softmax",
+        "neg_power": 0.0,
+        "batch_size": 256,
+        "neg_search_limit": 256,
+        "dim": 256,
+        "penalty": 0.05,
+        "epoch": 10,
+    }
 
 
 def _for_tuned_encoder(stats: CorpusStats) -> dict[str, Any]:

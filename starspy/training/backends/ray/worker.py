@@ -62,7 +62,7 @@ class RayWorker:
         self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str, held_out: int
     ) -> tuple[str | None, Corpus]:
         """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines held out."""
-        lines = held_out_lines(self._corpus.lines, held_out, settings.seed)
+        lines = held_out_lines(self._corpus.lines, held_out, settings)
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)

@@ -1,0 +1,96 @@
+"""A graph's facts become lines of mode 4, in which a relation and one entity predict the other entity.
+
+An entity is a label, so it has one row. Each direction of a relation is a word.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from starspy.config.text import TextSettings
+from starspy.errors import InputError
+from starspy.text.labels import label_token
+from starspy.text.lines import Block, Rows
+from starspy.text.names import decode, encode
+from starspy.text.sources import ZERO_BYTES, Input
+
+FORWARD, INVERSE = "__relation__", "__inverse__"
+ASKED = ("?", "")
+
+
+class TripleWriter:
+    """A writer turns a block's facts, or its questions, into lines."""
+
+    def __init__(self, settings: TextSettings) -> None:
+        self._entity = cache(lambda name: label_token(name, settings))
+        self._relation = cache(lambda name: label_token(name, settings).removeprefix(settings.label))
+
+    def block(self, facts: Sequence[Sequence[str]], role: str, like: Block) -> Block:
+        """Return the lines of these facts, as a block that comes from where `like` does."""
+        write = {"examples": self._both_directions, "pairs": self._pair}.get(role, self._question)
+        lines = []
+        for number, fact in enumerate(facts):
+            try:
+                lines.append(write(fact))
+            except ValueError as error:
+                raise InputError(f"{like.where(number)}: {error}") from None
+        per_fact, rows = 2 if role == "examples" else 1, like.rows or Rows("line")
+        is_empty = (line == "\n" and any(map(str.strip, fact)) for line, fact in zip(lines, facts, strict=True))
+        rows = rows._replace(lines_each=per_fact, skipped=sum(is_empty) if "\n" in lines else 0)
+        return like._replace(text=encode("\n".join([*lines, ""])), lines=per_fact * len(lines), rows=rows)
+
+    def _both_directions(self, fact: Sequence[str]) -> str:
+        if len(fact) != 3:
+            if any(map(str.strip, fact)):
+                raise ValueError(f"a triple is a head, a relation and a tail between tabs, not {len(fact)} fields")
+            return "\n"
+        head, relation, tail = self._entity(fact[0]), self._relation(fact[1]), self._entity(fact[2])
+        if not (head and relation and tail):
+            return "\n"
+        return f"{FORWARD}{relation} {head} {tail}\n{INVERSE}{relation} {tail} {head}"
+
+    def _pair(self, fact: Sequence[str]) -> str:
+        question, _, tail = self._both_directions(fact).partition("\n")[0].rpartition(" ")
+        return f"{question}\t{tail}"
+
+    def _question(self, fields: Sequence[str]) -> str:
+        """Return the line that asks for a missing entity, or that of an entity by itself."""
+        if len(fields) <= 1:
+            return self._entity("".join(fields))
+        head, relation, tail, *more = (*map(str.strip, fields), *([""] if len(fields) == 2 else []))
+        if more or (head in ASKED) == (tail in ASKED):
+            raise ValueError("a question is head<TAB>relation<TAB>? or ?<TAB>relation<TAB>tail")
+        direction, entity = (FORWARD, head) if tail in ASKED else (INVERSE, tail)
+        return f"{direction}{self._relation(relation)} {self._entity(entity)}"
+
+
+class TripleInput(Input):
+    """A text of triples, or of questions about them, as lines."""
+
+    reading = ("triples", None)
+
+    def __init__(self, text: Input, role: str, settings: TextSettings) -> None:
+        self._text, self._role, self._settings = text, role, settings
+        self.paths, self.name, self.may_wait = text.paths, text.name, text.may_wait
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Let a worker of a cluster, whose working folder differs, open the files for itself."""
+        text = Input((), name=self.name)
+        text.paths = list(map(os.path.abspath, self.paths))
+        return TripleInput, (text, self._role, self._settings)
+
+    def _read(self, most_lines: int) -> Iterator[Block]:
+        writer = TripleWriter(self._settings)
+        for block in self._text.blocks(max(most_lines // 2, 1)):
+            if (zero := block.text.find(b"\0")) >= 0:
+                raise InputError(f"{block.where(len(block.text[: zero + 1].splitlines()) - 1)}: {ZERO_BYTES}")
+            yield writer.block([_fields(decode(line)) for line in block.split()], self._role, block)
+
+
+def _fields(line: str) -> list[str]:
+    """Cut a line at its tabs. Some graphs are published with spaces instead, and people type questions so."""
+    fields = line.split("\t")
+    if len(fields) == 3:
+        return fields
+    words = line.split()
+    return words if len(fields) == 1 and len(words) == 3 else line.rstrip("\t ").split("\t")
