@@ -8,6 +8,7 @@ vectors tie exactly.
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
+from sparse.postings cimport Cursor, Matrix, add_to_scores, from_candidate, row_of, view_matrix
 from system.builtins cimport trailing_zeros
 from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, row_width
 from system.memory cimport address, scratch
@@ -26,6 +27,8 @@ cdef struct Ranking:
     int64_t dim, k
     float inverse_temperature
     float* tile
+    Matrix features, postings  # of the sparse term; without one, they have no rows
+    Cursor* cursors  # for each of the features
     # These are indexed by query.
     const uint32_t* excluded  # a row of bits
     int64_t hidden_width
@@ -42,9 +45,11 @@ cdef struct Ranking:
 
 def rank(
     const float[:, ::1] queries, candidates, scales, int64_t dim, int64_t k, excluded, targets,
-    float inverse_temperature, all_scores=None,
+    float inverse_temperature, features, postings, all_scores=None,
 ):
     """Score each query against each candidate, times that candidate's scale, if `scales` is given.
+
+    With `features`, which has each query's values for rows of `postings`, the sparse term is added.
 
     `excluded` is None, or has for each query a bit for each candidate to exclude.
 
@@ -69,7 +74,11 @@ def rank(
     r.exp_sums, r.all_scores, r.total = <double*>address(exp_sums, 8), <float*>address(all_scores, 4), total
     r.excluded, r.hidden_width = <uint32_t*>address(excluded, 4), (total + 31) // 32
     cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
+    r.features, r.postings = view_matrix(features), view_matrix(postings)
+    r.cursors = <Cursor*>scratch(owned, sizeof(Cursor) * r.features.size)
     with nogil:
+        for column in range(r.features.size):
+            r.cursors[column] = row_of(&r.postings, r.features.ids[column])
         for query in range(count):
             first = query - query % PANEL
             for column in range(dim):
@@ -119,6 +128,18 @@ def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const
     return result
 
 
+def add_sparse_terms(float[::1] scores, features, postings, const int64_t[::1] query_ids, const int64_t[::1] indices):
+    """Add to scores[i] the sparse term of query query_ids[i] and candidate indices[i], bit for bit as `rank` does."""
+    cdef Matrix values = view_matrix(features), lists = view_matrix(postings)
+    cdef int64_t i, at
+    cdef Cursor cursor
+    with nogil:
+        for i in range(scores.shape[0]):
+            for at in range(values.starts[query_ids[i]], values.starts[query_ids[i] + 1]):
+                cursor = from_candidate(&lists, values.ids[at], indices[i])
+                add_to_scores(&lists, &cursor, values.weights + at, 1, indices[i], indices[i] + 1, &scores[i], 0)
+
+
 cdef void score_tile(
     Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t candidates
 ) noexcept nogil:
@@ -126,6 +147,7 @@ cdef void score_tile(
     cdef uint32_t bits
     cdef int64_t lane, row, word, query, width = row_width(r.dim), stride = row_width(queries)
     cdef float[PANEL] maxima
+    cdef const float* scales = r.scales + start if r.scales else NULL
     kernels.multiply(r.candidates + start * width, width, 1, candidates, r.dim, panel, queries, r.tile)
     for lane in range(queries if r.excluded else 0):
         for word in range((candidates + 31) // 32):
@@ -133,9 +155,10 @@ cdef void score_tile(
             while bits:
                 r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
                 bits &= bits - 1
-    kernels.scan_columns(
-        r.tile, candidates, queries, r.scales + start if r.scales else NULL, r.targets + first, r.counts + first, maxima
-    )
+    if r.features.rows:
+        add_sparse_term(r, first, queries, start, candidates, scales)
+        scales = NULL
+    kernels.scan_columns(r.tile, candidates, queries, scales, r.targets + first, r.counts + first, maxima)
     for lane in range(queries if r.all_scores else 0):
         for row in range(candidates):
             r.all_scores[(first + lane) * r.total + start + row] = r.tile[row * stride + lane]
@@ -148,6 +171,21 @@ cdef void score_tile(
                 if r.tile[row * stride + lane] > r.floors[query]:
                     sink(r.scores + query * r.k, r.indices + query * r.k, r.k, r.tile[row * stride + lane], start + row)
                     r.floors[query] = r.scores[query * r.k]
+
+
+cdef void add_sparse_term(
+    Ranking* r, int64_t first, int64_t queries, int64_t start, int64_t candidates, const float* scales
+) noexcept nogil:
+    """Scale a tile's dense scores, and add the sparse term to them."""
+    cdef int64_t lane, at
+    if scales:
+        kernels.scale_rows(r.tile, queries, scales, candidates)
+    for lane in range(queries):
+        at = r.features.starts[first + lane]
+        add_to_scores(
+            &r.postings, r.cursors + at, r.features.weights + at, r.features.starts[first + lane + 1] - at, start,
+            start + candidates, r.tile + lane, row_width(queries),
+        )
 
 
 cdef void add_exponentials(

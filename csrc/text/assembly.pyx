@@ -39,7 +39,7 @@ cdef struct Assembler:
     const int32_t* pieces
     const float* piece_weights
     # These say how tokens become bags.
-    int32_t first_label
+    int32_t first_label, last_label
     LineRules rules
     # These are the corpus that is being built.
     int32_t* ids
@@ -53,7 +53,7 @@ cdef struct Assembler:
     int64_t* run  # the position in the stream of each word of the current bag
 
 
-def assemble(scan, type_table, LineRules rules, int32_t first_label, bint traced):
+def assemble(scan, type_table, LineRules rules, int32_t first_label, int32_t last_label, bint traced):
     """Return the arrays of a corpus by name, and the status of each line. An n-gram stands in `ids` as ~bucket.
 
     If it is `traced`, `origins` says from which tokens each id comes.
@@ -65,7 +65,7 @@ def assemble(scan, type_table, LineRules rules, int32_t first_label, bint traced
     a.rows, a.hashes = <int32_t*>address(type_table.rows, 4), <int32_t*>address(type_table.hashes, 4)
     a.piece_spans, a.pieces = <int64_t*>address(type_table.piece_spans, 8), <int32_t*>address(type_table.pieces, 4)
     a.piece_weights, a.first_label = <float*>address(type_table.piece_weights, 4), first_label
-    a.rules = rules
+    a.rules, a.last_label = rules, last_label
 
     ids, run = np.empty(size * a.rules.ngrams + count_pieces(&a, size), np.int32), np.empty(size, np.int64)
     weighted = scan.weights is not None or a.piece_spans != NULL or (scan.weight_marks and a.rules.documents)
@@ -194,7 +194,7 @@ cdef int64_t add_documents(Assembler* a, int64_t at) noexcept nogil:
 
 
 cdef inline bint is_label(const Assembler* a, int32_t row) noexcept nogil:
-    return row >= a.first_label or row == UNKNOWN_LABEL
+    return a.first_label <= row <= a.last_label or row == UNKNOWN_LABEL
 
 
 cdef inline void add_token(Assembler* a, int64_t at, int32_t row, float scale) noexcept nogil:

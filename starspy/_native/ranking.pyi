@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from starspy.system.arrays import Bits, Doubles, Floats, Ids, Indices
+from starspy.text.corpus import Bags
 
 class _Ranked(TypedDict):
     indices: Indices
@@ -19,7 +20,10 @@ def rank(
     excluded: Bits | None,
     targets: Floats | None,
     inverse_temperature: float,
+    features: Bags | None,
+    postings: Bags | None,
     all_scores: Floats | None = None,
 ) -> _Ranked: ...
 def exclude(excluded: Bits, spans: Indices, groups: Indices, group_starts: Indices, members: Indices) -> None: ...
+def add_sparse_terms(scores: Floats, features: Bags, postings: Bags, query_ids: Indices, indices: Indices) -> None: ...
 def score_pairs(queries: Floats, query_ids: Indices, vectors: Floats, dim: int) -> Floats: ...

@@ -1,0 +1,7 @@
+"""This stub gives the types of csrc/sparse/matrices.pyx, which documents them."""
+
+from starspy.system.arrays import Floats, Ids, Indices
+from starspy.text.corpus import Bags
+
+def transpose(bags: Bags, columns: int) -> tuple[Ids, Floats, Indices]: ...
+def multiply(left: Bags, right: Bags, columns: int, most: int) -> tuple[Ids, Floats, Indices]: ...
