@@ -47,6 +47,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     dim: int
     share_emb: bool
     encoder: Literal["bag", "conv"]
+    sparse: bool
     init_rand_sd: float
     norm: float
     keep_sample: bool

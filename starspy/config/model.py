@@ -37,6 +37,11 @@ class ModelSettings:
         Section.MODEL,
         choices=("bag", "conv"),
     )
+    sparse: bool = flag(
+        False,
+        "Add exact matches to the score: learnt weights for labels, co-occurrence for items, BM25 for documents.",
+        Section.MODEL,
+    )
 
     conv_width: str = flag(
         "5", "How many words a filter covers. Give several widths as 3,4,5.", Section.CONVOLUTION, lists=True

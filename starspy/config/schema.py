@@ -51,7 +51,7 @@ MAY_BE_MISSING = (
     *("similarity", "p", "train_mode"),
 )
 # A model from another program has these settings, unless its file says otherwise.
-IMPORTED_DEFAULTS: Overrides = {"encoder": "bag", "subwords": 0, "share_emb": True, "operator": None}
+IMPORTED_DEFAULTS: Overrides = {"encoder": "bag", "subwords": 0, "share_emb": True, "operator": None, "sparse": False}
 
 
 def split(overrides: Overrides) -> tuple[dict[str, Any], Options]:

@@ -17,7 +17,7 @@ from starspy.text.names import Names
 from starspy.text.sources import Input
 from starspy.text.tokeniser import Tokeniser, label_prefix
 
-FIRST_LABEL = 1 << 30  # Token hashes stand in for rows here, and those of labels start at this number.
+FIRST_LABEL = 1 << 29  # Token hashes stand in for rows here, and those of labels start at this number.
 
 
 class KnownAnswers:
@@ -28,7 +28,7 @@ class KnownAnswers:
         self._duplicates = test.candidates.duplicates
 
         def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
-            corpus, statuses, _ = model.encode(block)
+            corpus, statuses, *_ = model.encode(block)
             batch = test.make_batch(corpus, block.first_line)
             found, groups = self._duplicates.find(batch.truth.keys)
             queries = self._query_keys(block, batch)[batch.truth.query_ids[found]]

@@ -69,9 +69,9 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
     def test_block(block: Block) -> BlockResult:
-        corpus, statuses, _ = model.encode(block)
+        corpus, statuses, _, unknown = model.encode(block)
         batch = evaluator.make_batch(corpus, block.first_line)
-        result = evaluator(corpus, batch, known.exclusions(block, batch) if known else None)
+        result = evaluator(corpus, batch, known.exclusions(block, batch) if known else None, unknown)
         examples = describe_examples(evaluator, corpus, result, statuses != BLANK) if targets else []
         model.check_unchanged()
         return BlockResult(block, statuses, result, examples)

@@ -9,11 +9,13 @@ from starspy._native import sampling
 from starspy.config.modes import Mode
 from starspy.config.schema import Options
 from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import Features
 from starspy.retrieval.candidates import Candidates, Entries
 from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.query_keys import QueryKeys, own_parts
-from starspy.retrieval.scorer import Ranked, Scorer
+from starspy.retrieval.scorer import Ranked, Scorer, score_bags
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
+from starspy.text.assembly import NO_UNKNOWN_WORDS, UnknownWords
 from starspy.text.corpus import Bags, Corpus
 
 CUTOFFS = (1, 10, 20, 50)
@@ -74,18 +76,23 @@ class RankingEvaluator:
         batch = split_lines(corpus, self.model.settings.train_mode, self.options.hold_out == "last", first_line)
         right, least = batch.right, self.model.encoder.least_tokens
         if least > 1:  # A relation alone, whose entity is unknown, must count as a miss.
-            batch = batch._replace(
-                left=corpus.merged(batch.on_left & (batch.left.sizes >= least)[corpus.line_of_bag()])
-            )
+            sizes = self.model.with_rows(batch.left).sizes
+            batch = batch._replace(left=corpus.merged(batch.on_left & (sizes >= least)[corpus.line_of_bag()]))
         if right.weights is None or not isinstance(self.candidates, Entries):
             return batch
         right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
         return batch._replace(truth=batch.truth._replace(keys=right.keys()))
 
-    def __call__(self, corpus: Corpus, batch: EvalBatch, excluded: Exclusions | None = None) -> EvalResult:
+    def __call__(
+        self,
+        corpus: Corpus,
+        batch: EvalBatch,
+        excluded: Exclusions | None = None,
+        unknown: UnknownWords = NO_UNKNOWN_WORDS,
+    ) -> EvalResult:
         """Rank each line's answers. `excluded` may already hold candidates that are to be left out."""
         (_, _, left, right, truth), k = batch, self.options.best
-        queries = self.model.embed_left(left)
+        queries, features = self.model.embed_left(left), self._scorer.features(left, unknown)
         excluded = excluded or Exclusions(self.candidates.duplicates, corpus.lines)
         excluded.add_bags(truth)
         distinct = ~truth.repeats() | (right.sizes == 0)
@@ -95,13 +102,18 @@ class RankingEvaluator:
             rankable &= ~truth.among(own)
             excluded.add_bags(own)
 
-        query_ids, which, scores = self._score(queries, batch, np.flatnonzero(rankable))
+        query_ids, which, scores = self._score(queries, features, batch, np.flatnonzero(rankable), unknown)
         starts = starts_of(np.bincount(query_ids, minlength=corpus.lines))
         answered = starts[1:] > starts[:-1]
         targets = np.full(corpus.lines, np.inf, np.float32)
         targets[answered] = scores[starts[:-1][answered]]
         others = self._scorer.rank(
-            queries, max(k, 2 if self._inverse_temperature else 1), excluded, targets, self._inverse_temperature
+            queries,
+            max(k, 2 if self._inverse_temperature else 1),
+            excluded,
+            targets,
+            self._inverse_temperature,
+            features,
         )
         # An answer follows the better answers, and each other candidate that is as good or better.
         positions = (
@@ -111,13 +123,15 @@ class RankingEvaluator:
         sums = _metric_sums(others.rivals[answered].astype(np.int64) + 1, query_ids, positions, wanted, k)
         return EvalResult(batch, distinct, RankedAnswers(query_ids, which, scores, positions), others, answered, sums)
 
-    def _score(self, queries: Floats, batch: EvalBatch, which: Indices) -> tuple[Indices, Indices, Floats]:
+    def _score(
+        self, queries: Floats, features: Features | None, batch: EvalBatch, which: Indices, unknown: UnknownWords
+    ) -> tuple[Indices, Indices, Floats]:
         """Return the query ids, the indices and the scores of those answers, with each line's best first."""
         query_ids = batch.truth.query_ids[which]
         listed, indices = self.candidates.duplicates.representatives(batch.truth.keys[which])
-        scores = self._scorer.score_vectors(queries, query_ids, self.model.embed_right(batch.right)[which])
+        scores = score_bags(self.model, queries, batch.left, unknown, batch.right.take(which), query_ids)
         # An answer that is a candidate gets the same arithmetic as its rivals, so that ties are exact.
-        scores[listed] = self._scorer.score(queries, query_ids[listed], indices)
+        scores[listed] = self._scorer.score(queries, query_ids[listed], indices, features)
         order = np.lexsort((-scores, query_ids))
         return query_ids[order], which[order], scores[order]
 

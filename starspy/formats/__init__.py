@@ -4,7 +4,8 @@
 the user's settings. `saving` writes or exports a model in any format.
 
 `container` is the safetensors layout of all of starspy's own files, and `migration` upgrades those of version 1.
-`model_file` stores a model in it, and `quantized` stores a smaller one. docs/model-file.md describes them.
+`model_file` stores a model in it, with any `sparse_term`, and `quantized` stores a smaller one. docs/model-file.md
+describes them.
 
 `starspace`, `vectors` and `npz` are the formats of other programs, and `text_limits` warns of what an export lacks.
 `calibrations` saves the work of `starspy calibrate`.

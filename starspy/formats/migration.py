@@ -42,7 +42,14 @@ def upgrade(fields: dict[str, str], arrays: Arrays) -> tuple[str, dict[str, Any]
         arrays |= {f"best.{name}": rows for name, rows in _split(arrays.pop("best"), sizes).items()}
     # The file does not say whether the preset was used, but that always set one of these.
     by_preset = settings["temperature"] != 1 or settings["neg_power"] is not None or settings["margin"] == 0.3
-    chosen = ["step_rule", "update", "normalize_weights", "calibrate", *(PRESET_SETTINGS if by_preset else ())]
+    chosen = [
+        "step_rule",
+        "update",
+        "normalize_weights",
+        "calibrate",
+        "sparse",
+        *(PRESET_SETTINGS if by_preset else ()),
+    ]
     run = metadata.pop("run")
     metadata |= {"saved_by": {"data": run["data"]}, "totals": run["tally"], "chosen": chosen}
     return "checkpoint", metadata, arrays

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from starspy.config.schema import SETTINGS, Settings
 from starspy.errors import ModelError, SettingError
-from starspy.formats import container
+from starspy.formats import container, sparse_term
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.model.encoders import encoder_for
@@ -36,6 +36,9 @@ def contents_of(model: Embeddings) -> tuple[dict[str, Any], Parts]:
         metadata["summary"] = {"lines": summary.lines, "epochs": summary.epochs}
         sample = summary.sample.arrays() if summary.sample else {}
         arrays |= {f"sample.{name}": array for name, array in sample.items()}
+    if model.sparse:
+        metadata["sparse"], sparse_arrays = sparse_term.contents_of(model.sparse)
+        arrays |= sparse_arrays
     if model.calibration:
         metadata["calibration"] = model.calibration._asdict()
     if model.run:
@@ -96,6 +99,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             checksum=contents.checksum,
             right_only=None if right_only is None else right_only != 0,
             summary=_summary(contents) if "summary" in contents.metadata else None,
+            sparse=sparse_term.read(contents) if "sparse" in contents.metadata else None,
             calibration=Calibration.from_json(stored) if (stored := contents.metadata.get("calibration")) else None,
             run=dict(contents.metadata.get("saved_by", {})) or None,
             check_file=contents.check_unchanged,

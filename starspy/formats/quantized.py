@@ -9,8 +9,10 @@ from starspy._native import rows
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import FeatureTable, SparseTerm
 from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.system.threads import slices
+from starspy.text.corpus import Bags
 from starspy.text.vocabulary import Vocabulary
 
 
@@ -19,6 +21,8 @@ def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
     metadata, arrays = model_file.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _quantize(arrays[name], model.settings.dim)
+    if model.sparse and model.sparse.lists is not None:
+        arrays["sparse.weights"], arrays["sparse.weights_scales"] = _quantize_postings(model.sparse.lists)
     kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
     return container.serialise("embeddings", metadata, kept)
 
@@ -36,9 +40,39 @@ def _quantize(matrix: Floats, dim: int) -> tuple[np.ndarray, Floats]:
     return levels, scales
 
 
+def _largest_weights(lists: Bags) -> Floats:
+    """Return the size of the largest weight in each bag."""
+    assert lists.weights is not None
+    largest, filled = np.zeros(len(lists), np.float32), lists.sizes > 0
+    largest[filled] = np.maximum.reduceat(np.abs(lists.weights), lists.starts[:-1][filled]) if filled.any() else 0
+    return largest
+
+
+def _quantize_postings(lists: Bags) -> tuple[np.ndarray, Floats]:
+    """Return the weights as int8 values, and for each bag the scale that restores them."""
+    scales = _largest_weights(lists) / np.float32(127)
+    return np.rint(lists.weights / np.repeat(np.maximum(scales, 1e-37), lists.sizes)).astype(np.int8), scales
+
+
+def _pruned_term(term: SparseTerm, most_bytes: int) -> SparseTerm:
+    """Keep the features that add most to all scores together, within about that many bytes."""
+    lists, importance = term.lists, np.sqrt(np.maximum(term.frequencies, 1))
+    order = np.argsort(-(importance if lists is None else importance * _largest_weights(lists)), kind="stable")
+    costs = np.cumsum(np.full(len(order), 16) if lists is None else 28 + 5 * lists.sizes[order])
+    kept = np.sort(order[: max(int(np.searchsorted(costs, most_bytes)), 1)])
+    table, lists = FeatureTable.of(term.table.keys[kept]), None if lists is None else lists.take(kept)
+    return replace(term, table=table, frequencies=term.frequencies[kept], lists=lists)
+
+
 def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
-    """Drop the least important words and n-grams until the quantized file fits. All labels and pieces are kept."""
-    vocabulary = model.vocabulary
+    """Drop the least important words and n-grams until the quantized file fits. All labels and pieces are kept.
+
+    A sparse term gets up to half of the room.
+    """
+    vocabulary, model = (
+        model.vocabulary,
+        replace(model, sparse=model.sparse and _pruned_term(model.sparse, most_bytes // 2)),
+    )
     optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
     optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
     sizes = np.full(vocabulary.rows, (model.settings.dim + 4) * (1 if model.settings.share_emb else 2) + 8)

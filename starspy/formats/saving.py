@@ -67,6 +67,8 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
             outputs[0].write_all((vectors.serialise_tsv if format == "tsv" else vectors.serialise_vec)(model, threads))
     if format != "starspace" and (warning := text_limits.writing_warning(model, paths[0], format == "npz")):
         report.warn(warning)
+    elif model.sparse:
+        report.warn(f"{path} lacks the sparse term, so it will not answer as the model does")
     return paths
 
 

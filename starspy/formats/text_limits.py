@@ -17,7 +17,7 @@ from starspy.system.arrays import rows_per_block
 from starspy.system.threads import slices
 
 
-def missing_parts(settings: Settings, both_sides: bool = False) -> str:
+def missing_parts(settings: Settings, has_sparse_term: bool, both_sides: bool = False) -> str:
     """Name the parts of a model that such a file lacks. With `both_sides`, the file has both matrices."""
     one_row_each = settings.share_emb or (
         settings.train_mode == Mode.INPUT_TO_LABEL and not settings.documents and not settings.train_word
@@ -27,6 +27,7 @@ def missing_parts(settings: Settings, both_sides: bool = False) -> str:
         "the n-gram rows": settings.ngrams > 1,
         "the subword pieces, which give unseen words a vector": settings.subwords,
         encoder.description: not encoder.sums_rows,
+        "the sparse term": has_sparse_term,
         "the second matrix of -shareEmb false": not (one_row_each or both_sides),
     }
     return " and ".join(name for name, present in parts.items() if present)
@@ -34,7 +35,7 @@ def missing_parts(settings: Settings, both_sides: bool = False) -> str:
 
 def writing_warning(model: Embeddings, path: str, both_sides: bool = False) -> str | None:
     """Return a warning if the exported file will not answer as the model does."""
-    missing = missing_parts(model.settings, both_sides)
+    missing = missing_parts(model.settings, bool(model.sparse), both_sides)
     return f"{path} lacks {missing}, so it will not answer as the model does" if missing else None
 
 
@@ -57,7 +58,7 @@ def _difference(vectors: Embeddings, path: str) -> str | None:
         settings = starspace.read_settings(data, path, vars(vectors.settings))
     else:
         return None
-    if missing := missing_parts(settings):
+    if missing := missing_parts(settings, bool(model and model.sparse)):
         return f"lacks {missing} of the model {path}"
     if model and (settings.label == vectors.settings.label) and not _same_rows(vectors, model):
         return f"holds other rows than the model {path}, so it is from another run"

@@ -7,11 +7,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from starspy._native.features import HASHES
 from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.calibration import Calibration
 from starspy.model.encoders import BagEncoder, Encoder, encoder_for
+from starspy.model.sparse import SparseTerm
 from starspy.system.arrays import Floats, Indices, Mask
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries, spell_bags
@@ -42,6 +44,7 @@ class Embeddings:
     history: list[EpochRecord] = field(default_factory=list)
     right_only: Mask | None = None  # by entry: only its right row has been trained
     summary: TrainingSummary | None = None
+    sparse: SparseTerm | None = None
     calibration: Calibration | None = None
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
     checksum: str | None = None  # as stored in its file
@@ -81,7 +84,7 @@ class Embeddings:
         self.check_unchanged()
         if self.settings.bare_labels and not self.vocabulary.words and not block.rows:  # A line can only be of items.
             block = with_label_tokens(block, self.vocabulary, self.settings)
-        return encode_block(block, self.vocabulary, self.settings, traced=traced)
+        return encode_block(block, self.vocabulary, self.settings, traced=traced, keeps_unknown=bool(self.sparse))
 
     def names_of(self, rows: Indices | None = None) -> Names:
         """Return the names of these entries, or of all, as they are shown to the user."""
@@ -93,11 +96,18 @@ class Embeddings:
 
     def embed_left(self, bags: Bags) -> Floats:
         """Return a padded vector for each bag, as a query."""
-        return self.encoder.forward(self.left, self.encoder_parameters, bags)
+        return self.encoder.forward(self.left, self.encoder_parameters, self.with_rows(bags))
 
     def embed_right(self, bags: Bags) -> Floats:
         """Return a padded vector for each bag, as a candidate."""
-        return self._right_encoder.forward(self.right, {}, bags)
+        return self._right_encoder.forward(self.right, {}, self.with_rows(bags))
+
+    def with_rows(self, bags: Bags) -> Bags:
+        """Return the bags without the unknown words that only the sparse term reads."""
+        if not self.sparse:
+            return bags
+        bags = bags.part(slice(0, len(bags)))
+        return bags.filtered(bags.ids < HASHES)
 
     def trained_side(self, part: slice) -> Literal["left", "right", "mixed"]:
         """Return on which side those entries' trained rows are."""

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from starspy._native import rows
+from starspy._native import matrices, rows
 from starspy._native.assembly import BLANK
 from starspy.errors import InputError, ModelError
 from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import Postings
 from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
@@ -56,6 +57,11 @@ class Candidates(ABC):
         """Return what names these candidates where there is room for only one thing: the id, if they have ids."""
         return self.ids.take(indices) if self.ids else self.names_of(indices)
 
+    @property
+    @abstractmethod
+    def postings(self) -> Postings | None:
+        """Return the sparse term's weights for these candidates, or None if it has none."""
+
     @cached_property
     def duplicates(self) -> Duplicates:
         """Return the candidates grouped by equal bags."""
@@ -90,6 +96,11 @@ class Entries(Candidates):
     def bags(self) -> Bags:
         return Bags.singles(np.arange(self._first, self._first + len(self), dtype=np.int32))
 
+    @cached_property
+    def postings(self) -> Postings | None:
+        term = self.model.sparse
+        return Postings(term.table, term.lists) if term and term.lists is not None and not self.words else None
+
     def names_of(self, indices: Indices) -> Names:
         return self.model.names_of(indices + self._first)
 
@@ -101,15 +112,28 @@ class BagCandidates(Candidates):
         self.model, self._bags, self.vectors = model, bags, new_matrix(len(bags), model.settings.dim)
 
         def embed(part: slice) -> None:
-            self.vectors[part] = model.embed_right(
-                Bags(bags.ids, bags.weights, bags.starts[part.start : part.stop + 1])
-            )
+            self.vectors[part] = model.embed_right(bags.part(part))
 
         for_each(embed, slices(len(bags), rows_per_block(model.settings.dim)), threads)
 
     @property
     def bags(self) -> Bags:
         return self._bags
+
+    @cached_property
+    def postings(self) -> Postings | None:
+        term, vocabulary, bags = self.model.sparse, self.model.vocabulary, self._bags
+        if not term or term.lists is None:
+            return term.postings_of(term.count(bags, vocabulary).bags) if term else None
+        # A document that is one label, as in a list of the items in stock, has that label's weights.
+        is_label = (
+            (vocabulary.words <= bags.ids) & (bags.ids < vocabulary.entries) & np.repeat(bags.sizes == 1, bags.sizes)
+        )
+        if not is_label.any():
+            return None
+        labels = Bags(bags.ids - np.int32(vocabulary.words), None, bags.starts).filtered(is_label)
+        by_label = Bags(*matrices.transpose(labels, vocabulary.labels))
+        return Postings(term.table, Bags(*matrices.multiply(term.lists, by_label, len(bags), len(bags))))
 
     def names_of(self, indices: Indices) -> Names:
         return Names.of(self.model.spell(self._bags, indices))
@@ -120,7 +144,7 @@ class Documents(BagCandidates):
 
     def __init__(self, model: Embeddings, source: Input, threads: int) -> None:
         def read(block: Block) -> tuple[Bags, bytes, Indices, bytes]:
-            corpus, statuses, _ = model.encode(block)
+            corpus, statuses, *_ = model.encode(block)
             kept = statuses != BLANK
             text = b"\n".join([*compress(block.split(), kept.tolist()), b""])
             ids = encode(join_lines(list(compress(block.ids, kept.tolist())))) if block.ids and kept.any() else b""

@@ -4,9 +4,11 @@ import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import UNKNOWN_LABEL
+from starspy._native.features import HASHES
+from starspy.model.embeddings import Embeddings
 from starspy.retrieval.queries import Queries
 from starspy.retrieval.scorer import Scorer
-from starspy.system.arrays import Doubles, Floats, Indices, spread, starts_of
+from starspy.system.arrays import Doubles, Indices, spread, starts_of
 from starspy.text.corpus import Bags
 from starspy.text.labels import without_prefixes
 
@@ -15,12 +17,14 @@ SHOWN = 5  # So many tokens are given that raise a score, and so many that lower
 MAX_LEFT_OUT = 256
 
 
-def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats) -> list[Explanation]:
-    """Explain each match, which is the candidate indices[i] of the query lines[i], with the score scores[i]."""
+def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) -> list[Explanation]:
+    """Explain each match, which is the candidate indices[i] of the query lines[i]."""
     model, trace = scorer.candidates.model, queries.encoded.trace
     assert trace
     effects = _shares if model.encoder.sums_rows else _losses_without
-    matches, types, weights = effects(scorer, queries, lines, indices, scores)
+    found = [effects(scorer, queries, lines, indices)]
+    found += [_exact_matches(scorer, queries, lines, indices)] if queries.features else []
+    matches, types, weights = map(np.concatenate, zip(*found, strict=True))
     keys, inverse = np.unique(matches << 32 | types, return_inverse=True)
     totals = np.bincount(inverse, weights, len(keys))
     order = np.lexsort((-totals, keys >> 32))
@@ -36,29 +40,31 @@ def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, 
     return explanations
 
 
-def _shares(
-    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats
-) -> tuple[Indices, Indices, Doubles]:
+def _shares(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) -> tuple[Indices, Indices, Doubles]:
     """Return a match, a token type and a weight for each term of the scores, which are sums under the bag encoder.
 
     A word gets the terms of its pieces, and the words of an n-gram share its term.
     """
-    model, bags, trace = scorer.candidates.model, queries.bags, queries.encoded.trace
+    model, trace = scorer.candidates.model, queries.encoded.trace
     assert trace
+    bags, sources = _dense_part(model, queries)
     dim, sizes = model.settings.dim, bags.sizes[lines]
     sums = model.sum_rows(model.left, bags)
     scales = np.sqrt(rows.squared_lengths(queries.vectors, dim)) * rows.inverse_lengths(sums, dim)
     terms, matches = spread(bags.starts[lines], sizes), np.repeat(np.arange(len(lines)), sizes)
     weights = scorer.score(model.left, bags.ids[terms].astype(np.int64), indices[matches]) * scales[lines[matches]]
     weights = weights if bags.weights is None else weights * bags.weights[terms]
-    firsts, lasts = trace.origins[queries.sources()[terms]].T
+    firsts, lasts = trace.origins[sources[terms]].T
     owners = np.repeat(np.arange(len(terms)), lasts - firsts + 1)
     positions = spread(firsts, lasts - firsts + 1)
     types = trace.numbers[positions].astype(np.int64)
     # A label or a line's weight may stand between the words of an n-gram.
     type_rows = trace.rows[np.clip(types, 0, len(trace.rows) - 1)]
     is_word = (
-        (types >= 0) & (types < len(trace.rows)) & (type_rows < model.vocabulary.words) & (type_rows != UNKNOWN_LABEL)
+        (types >= 0)
+        & (types < len(trace.rows))
+        & ((type_rows < model.vocabulary.words) | (type_rows >= HASHES))
+        & (type_rows != UNKNOWN_LABEL)
     )
     kept = is_word | (firsts == lasts)[owners]
     owners, types = owners[kept], types[kept]
@@ -66,16 +72,17 @@ def _shares(
 
 
 def _losses_without(
-    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices, scores: Floats
+    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices
 ) -> tuple[Indices, Indices, Doubles]:
     """Return what `_shares` does for an encoder that is no sum: by how much a score falls without each token."""
-    model, bags, trace = scorer.candidates.model, queries.bags, queries.encoded.trace
+    model, trace = scorer.candidates.model, queries.encoded.trace
     assert trace
-    all_types = trace.numbers[trace.origins[queries.sources(), 0]].astype(np.int64)
+    (bags, sources), scores = _dense_part(model, queries), scorer.score(queries.vectors, lines, indices)
+    all_types = trace.numbers[trace.origins[sources, 0]].astype(np.int64)
     found: list[tuple[np.ndarray, ...]] = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
     for line in np.unique(lines).tolist():
         span, own = slice(bags.starts[line], bags.starts[line + 1]), np.flatnonzero(lines == line)
-        types = np.array(list(dict.fromkeys(all_types[span].tolist()))[:MAX_LEFT_OUT])
+        types = np.array(list(dict.fromkeys(all_types[span].tolist()))[:MAX_LEFT_OUT], np.int64)
         kept = all_types[span] != types[:, None]
         tokens = span.start + np.nonzero(kept)[1]
         without = Bags(
@@ -86,3 +93,28 @@ def _losses_without(
         found.append((matches, types[variants], scores[matches] - lower.astype(np.float64)))
     matches, types, weights = map(np.concatenate, zip(*found, strict=True))
     return matches, types, weights
+
+
+def _exact_matches(
+    scorer: Scorer, queries: Queries, lines: Indices, indices: Indices
+) -> tuple[Indices, Indices, Doubles]:
+    """Return what `_shares` does for the sparse term. The words of a pair share its term, and all words the bias."""
+    features, trace = queries.features, queries.encoded.trace
+    assert trace
+    assert features
+    assert features.origins is not None
+    bags, origins, sizes = features.bags, features.origins.copy(), features.bags.sizes[lines]
+    if features.has_bias:
+        filled = bags.sizes > 0
+        origins[bags.starts[1:][filled] - 1, 0] = queries.bags.starts[:-1][filled]
+    terms, matches = spread(bags.starts[lines], sizes), np.repeat(np.arange(len(lines)), sizes)
+    singles = Bags(bags.ids, bags.weights, np.arange(len(bags.ids) + 1))
+    weights = scorer.add_sparse(np.zeros(len(terms), np.float32), singles, terms, indices[matches])
+    firsts, lengths = origins[terms, 0], origins[terms, 1] - origins[terms, 0] + 1
+    types = trace.numbers[trace.origins[queries.sources()[spread(firsts, lengths)], 0]].astype(np.int64)
+    return np.repeat(matches, lengths), types, np.repeat(weights / lengths, lengths)
+
+
+def _dense_part(model: Embeddings, queries: Queries) -> tuple[Bags, Indices]:
+    """Return the queries' bags of rows, and where each of their ids stands in the corpus."""
+    return model.with_rows(queries.bags), queries.sources()[queries.bags.ids < HASHES]

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from starspy._native import matrices
 from starspy.config.schema import Options
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import Features
 from starspy.retrieval.candidates import Candidates, Documents, Entries
 from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.near_duplicates import NearDuplicates
@@ -227,10 +229,31 @@ class Index:
         self._contents = contents = _open(path, candidates.model, candidates)
         parts = _graphs_for(candidates)
         self._graphs = [Graph(contents, name, candidates, part, effort) for name, part in parts.items()]
-        self._total, self._effort = len(candidates), effort
+        self._total, self._effort, self._scorer = len(candidates), effort, Scorer(candidates)
 
-    def search(self, queries: Floats, k: int, excluded: Exclusions | None) -> tuple[Indices, Floats]:
+    def search(
+        self, queries: Floats, k: int, excluded: Exclusions | None, features: Features | None
+    ) -> tuple[Indices, Floats]:
         """Return the indices and scores of each query's k best candidates, in the form that `Scorer.rank` uses."""
+        postings = self._scorer.candidates.postings
+        if not (features and postings):
+            return self._search_graphs(queries, k, excluded)
+        # Each half of the score proposes its best, and all of those then get the whole score.
+        wanted = k + self._effort // 2
+        dense = self._search_graphs(queries, wanted, excluded)[0]
+        wanted += int(excluded.counts().max()) if excluded else 0
+        ids, _, starts = matrices.multiply(features.bags, postings.lists, self._total, wanted)
+        sparse = np.full((len(queries), np.diff(starts).max(initial=0)), -1, np.int64)
+        sparse[np.arange(sparse.shape[1]) < np.diff(starts)[:, None]] = ids
+        indices = np.sort(np.concatenate([dense, sparse], axis=1))
+        indices[:, 1:][indices[:, 1:] == indices[:, :-1]] = -1
+        if excluded:
+            indices[excluded.contains(np.arange(len(queries))[:, None], indices)] = -1
+        found, scores = indices >= 0, np.full(indices.shape, -np.inf, np.float32)
+        scores[found] = self._scorer.score(queries, np.nonzero(found)[0], indices[found], features)
+        return _best(indices, scores, k)
+
+    def _search_graphs(self, queries: Floats, k: int, excluded: Exclusions | None) -> tuple[Indices, Floats]:
         self._contents.check_unchanged()
         k = min(k, self._total)
         best_indices, best_scores = np.empty((len(queries), k), np.int64), np.empty((len(queries), k), np.float32)

@@ -4,14 +4,13 @@ import threading
 
 import numpy as np
 
-from starspy._native import ranking
 from starspy._native.assembly import BLANK
 from starspy.errors import InputError, ModelError, counted
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Entries
-from starspy.retrieval.queries import QueryEmbedder
-from starspy.retrieval.scorer import Scorer
+from starspy.retrieval.queries import Queries, QueryEmbedder
+from starspy.retrieval.scorer import Scorer, score_bags
 from starspy.system.arrays import Floats, Mask
 from starspy.text.corpus import Bags
 from starspy.text.labels import with_label_tokens
@@ -35,12 +34,13 @@ class PairScorer:
         model, (left, right) = self._model, _sides(block)
         if model.settings.bare_labels and not block.rows:
             right = with_label_tokens(right, model.vocabulary, model.settings)
-        queries, encoded = self._embedder(left), model.encode(right)
+        queries, encoded = self._embedder(left, scorer=self._labels), model.encode(right)
         answers, lines = encoded.corpus.merged(), np.arange(block.lines)
-        scores = ranking.score_pairs(queries.vectors, lines, model.embed_right(answers), model.settings.dim)
-        known = queries.known & (answers.sizes > 0)
+        scores = score_bags(model, queries.vectors, queries.bags, queries.encoded.unknown, answers, lines)
+        # Two texts can match by words that the model does not know.
+        known = (queries.known & (model.with_rows(answers).sizes > 0)) | (scores != 0)
         if self._labels:
-            known &= self._score_labels(self._labels, queries.vectors, answers, scores) | (not self._calibration)
+            known &= self._score_labels(self._labels, queries, answers, scores) | (not self._calibration)
         scores[~known] = np.nan
         unknown = LineCount()
         unknown.add(block, ~known & ((encoded.statuses != BLANK) | (queries.encoded.statuses != BLANK)))
@@ -55,14 +55,13 @@ class PairScorer:
             return None
         return f"{counted(unknown.count, 'pair')} had a side that the model does not know (first: {unknown.first})"
 
-    def _score_labels(self, scorer: Scorer, queries: Floats, answers: Bags, scores: Floats) -> Mask:
+    def _score_labels(self, scorer: Scorer, queries: Queries, answers: Bags, scores: Floats) -> Mask:
         """Score anew the answers that are one label each, as candidates, and return which those are."""
         lines, indices = scorer.candidates.duplicates.representatives(answers.keys())
-        scores[lines] = scorer.score(queries, lines, indices)
+        scores[lines] = scorer.score(queries.vectors, lines, indices, queries.features)
         if calibration := self._calibration:
-            ranked = scorer.rank(
-                queries, 2, None, np.nextafter(scores, np.float32(np.inf)), calibration.inverse_temperature
-            )
+            above = np.nextafter(scores, np.float32(np.inf))
+            ranked = scorer.rank(queries.vectors, 2, None, above, calibration.inverse_temperature, queries.features)
             ranks = ranked.rivals.astype(np.int64)[:, None] + 1
             scores[:] = calibration.probabilities(scores[:, None], ranks, ranked.scores, ranked.log_totals)[:, 0]
         return np.isin(np.arange(len(scores)), lines)

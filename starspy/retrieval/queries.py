@@ -9,6 +9,8 @@ from starspy._native.assembly import BLANK, NO_WORDS
 from starspy.config.modes import Mode
 from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import Features
+from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, Mask, starts_of
 from starspy.text.assembly import Encoded
 from starspy.text.corpus import Bags
@@ -29,6 +31,7 @@ class Queries(NamedTuple):
     kept: Mask | None  # by bag of the corpus: whether it is part of its line's query; None if all are
     bags: Bags  # Each line has one.
     vectors: Floats  # Each line has a padded row.
+    features: Features | None
     known: Mask  # This is true for each line that has a token that the model knows.
 
     def sources(self) -> Indices:
@@ -46,15 +49,20 @@ class QueryEmbedder:
         self._unit, self._skipped = "line", 0
         self._header: str | None = None
 
-    def __call__(self, block: Block, traced: bool = False) -> Queries:
+    def __call__(self, block: Block, traced: bool = False, scorer: Scorer | None = None) -> Queries:
+        """Embed the lines. With a `scorer`, also find their features for its sparse term."""
         model, encoded = self.model, self.model.encode(block, traced)
         corpus, kept = encoded.corpus, self._kept_bags(encoded)
         bags = corpus.bags if len(corpus.bags) == corpus.lines else corpus.merged(kept)
-        vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(bags), bags.sizes > 0
+        features = scorer.features(bags, encoded.unknown, traced) if scorer and self._role == "input" else None
+        dense = model.with_rows(bags)
+        vectors, known = (model.embed_right if self._role == "rhs" else model.embed_left)(dense), dense.sizes > 0
         if self._role == "input":
-            known &= bags.sizes >= model.encoder.least_tokens
-        if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(bags)).any():
-            vectors[chosen] = model.embed_right(bags.only(chosen))
+            known &= dense.sizes >= model.encoder.least_tokens
+        if features and not known.all():  # An exact match is enough for an answer.
+            known |= features.matches()
+        if self._role == "lhs" and model.right_only is not None and (chosen := self._right_only(dense)).any():
+            vectors[chosen] = model.embed_right(dense.only(chosen))
         if model.settings.columns and block.first_line == 1 and not block.rows and block.origin != GIVEN_TEXT:
             self._header = header_warning(block, model.settings.columns)
         if not known.all() or (block.rows and block.rows.skipped):
@@ -63,7 +71,7 @@ class QueryEmbedder:
             with self._lock:
                 self._unknown.absorb(unknown)
                 self._unit, self._skipped = block.unit, self._skipped + (block.rows.skipped if block.rows else 0)
-        return Queries(encoded, kept, bags, vectors, known)
+        return Queries(encoded, kept, bags, vectors, features, known)
 
     def vectors(self, block: Block) -> Floats:
         """Return the vector of each line, without padding."""

@@ -73,17 +73,22 @@ class Search:
 
     def __call__(self, block: Block) -> Matches:
         model, options, calibration, excluded = self.model, self.options, self._calibration, None
-        queries = self.embedder(block, options.explain)
+        queries = self.embedder(block, options.explain, self._scorer)
         if options.exclude_lhs:
             excluded = Exclusions(self.candidates.duplicates, block.lines)
             excluded.add_bags(own_parts(queries.encoded.corpus))
         if self._index:
-            indices, scores = self._index.search(queries.vectors, options.best, excluded)
+            indices, scores = self._index.search(queries.vectors, options.best, excluded, queries.features)
             shown = scores
         else:
             inverse_temperature = calibration.inverse_temperature if calibration else 0
             indices, scores, _, totals = self._scorer.rank(
-                queries.vectors, max(options.best, 2 if calibration else 1), excluded, None, inverse_temperature
+                queries.vectors,
+                max(options.best, 2 if calibration else 1),
+                excluded,
+                None,
+                inverse_temperature,
+                queries.features,
             )
             ranks = np.arange(1, scores.shape[1] + 1)
             shown = calibration.probabilities(scores, ranks, scores, totals) if calibration else scores
@@ -93,7 +98,7 @@ class Search:
             found[found] = printing.as_printed(shown[found]) >= options.threshold
         explanations = None
         if options.explain:
-            explanations = explain(self._scorer, queries, np.nonzero(found)[0], indices[found], scores[found])
+            explanations = explain(self._scorer, queries, np.nonzero(found)[0], indices[found])
         model.check_unchanged()
         return Matches(found.sum(axis=1), indices[found], shown[found], explanations)
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy._native import assembly, lookup
+from starspy._native import assembly, features, lookup
+from starspy._native.features import HASHES
 from starspy._native.structs import LineRules
 from starspy.config.modes import Mode
 from starspy.config.text import TextSettings
@@ -42,12 +43,23 @@ class Trace(NamedTuple):
     rows: Ids  # by type
 
 
+class UnknownWords(NamedTuple):
+    """The sparse term reads words that have no row, so bags keep them, under ids from HASHES on. These spell them."""
+
+    ids: Ids  # sorted
+    names: Names
+
+
+NO_UNKNOWN_WORDS = UnknownWords(np.empty(0, np.int32), Names.of([]))
+
+
 class Encoded(NamedTuple):
     """This is the corpus of one block, with the status of each of its lines."""
 
     corpus: Corpus
     statuses: Bytes  # Each is USABLE, BLANK, NO_INPUT, NO_WORDS or FEW_LABELS.
     trace: Trace | None = None
+    unknown: UnknownWords = NO_UNKNOWN_WORDS
 
 
 class TypeTable(NamedTuple):
@@ -78,7 +90,7 @@ class TypeTable(NamedTuple):
 
 def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int, traced: bool = False) -> Encoded:
     """Return the corpus of a scanned block. The rows from `words` on are labels, and n-grams are left as ~bucket."""
-    arrays = assembly.assemble(scan, type_table, rules, words, traced)
+    arrays = assembly.assemble(scan, type_table, rules, words, HASHES - 1, traced)
     bags = Bags(arrays["ids"], arrays["weights"], arrays["bag_starts"])
     origins = arrays["origins"]
     trace = None if origins is None else Trace(origins, scan.numbers, Names.from_lines(scan.new_types), type_table.rows)
@@ -86,14 +98,23 @@ def assemble(scan: Scan, type_table: TypeTable, rules: LineRules, words: int, tr
 
 
 def encode_block(
-    block: Block, vocabulary: Vocabulary, settings: TextSettings, keep_all: bool = True, traced: bool = False
+    block: Block,
+    vocabulary: Vocabulary,
+    settings: TextSettings,
+    keep_all: bool = True,
+    traced: bool = False,
+    keeps_unknown: bool = False,
 ) -> Encoded:
     """Tokenise a block and encode it with a finished vocabulary."""
     scan = Tokeniser(settings).scan(block)
-    type_table = TypeTable.of(Names.from_lines(scan.new_types), vocabulary, settings)
+    token_types, unknown = Names.from_lines(scan.new_types), NO_UNKNOWN_WORDS
+    type_table = TypeTable.of(token_types, vocabulary, settings)
+    if keeps_unknown and len(indices := np.flatnonzero(type_table.rows == assembly.UNKNOWN_WORD)):
+        ids = type_table.rows[indices] = features.unknown_ids(token_types.take(indices))
+        unknown = UnknownWords(np.sort(ids), token_types.take(indices[np.argsort(ids)]))
     encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words, traced)
     vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
-    return encoded
+    return encoded._replace(unknown=unknown)
 
 
 def pieces_of_entries(vocabulary: Vocabulary, part: slice, split_bytes: int) -> Bags:

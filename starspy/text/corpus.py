@@ -42,6 +42,31 @@ class Bags:
         starts = self.starts - first
         return Bags(self.ids[first:end], embedding.normalised_weights(self.weights[first:end], starts), starts)
 
+    def filtered(self, kept: Mask) -> "Bags":
+        """Return the same bags with only the ids for which `kept` is true."""
+        if kept.all():
+            return self
+        dropped = np.searchsorted(np.flatnonzero(~kept), self.starts)
+        return Bags(self.ids[kept], None if self.weights is None else self.weights[kept], self.starts - dropped)
+
+    def part(self, part: slice) -> "Bags":
+        """Return some consecutive bags, with arrays that start at the first of them."""
+        starts = self.starts[part.start : part.stop + 1]
+        span = slice(starts[0], starts[-1])
+        return Bags(self.ids[span], None if self.weights is None else self.weights[span], starts - starts[0])
+
+    def take(self, indices: Indices) -> "Bags":
+        """Return the bags at these indices."""
+        sizes = self.starts[indices + 1] - self.starts[indices]
+        tokens = spread(self.starts[indices], sizes)
+        return Bags(self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(sizes))
+
+    @staticmethod
+    def joined(parts: list["Bags"]) -> "Bags":
+        """Return the bags of all the parts, which must have weights."""
+        ids, weights = (np.concatenate([getattr(part, name) for part in parts]) for name in ("ids", "weights"))
+        return Bags(ids, weights, starts_of(np.concatenate([part.sizes for part in parts])))
+
     def only(self, kept: Mask) -> "Bags":
         """Return only the bags for which `kept` is true."""
         tokens = np.repeat(kept, self.sizes)
@@ -86,12 +111,9 @@ class Corpus(NamedTuple):
 
     def take(self, lines: Indices) -> "Corpus":
         """Return a corpus of those lines, in that order. It reads no others."""
-        firsts, bags = self.line_starts[lines], self.bags
+        firsts = self.line_starts[lines]
         counts = self.line_starts[lines + 1] - firsts
-        chosen = spread(firsts, counts)
-        sizes = bags.starts[chosen + 1] - bags.starts[chosen]
-        tokens = spread(bags.starts[chosen], sizes)
-        taken = Bags(bags.ids[tokens], None if bags.weights is None else bags.weights[tokens], starts_of(sizes))
+        taken = self.bags.take(spread(firsts, counts))
         return Corpus(taken, starts_of(counts), None if self.line_weights is None else self.line_weights[lines])
 
     def inputs(self) -> Bags:

@@ -137,7 +137,7 @@ def read_validation(
 def _collect(encoded: Iterable[tuple[Block, Encoded]], line_stats: LineStats, folder: str | None) -> Corpus:
     """Join the encoded blocks into one corpus, and count their line statuses in `line_stats`."""
     spill = SpillCorpus(folder)
-    for block, (corpus, statuses, _) in encoded:
+    for block, (corpus, statuses, *_) in encoded:
         spill.append(corpus)
         line_stats.add(block, statuses)
     return spill.corpus()

@@ -7,6 +7,6 @@ for an update of a trained model, `continual`.
 
 A `worker_config` then holds what the native loop needs, with the `shuffle` order, the distribution of `negatives` and
 one of the `losses`. `parameters` lays out the rows. The `trainer` initialises them, runs the `epochs` on one of the
-`backends`, and saves the model and any `checkpoint`. Its last step is `calibrating` on lines that were `held_out`. The
-loop itself is csrc/train/hogwild.pyx.
+`backends`, and saves the model and any `checkpoint`. In `finishing`, it learns any `sparse` term, fits to lines that
+were `held_out`, and lets the model `catch_up` on them. The loop itself is csrc/train/hogwild.pyx.
 """

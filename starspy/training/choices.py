@@ -35,6 +35,8 @@ def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bo
         values |= ENCODERS[overrides["encoder"]].defaults
     if overrides.get("loss", values.get("loss")) != values.get("loss"):
         values |= LOSSES[overrides["loss"]].defaults
+    if initial and not values["update"]:
+        values["sparse"] = False  # Only the rows are borrowed.
     settings = Settings(**values | dict(overrides))
     _check_meaning(settings, overrides, preset)
     return settings
@@ -85,6 +87,8 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
         ):
             raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
     _check_graph(settings)
+    if overrides.get("sparse") and (settings.train_mode == Mode.CONTEXT_TO_WORD or settings.triples):
+        raise SettingError("-sparse is for labels, items and documents; word vectors and triples have no such term")
     if encoder.reads_order:
         _check_one_text_in_order(settings)
     if overrides.get("subsample") and not settings.word_pairs:

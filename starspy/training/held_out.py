@@ -1,17 +1,45 @@
-"""Calibration needs lines that the model has not learnt from. This module chooses those that the epochs skip."""
+"""The fits after the epochs need lines that the model has not learnt from. This module sets such lines aside."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from starspy.config.schema import Settings
 from starspy.system.arrays import Bytes, Indices, evenly_drawn
+from starspy.system.machine import usable_memory
+from starspy.text.corpus import Corpus
+from starspy.text.spill import concatenate
 
+BYTES_PER_TOKEN = 400  # A token takes about a quarter of this while a sparse term is learnt.
 MAX_LINES = 2000  # More would change a probability by less than 0.01.
 SCORES_PER_PAIR = 12  # Ranking this many candidates takes about a twenty-fifth of the time of training on a pair.
 
 
+class SetAside(NamedTuple):
+    """These are the lines that the epochs skip, and the others that a sparse term is learnt from."""
+
+    held_out: Corpus | None
+    sample: Corpus | None
+
+    @staticmethod
+    def merged(shares: list["SetAside"]) -> "SetAside":
+        parts = [list(filter(None, corpora)) for corpora in zip(*shares, strict=True)]
+        return SetAside(*(concatenate(corpora) if corpora else None for corpora in parts))
+
+
+def set_aside(corpus: Corpus, held: Indices | None, wants_sample: bool, shares: int = 1) -> SetAside:
+    """Copy the lines out of a corpus, which is one of so many shares. The sample has as many as fit in memory."""
+    held_out, sample = corpus.take(held) if held is not None and len(held) else None, None
+    if wants_sample:
+        fraction = min(usable_memory() / BYTES_PER_TOKEN / shares / len(corpus.bags.ids), 1)
+        chosen = evenly_drawn(corpus.lines, max(int(fraction * corpus.lines), min(corpus.lines, 2)))
+        sample = corpus.take(chosen if held is None else chosen[~np.isin(chosen, held)])
+    return SetAside(held_out, sample)
+
+
 def held_out_count(lines: int, labels: int, settings: Settings) -> int:
     """Return how many lines to hold out: a sixteenth, within what the fit needs and what the run can afford."""
-    affordable = max(100, SCORES_PER_PAIR * lines * settings.epoch // max(labels, 1))
+    affordable = max(100, SCORES_PER_PAIR * lines * max(settings.epoch, 5 * settings.sparse) // max(labels, 1))
     return min(max(lines // 16, 200), lines // 10, MAX_LINES, affordable)
 
 

@@ -25,21 +25,12 @@ from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
-from starspy.training.calibrating import (
-    Calibrator,
-    HeldOutCalibrator,
-    TwinCalibrator,
-    ValidationCalibrator,
-    inherited_calibration,
-    is_small,
-    needs_calibration,
-)
 from starspy.training.checkpoint import Checkpoint
 from starspy.training.choices import choose_settings
 from starspy.training.continual.summary import CorpusSummary, PendingSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.held_out import held_out_count, held_out_lines
+from starspy.training.finishing import Finisher
 from starspy.training.initial_model import open_initial_model
 from starspy.training.preflight import check_files, check_run, spill_folder
 from starspy.training.table_defaults import column_warnings, table_defaults, triple_defaults
@@ -107,15 +98,10 @@ class TrainingJob:
         if self._options.autotune:
             self._tune(dataset, validation, vocabulary)
             config = self._worker_config(dataset, vocabulary)
-        calibrator, count = self._calibration_plan(text, validation)
+        finisher = self._finisher(text, validation)
         validation = None if self._options.autotune else validation
-        if count is not None and is_small(config):
-            calibrator = TwinCalibrator(config, summary.lines, self._initial)
-        elif count:
-            config = config._replace(held_out=(lines := held_out_lines(summary.lines, count, config.settings)))
-            calibrator = HeldOutCalibrator(config.corpus.take(lines), summary.lines)
-        backend = ThreadBackend.for_training(config, self._threads, matrices=2 if validation else 1)
-        return self._run(backend, text, validation, calibrator)
+        backend = ThreadBackend.for_training(finisher.prepare(config), self._threads, matrices=2 if validation else 1)
+        return self._run(backend, text, validation, finisher)
 
     def train_on_cluster(self) -> Embeddings:
         """Let Ray's workers read and train, each on its share of the text."""
@@ -129,10 +115,10 @@ class TrainingJob:
             text = TextReport(vocabulary, backend.summarise(), lambda: stats, stats.scales, notes, lines.warnings())
             validation = self._read_validation(vocabulary)
             self._choose_by_data(text)
-            calibrator, count = self._calibration_plan(text, validation)
-            held_out = backend.prepare(self._settings, self._update, count or 0)
-            calibrator = HeldOutCalibrator(held_out, text.summary.lines) if held_out.lines else calibrator
-            return self._run(backend, text, validation, calibrator)
+            finisher = self._finisher(text, validation)
+            count = finisher.held_out_count(vocabulary.labels) or 0
+            finisher.take(backend.prepare(self._settings, self._update, count, finisher.learns_term))
+            return self._run(backend, text, validation, finisher)
 
     def _open_checkpoint(self) -> Checkpoint | None:
         """Return the checkpoint of a run that saves its model, opened if the run is to resume from it."""
@@ -251,16 +237,9 @@ class TrainingJob:
         self._seconds = max(deadline - time.monotonic(), 0) + 0.05 * allowed
         self._report.tuned(as_flags({**self._overrides, **self._chosen}))
 
-    def _calibration_plan(self, text: TextReport, validation: Dataset | None) -> tuple[Calibrator, int | None]:
-        """Return a calibrator that needs no training lines, or else how many lines the run could hold out for one."""
-        settings, lines = self._settings, text.summary.lines
-        if not needs_calibration(settings):
-            return Calibrator(), None
-        if validation:
-            return ValidationCalibrator(validation.corpus), None
-        if inherited := inherited_calibration(self._initial, settings, lines):
-            return Calibrator(inherited), None
-        return Calibrator(), held_out_count(lines, text.vocabulary.labels, settings)
+    def _finisher(self, text: TextReport, validation: Dataset | None) -> Finisher:
+        unseen = validation.corpus if validation else None
+        return Finisher(self._settings, text.summary.lines, self._initial, unseen, "sparse" in self._overrides)
 
     def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
         """Return the workers' configuration for a dataset, or raise InputError if it offers nothing to learn."""
@@ -269,9 +248,7 @@ class TrainingJob:
             raise error
         return config
 
-    def _run(
-        self, backend: Backend, text: TextReport, validation: Dataset | None, calibrator: Calibrator
-    ) -> Embeddings:
+    def _run(self, backend: Backend, text: TextReport, validation: Dataset | None, finisher: Finisher) -> Embeddings:
         """Make the last checks, say what is about to be trained on, and hand over to the trainer."""
         vocabulary, report, update = text.vocabulary, self._report, self._update
         config = self._worker_config(validation, vocabulary) if validation else None
@@ -291,5 +268,5 @@ class TrainingJob:
             report.note(f"rehearsing {lines} beside them")
         report.detail(f"{len(backend.parameters.shared):,} rows of {self._settings.dim}")
         record = PendingSummary.of(text.summary, vocabulary, self._settings, self._initial, update)
-        trainer = Trainer(backend, self._initial, self._options, report, config, record, self._checkpoint, calibrator)
+        trainer = Trainer(backend, self._initial, self._options, report, config, record, self._checkpoint, finisher)
         return trainer.train(self._seconds)

@@ -18,10 +18,10 @@ from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
-from starspy.training.calibrating import Calibrator
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
 from starspy.training.continual.summary import PendingSummary
 from starspy.training.epochs import EpochLoop, TrainingState, diverged
+from starspy.training.finishing import Finisher
 from starspy.training.parameters import initialise
 from starspy.training.worker_config import WorkerConfig
 
@@ -38,13 +38,13 @@ class Trainer:
         validation: WorkerConfig | None = None,
         record: PendingSummary | None = None,
         checkpoint: Checkpoint | None = None,
-        calibrator: Calibrator | None = None,
+        finisher: Finisher | None = None,
     ) -> None:
         """Set up a run. It has a checkpoint if, and only if, it saves its model."""
         self._backend, self._initial, self._options, self._report = backend, initial, options, report
         self._validation, self._record, self._checkpoint = validation, record, checkpoint
         self._parameters, self._threads = backend.parameters, thread_count(options.thread)
-        self._state, self._calibrator = TrainingState(), calibrator or Calibrator()
+        self._state, self._finisher = TrainingState(), finisher
         init_model, model = options.init_model, options.model
         self._in_place = bool(init_model and model and os.path.realpath(init_model) == os.path.realpath(model))
 
@@ -66,7 +66,8 @@ class Trainer:
             if checkpoint:
                 model = self._save(model, checkpoint, complete)
         except KeyboardInterrupt:
-            self._calibrator.undo()
+            if self._finisher:
+                self._finisher.undo()
             if checkpoint and self._parameters.is_finite(self._threads):
                 self._save_checkpoint(checkpoint)
                 tuned = self._options.autotune
@@ -135,7 +136,7 @@ class Trainer:
         return self._record.attach(model) if self._record else model
 
     def _final_model(self) -> Embeddings:
-        """Return the calibrated model of the epoch with the lowest validation loss or, without that, of the last."""
+        """Return the finished model of the epoch with the lowest validation loss or, without that, of the last."""
         state, parameters = self._state, self._parameters
         if not parameters.is_finite(self._threads):
             raise diverged()
@@ -143,8 +144,8 @@ class Trainer:
             self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
             parameters = parameters._replace(matrix=state.best_rows)
         epochs = len(state.history) + state.totals[CHUNKS] / self._backend.chunks
-        calibration = self._calibrator.finish(parameters, epochs, self._threads) if epochs else None
-        return replace(self._with_record(parameters.as_model(state.history)), calibration=calibration)
+        model, finisher = self._with_record(parameters.as_model(state.history)), self._finisher
+        return finisher.finish(parameters, model, epochs, self._threads, self._report) if finisher else model
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
         """Save the model. A complete run also removes its checkpoint."""

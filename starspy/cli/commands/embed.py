@@ -16,6 +16,7 @@ from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import lines_per_block
 from starspy.system.machine import thread_count
 from starspy.system.outputs import Output, replacing
+from starspy.system.reporting import Console
 from starspy.system.threads import ordered_map
 from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
@@ -49,6 +50,8 @@ def run(call: Invocation) -> None:
     else:
         stream(answer, source, lines_per_block(model.settings), options)
     warn_of_unknown_lines(embedder)
+    if model.sparse:
+        Console().note("these vectors lack the model's sparse term, so their products are not predict's scores")
 
 
 def _write_array(embedder: QueryEmbedder, source: Input, options: Options, output: Output) -> None:

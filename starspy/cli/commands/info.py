@@ -37,6 +37,8 @@ def _metadata(loaded: LoadedModel) -> dict[str, Any]:
         "pieces": vocabulary.pieces.entries if vocabulary.pieces else 0,
         "tokens": int(vocabulary.counts.sum()),
         "sample_lines": model.summary.sample.lines if model.summary and model.summary.sample else 0,
+        "sparse_features": len(model.sparse.frequencies) if model.sparse else 0,
+        "sparse_weight": model.sparse.weight if model.sparse else 0,
         "calibrated": model.calibration is not None,
         "settings": vars(model.settings),
         "history": model.history,

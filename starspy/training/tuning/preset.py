@@ -38,6 +38,8 @@ def strong(
         chosen |= _for_items(stats, vocabulary)
     else:
         chosen |= _for_labels(stats, vocabulary, settings)
+    if not (has_own_defaults or settings.use_weight or settings.update or settings.train_mode == Mode.CONTEXT_TO_WORD):
+        chosen.setdefault("sparse", True)
     if "batch_size" in chosen:
         chosen["batch_size"] = min(
             chosen["batch_size"], max(stats.lines // 16, 2) if settings.train_mode != Mode.CONTEXT_TO_WORD else 64
@@ -135,7 +137,14 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
     if bag <= 3 and stats.lines >= 10 * vocabulary.labels >= 1000:
         # This is a graph. A high rate brings all rows to the same length, so that each of a bag's few tokens counts.
         epochs = _epochs(1e7, stats.lines, 5, 100) * (1 if settings.train_mode != Mode.LABEL_TO_LABEL else 3)
-        return {"temperature": 0.05, "batch_negatives": True, "neg_search_limit": negatives, "lr": 0.2, "epoch": epochs}
+        return {
+            "temperature": 0.05,
+            "batch_negatives": True,
+            "neg_search_limit": negatives,
+            "lr": 0.2,
+            "epoch": epochs,
+            "sparse": None,
+        }
     # The correction of -negPower lowers the scores of rare labels, so that they would seldom rank first.
     chosen: dict[str, Any] = {"temperature": 0.14, "neg_power": None, "batch_size": 16, "lr": 0.002}
     counts, few = vocabulary.counts[vocabulary.words :], vocabulary.labels < 8
@@ -181,15 +190,22 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
 def _for_triples(
     stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, initial: Embeddings | None
 ) -> dict[str, Any]:
-    return {
-        "loss": "softmax",
-        "neg_power": 0.0,
-        "batch_size": 256,
-        "neg_search_limit": 256,
-        "dim": 256,
-        "penalty": 0.05,
-        "epoch": 10,
-    }
+    """Return the flags for a graph. An entity with few facts needs more epochs, and a stronger penalty."""
+    per_entity, is_translation = stats.lines / vocabulary.labels, settings.operator == "translation"
+    dim = (
+        64
+        if vocabulary.labels < 1000
+        else 512
+        if vocabulary.labels < 100_000
+        else 256
+        if vocabulary.labels < 10**6
+        else 128
+    )
+    chosen: dict[str, Any] = {"loss": "softmax", "neg_power": 0.75, "batch_size": 128, "dim": None if initial else dim}
+    chosen |= {"neg_search_limit": min(256, 2 * vocabulary.labels), "epoch": _epochs(6.5e6, stats.lines, 5, 100)}
+    if is_translation:
+        return chosen | {"temperature": 0.1, "lr": 0.03}
+    return chosen | {"lr": 0.3, "penalty": 0.03 if per_entity >= 12 else 0.06}
 
 
 def _for_tuned_encoder(stats: CorpusStats) -> dict[str, Any]:

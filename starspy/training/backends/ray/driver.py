@@ -13,11 +13,9 @@ from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
-from starspy.text.corpus import Corpus
 from starspy.text.counting import KnownEntries, choose_entries, count_together, with_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.sources import Input
-from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Watch
 from starspy.training.backends.ray import exchange
@@ -25,6 +23,7 @@ from starspy.training.backends.ray.worker import RayWorker
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
+from starspy.training.held_out import SetAside
 from starspy.training.parameters import allocate, require_memory, shared_rows
 
 MAX_DEATHS = 3  # of one worker, in a row
@@ -94,17 +93,17 @@ class RayBackend:
         """Return the summary of the whole text, merged from those of the workers' shares."""
         return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
-    def prepare(self, settings: Settings, update: Update | None, held_out: int) -> Corpus:
-        """Make the workers ready to train on all but that many lines, return those, and allocate the parameters."""
+    def prepare(self, settings: Settings, update: Update | None, held_out: int, wants_sample: bool) -> SetAside:
+        """Make the workers ready to train on all but that many lines, allocate the parameters, and fetch lines."""
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
         count = -(-held_out // self._options.workers)
-        prepared = self._broadcast("prepare", self._vocabulary, settings, update, self._name, count)
+        prepared = self._broadcast("prepare", self._vocabulary, settings, update, self._name, count, wants_sample)
         errors, parts = zip(*prepared, strict=True)
         if all(errors):
             raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
         self._checksums = self._call_workers("checksum", list, list)
-        return concatenate(parts)
+        return SetAside.merged(list(parts))
 
     def data_checksum(self) -> str:
         return " ".join(self._checksums)

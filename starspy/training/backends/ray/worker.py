@@ -6,7 +6,6 @@ from starspy.config.schema import Settings
 from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Ids
 from starspy.system.machine import thread_count
-from starspy.text.corpus import Corpus
 from starspy.text.counting import TypeCounts, buckets_in, place_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.reading import FirstPass
@@ -18,7 +17,7 @@ from starspy.training.backends.threads import ThreadBackend
 from starspy.training.continual.summary import CorpusSummary
 from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
-from starspy.training.held_out import held_out_lines
+from starspy.training.held_out import SetAside, held_out_lines, set_aside
 from starspy.training.parameters import allocate
 from starspy.training.worker_config import make_worker_config, nothing_to_learn
 
@@ -59,9 +58,15 @@ class RayWorker:
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
     def prepare(
-        self, vocabulary: Vocabulary, settings: Settings, update: Update | None, name: str, held_out: int
-    ) -> tuple[str | None, Corpus]:
-        """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines held out."""
+        self,
+        vocabulary: Vocabulary,
+        settings: Settings,
+        update: Update | None,
+        name: str,
+        held_out: int,
+        wants_sample: bool,
+    ) -> tuple[str | None, SetAside]:
+        """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines set aside."""
         lines = held_out_lines(self._corpus.lines, held_out, settings)
         if update:
             update = update.share(self._number, self._workers)
@@ -71,7 +76,7 @@ class RayWorker:
         self._backend = ThreadBackend.for_training(config, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
         error = nothing_to_learn(config, name)
-        return str(error) if error else None, self._corpus.take(lines)
+        return str(error) if error else None, set_aside(self._corpus, lines, wants_sample, self._workers)
 
     def checksum(self) -> str:
         return checksum_of(self._corpus.arrays())

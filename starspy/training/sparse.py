@@ -1,0 +1,168 @@
+"""This module learns a sparse term from lines, afresh or on top of an earlier one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from starspy._native import classifier, matrices
+from starspy.config.modes import Mode
+from starspy.config.schema import Settings
+from starspy.evaluation.ranking import split_lines
+from starspy.model.embeddings import Embeddings
+from starspy.model.sparse import FeatureTable, Kind, SparseTerm
+from starspy.system.arrays import Floats, Indices, distinct, group_ids
+from starspy.system.threads import for_each, slices
+from starspy.text.corpus import Bags, Corpus
+from starspy.text.vocabulary import Vocabulary
+
+LETTER_TOKENS = 1_000_000  # In a longer text, most words are frequent enough to need no help from their letters.
+MAX_FEATURES = 500_000  # Beyond these, features that only one line has are dropped.
+MOST_LABELS, MOST_ITEMS = 96, 256  # A feature keeps weights for this many.
+LONGEST_HISTORY = 500  # More of a user's items say little about any two of them, and cost their square.
+POPULARITY_POWER = 0.15
+EPOCHS = 3
+FREQUENCY_POWER = 0.15  # A feature's steps shrink with its frequency to this power.
+LEAST_WEIGHT = 0.01  # Smaller weights of labels change next to no answer, and are a quarter of all.
+BLOCK_LINES = 4096
+
+
+def learn_term(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, earlier: SparseTerm | None, threads: int
+) -> SparseTerm:
+    """Return the term that these lines give, with all that an `earlier` one of the same vocabulary has learnt."""
+    kind = Kind.of(settings)
+    is_text = kind == Kind.LABELS and settings.train_mode == Mode.INPUT_TO_LABEL and not settings.use_weight
+    none = np.empty(0, np.int32)
+    letters = is_text and len(corpus.bags.ids) <= LETTER_TOKENS
+    start = earlier or SparseTerm(kind, is_text, letters, FeatureTable.of(none), none, 0)
+    texts, answers = _texts_and_answers(corpus, vocabulary, settings, kind)
+    parts = for_each(
+        lambda part: start.count(texts.part(part), vocabulary).bags, slices(len(texts), BLOCK_LINES), threads
+    )
+    term, new_frequencies = _with_features(start, parts)
+    if answers is None:
+        length = sum(float(np.abs(part.weights).sum()) for part in parts if part.weights is not None)
+        return replace(term, mean_length=max((start.mean_length * start.lines + length) / term.lines, 1e-6))
+    values = Bags.joined(for_each(lambda part: _known(term.values(part, term.table)), parts, threads))
+    del parts
+    old = _at_places(start, term.table)
+    share = (new_frequencies / term.frequencies).astype(np.float32)
+    if kind == Kind.ITEMS:
+        return replace(term, lists=_walks(term, values, answers, old, share, vocabulary, threads))
+    return replace(
+        term, lists=_label_weights(term, values, answers, old, share, vocabulary.labels, settings.seed, threads)
+    )
+
+
+def carried_over(initial: Embeddings, vocabulary: Vocabulary) -> SparseTerm | None:
+    """Return a model's term with its labels numbered as they are in a larger vocabulary."""
+    term, old = initial.sparse, initial.vocabulary
+    if not term or term.lists is None:
+        return term
+    labels = vocabulary.find(old.names_of(np.arange(old.words, old.entries)), b"") - np.int32(vocabulary.words)
+    renumbering = Bags(labels, np.ones(len(labels), np.float32), np.arange(len(labels) + 1))
+    return replace(term, lists=Bags(*matrices.multiply(term.lists, renumbering, vocabulary.labels, vocabulary.labels)))
+
+
+def _texts_and_answers(
+    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, kind: Kind
+) -> tuple[Bags, Bags | None]:
+    """Return the bags whose features count and, unless those are documents, the labels of each, numbered from 0."""
+    is_label = np.ones(len(corpus.bags), bool)
+    is_label[corpus.line_starts[:-1]] = False
+    if kind == Kind.DOCUMENTS:
+        is_whole = settings.train_mode == Mode.LABEL_TO_OTHERS
+        return corpus.merged(is_label) if is_whole else corpus.bags.only(is_label), None
+    if kind == Kind.ITEMS:
+        labels = corpus.merged(is_label)
+        places = np.arange(len(labels.ids)) - np.repeat(labels.starts[1:], labels.sizes)
+        texts = labels = labels.filtered(places >= -LONGEST_HISTORY)
+    else:
+        batch = split_lines(corpus, settings.train_mode, False, 0)
+        texts, labels = batch.left, corpus.merged(batch.on_right)
+    return texts, Bags(labels.ids - np.int32(vocabulary.words), np.ones(len(labels.ids), np.float32), labels.starts)
+
+
+def _with_features(term: SparseTerm, parts: list[Bags]) -> tuple[SparseTerm, Indices]:
+    """Return the term with the features of more lines in its table, and how many of those lines have each."""
+    found = np.concatenate([part.ids for part in parts])
+    found.sort()
+    firsts = np.flatnonzero(np.diff(found, prepend=-1))
+    keys, counts = found[firsts], np.diff(firsts, append=len(found))
+    if len(keys) + len(term.table.keys) > MAX_FEATURES and term.pairs:
+        kept = (counts > 1) | (term.table.places(keys) >= 0) | (len(keys) < MAX_FEATURES // 10)
+        keys, counts = keys[kept], counts[kept]
+    table = FeatureTable.of(distinct(np.concatenate([term.table.keys, keys])))
+    new, old = np.zeros((2, len(table.keys)), np.int64)
+    new[table.places(keys)], old[table.places(term.table.keys)] = counts, np.maximum(term.frequencies, 1)
+    frequencies = np.minimum(new + old, 2**31 - 1).astype(np.int32)
+    return replace(term, table=table, frequencies=frequencies, lines=term.lines + sum(map(len, parts))), new
+
+
+def _known(values: Bags) -> Bags:
+    return values.filtered(values.ids >= 0)
+
+
+def _at_places(earlier: SparseTerm, table: FeatureTable) -> Bags | None:
+    """Return an earlier term's postings, with a bag for each feature of a larger table."""
+    if earlier.lists is None:
+        return None
+    sizes = np.zeros(len(table.keys) + 1, np.int64)
+    sizes[table.places(earlier.table.keys) + 1] = earlier.lists.sizes
+    return Bags(earlier.lists.ids, earlier.lists.weights, np.cumsum(sizes))
+
+
+def _product(left: Bags, right: Bags, columns: int, most: int, threads: int) -> Bags:
+    """Return the product of two sparse matrices, with the `most` largest entries of each row."""
+
+    def rows(part: slice) -> Bags:
+        return Bags(*matrices.multiply(left.part(part), right, columns, most))
+
+    return Bags.joined(for_each(rows, slices(len(left), len(left) // (16 * threads) + 1), threads))
+
+
+def _sum(first: Bags, second: Bags, factors: tuple[Floats, Floats], columns: int, most: int, threads: int) -> Bags:
+    """Return the sum of two sparse matrices, whose rows are each scaled by a factor."""
+    rows = np.arange(len(first), dtype=np.int32)
+    ids, weights = np.column_stack([rows, rows + len(rows)]).ravel(), np.column_stack(factors).ravel()
+    return _product(
+        Bags(ids, weights, 2 * np.arange(len(rows) + 1)), Bags.joined([first, second]), columns, most, threads
+    )
+
+
+def _walks(
+    term: SparseTerm, users: Bags, items: Bags, old: Bags | None, share: Floats, vocabulary: Vocabulary, threads: int
+) -> Bags:
+    """Return the chance of going from an item to one of its users and on to each other item, less for popular ones."""
+    popularity = np.maximum(vocabulary.counts[vocabulary.words :], 1) ** -POPULARITY_POWER
+    steps = (popularity[items.ids] / np.repeat(items.sizes, items.sizes)).astype(np.float32)
+    ids, _, starts = matrices.transpose(users, len(term.table.keys))
+    to_users = Bags(ids, (1 / np.diff(starts)[group_ids(starts)]).astype(np.float32), starts)
+    new = _product(to_users, Bags(items.ids, steps, items.starts), vocabulary.labels, MOST_ITEMS, threads)
+    return new if old is None else _sum(old, new, (1 - share, share), vocabulary.labels, MOST_ITEMS, threads)
+
+
+def _label_weights(
+    term: SparseTerm, values: Bags, answers: Bags, old: Bags | None, share: Floats, labels: int, seed: int, threads: int
+) -> Bags:
+    """Learn a weight for each feature and each of the labels that it occurs with most."""
+    lists = _product(Bags(*matrices.transpose(values, len(share))), answers, labels, MOST_LABELS, threads)
+    if old is not None:  # The old pairs stay, with their weights, and the new ones join them at 0.
+        lists = _sum(old, lists, (np.ones_like(share), np.zeros_like(share)), labels, 2 * MOST_LABELS, threads)
+    elif lists.weights is not None:
+        lists.weights[:] = 0
+    scales = (np.sqrt(share) * term.frequencies**-FREQUENCY_POWER).astype(np.float32)
+    random = np.random.default_rng(seed)
+    order = np.concatenate([random.permutation(len(values)) for _ in range(EPOCHS)])
+    parts = slices(len(order), min(BLOCK_LINES, len(order) // 64 + 1))
+    assert values.weights is not None
+    assert lists.weights is not None
+    squares = float(np.einsum("i,i", values.weights, values.weights))
+    rate = len(values) / max(squares, 1e-9)  # At this rate, one step about removes a line's error.
+
+    def learn(part: slice) -> None:
+        first_rate, last_rate = (rate * (1 - step / len(order)) for step in (part.start, part.stop))
+        classifier.learn(values, answers, lists, scales, order[part], labels, first_rate, last_rate)
+
+    for_each(learn, parts, threads)
+    return lists.filtered(np.abs(lists.weights) >= LEAST_WEIGHT)
