@@ -50,11 +50,25 @@ cdef inline int list_steps(
     return 0
 
 
+cdef inline void drop_frozen(BagList* steps, const float* step_scales) noexcept nogil:
+    """Take the rows whose steps are scaled by 0 off the list, since even such a step would cut back a long row."""
+    cdef int64_t bag, i = 0, kept = 0
+    for bag in range(steps.count):
+        while i < steps.starts[bag + 1]:
+            steps.ids[kept], steps.weights[kept] = steps.ids[i], steps.weights[i]
+            kept += step_scales[steps.ids[i]] != 0
+            i += 1
+        steps.starts[bag + 1] = kept
+    steps.size = kept
+
+
 cdef inline void take_steps(
     const Kernels* kernels, int64_t dim, const Parameter* parameter, BagList* steps, const Gradients* gradients,
     float rate,
 ) noexcept nogil:
     """Step the listed rows, by the formulas at the head of this file."""
+    if parameter.step_scales:
+        drop_frozen(steps, parameter.step_scales)
     cdef int64_t gradient, i, size = steps.size
     cdef const int32_t* ids = steps.ids
     cdef float* rates = steps.weights

@@ -14,6 +14,7 @@ from train.shuffle cimport ShuffleOrder, random_line
 cdef struct BatchConfig:
     # Python fills this from `starspy._native.structs.BatchConfig`.
     int64_t pairs, draws
+    int64_t own_negatives  # the most that one pair brings
     bint in_batch_negatives
     bint documents
     int32_t entries
@@ -36,13 +37,18 @@ cdef struct Sampler:
     int64_t alias_size
     const float* corrections  # by row: what the softmax adds to its logit, for being drawn often or seldom
 
+cdef struct Origin:
+    # These are the tokens of a right bag before dropout.
+    const Corpus* corpus
+    Span tokens
+
 cdef struct Batch:
     Sampler source
     BagList left
     BagList right  # the right side of each pair, then each distinct negative
     float* weights  # by pair
     int64_t* keys  # by right bag: its row if it is one label, else a negative digest of its rows
-    Span* origins  # by right bag that is no single label: its tokens before dropout
+    Origin* origins  # by right bag that is no single label
     bint weighted_documents  # A document of one token then differs from a label by its weight.
     bint in_batch_negatives  # The other pairs' right sides are the first negatives.
     int64_t first_negative  # among the right bags
@@ -51,13 +57,17 @@ cdef struct Batch:
     int64_t fresh_draws, draw_count
     int32_t* recent  # a small hash table from a row to its index among the fresh draws
     int64_t recent_size
+    # The negatives that pairs bring are the last draws. All pairs share them, but the hinge never passes over its own.
+    Origin* own
+    int64_t* own_starts  # by pair
+    int64_t most_own
 
 
 cdef inline Batch new_batch(
     list owner, const Corpus* corpus, const ShuffleOrder* order, BatchConfig config, object negatives, Mode mode
 ) except *:
     """Return an empty batch that draws from `negatives`, a `starspy.training.negatives.NegativeTable`."""
-    cdef int64_t pairs = config.pairs, draws = config.draws
+    cdef int64_t pairs = config.pairs, draws = config.draws + config.pairs * config.own_negatives
     cdef Batch batch
     batch.source = Sampler(
         corpus, order, mode, config.documents, config.entries, config.left_dropout, config.right_dropout,
@@ -67,13 +77,15 @@ cdef inline Batch new_batch(
     batch.left, batch.right = new_bags(owner, pairs), new_bags(owner, pairs + draws)
     batch.weights = <float*>scratch(owner, 4 * pairs)
     batch.keys = <int64_t*>scratch(owner, 8 * (pairs + draws))
-    batch.origins = <Span*>scratch(owner, sizeof(Span) * (pairs + draws))
+    batch.origins = <Origin*>scratch(owner, sizeof(Origin) * (pairs + draws))
+    batch.own = <Origin*>scratch(owner, sizeof(Origin) * pairs * config.own_negatives)
+    batch.own_starts, batch.most_own = <int64_t*>scratch(owner, 8 * (pairs + 1)), config.own_negatives
     batch.draws = <int32_t*>scratch(owner, 4 * (pairs + draws))
     batch.multiplicities = <int32_t*>scratch(owner, 4 * (pairs + draws))
     batch.weighted_documents = (
         config.documents and corpus.weights != NULL and batch.source.alias == NULL and mode != CONTEXT_TO_WORD
     )
-    batch.in_batch_negatives, batch.fresh_draws = config.in_batch_negatives, draws
+    batch.in_batch_negatives, batch.fresh_draws = config.in_batch_negatives, config.draws
     batch.recent_size = 1 << int(4 * draws).bit_length()
     batch.recent = <int32_t*>scratch(owner, 4 * batch.recent_size)
     return batch
@@ -93,8 +105,15 @@ cdef inline int add_pair(
     Batch* batch, const Corpus* corpus, Span left, Span right, float weight, uint64_t* rng
 ) except -1 nogil:
     batch.weights[batch.left.count] = weight
+    batch.own_starts[batch.left.count + 1] = batch.own_starts[batch.left.count]
     add_span(&batch.left, corpus, left, batch.source.left_dropout, rng)
     return add_right(batch, corpus, right, rng)
+
+
+cdef inline void add_own_negative(Batch* batch, const Corpus* corpus, Span tokens) noexcept nogil:
+    """Give the last pair one more negative of its own, unless that has no known token."""
+    batch.own[batch.own_starts[batch.left.count]] = Origin(corpus, tokens)
+    batch.own_starts[batch.left.count] += size_of(&tokens) > 0
 
 
 cdef inline int add_right(Batch* batch, const Corpus* corpus, Span tokens, uint64_t* rng) except -1 nogil:
@@ -105,7 +124,7 @@ cdef inline int add_right(Batch* batch, const Corpus* corpus, Span tokens, uint6
         batch.keys[index] = batch.right.ids[batch.right.size - 1]
     else:
         batch.keys[index] = -(size << 32 | sum_of_ids(corpus.ids, tokens))
-    batch.origins[index] = tokens
+    batch.origins[index] = Origin(corpus, tokens)
     return 0
 
 
@@ -126,18 +145,29 @@ cdef inline bint same_right(const Batch* batch, int64_t a, int64_t b) noexcept n
 
 
 cdef inline bint same_origin(const Batch* batch, int64_t a, int64_t b) noexcept nogil:
-    cdef const int32_t* ids = batch.source.corpus.ids
-    cdef const float* weights = batch.source.corpus.weights
-    return bag_key(ids, weights, batch.origins[a]) == bag_key(ids, weights, batch.origins[b])
+    return key_of(&batch.origins[a]) == key_of(&batch.origins[b])
+
+
+cdef inline uint64_t key_of(const Origin* origin) noexcept nogil:
+    return bag_key(origin.corpus.ids, origin.corpus.weights, origin.tokens)
 
 
 cdef inline int draw_negatives(Batch* batch, uint64_t* rng) except -1 nogil:
     """Add the negatives that all pairs of the batch share."""
-    cdef int64_t pair, given = batch.left.count if batch.in_batch_negatives else 0
+    cdef int64_t pair, own, given = batch.left.count if batch.in_batch_negatives else 0
     batch.first_negative, batch.draw_count = batch.left.count - given, given + batch.fresh_draws
     for pair in range(given):
         batch.draws[pair], batch.multiplicities[pair] = pair, 1
-    return draw_rows(batch, given, rng) if batch.source.alias else draw_sides(batch, given, rng)
+    if batch.source.alias:
+        draw_rows(batch, given, rng)
+    else:
+        draw_sides(batch, given, rng)
+    for own in range(batch.own_starts[batch.left.count]):
+        batch.draws[batch.draw_count] = batch.right.count - batch.first_negative
+        batch.multiplicities[batch.draws[batch.draw_count]] = 1
+        batch.draw_count += 1
+        add_right(batch, batch.own[own].corpus, batch.own[own].tokens, rng)
+    return 0
 
 
 cdef inline int draw_rows(Batch* batch, int32_t given, uint64_t* rng) except -1 nogil:
@@ -174,12 +204,12 @@ cdef inline int draw_rows(Batch* batch, int32_t given, uint64_t* rng) except -1 
 cdef inline int draw_sides(Batch* batch, int32_t given, uint64_t* rng) except -1 nogil:
     """Draw from random lines. All are chosen before any is read, so that the cache misses overlap."""
     cdef int64_t draw
-    cdef Span* sides = batch.origins + batch.left.count
+    cdef Origin* sides = batch.origins + batch.left.count
     for draw in range(batch.fresh_draws):
-        sides[draw] = random_side(&batch.source, rng)
-        prefetch(batch.source.corpus.ids + sides[draw].start)
+        sides[draw].tokens = random_side(&batch.source, rng)
+        prefetch(batch.source.corpus.ids + sides[draw].tokens.start)
     for draw in range(batch.fresh_draws):
-        add_right(batch, batch.source.corpus, sides[draw], rng)
+        add_right(batch, batch.source.corpus, sides[draw].tokens, rng)
         batch.draws[given + draw], batch.multiplicities[given + draw] = given + draw, 1
     return 0
 

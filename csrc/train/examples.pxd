@@ -4,10 +4,10 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from simd.kernels cimport prefetch
 from system.memory cimport address
-from system.rng cimport random_fraction
+from system.rng cimport random_below, random_fraction
 from text.bags cimport BagList, clear, put, reserve
 from text.corpus cimport Corpus, Span, tokens_of, unbroken
-from train.batch cimport Batch, add_pair
+from train.batch cimport Batch, add_own_negative, add_pair
 from train.pairs cimport Mode, pick_sides, random_label, word_bag
 
 cdef enum:
@@ -21,6 +21,7 @@ cdef struct ExampleConfig:
     int64_t context_radius
     float word_weight
     bint normalises_weights
+    bint left_is_negative
 
 cdef struct Windows:
     int64_t radius  # the number of context words on each side
@@ -52,6 +53,22 @@ cdef inline int add_label_pair(Batch* batch, int64_t line, uint64_t* rng) except
     cdef Span left, right
     pick_sides(corpus, batch.source.mode, line, random_label(corpus, line, rng), rng, &left, &right)
     return add_pair(batch, corpus, tokens_of(corpus, left), tokens_of(corpus, right), weight_of(corpus, line), rng)
+
+
+cdef inline void add_own_negatives(Batch* batch, const Corpus* negatives, int64_t line, uint64_t* rng) noexcept nogil:
+    """Give the last pair its line's negatives or, if they are more than there is room for, a random run of them."""
+    cdef int64_t i, bag, first = negatives.line_starts[line] + 1, count = negatives.line_starts[line + 1] - first
+    cdef int64_t offset = random_below(rng, count) if count > batch.most_own else 0
+    for i in range(min(count, batch.most_own)):
+        bag = first + (offset + i) % count
+        add_own_negative(batch, negatives, tokens_of(negatives, unbroken(bag, bag + 1)))
+
+
+cdef inline void add_left_as_negative(Batch* batch, int64_t line) noexcept nogil:
+    """Give the last pair its line's first label as a negative. An entity is otherwise its own best answer."""
+    cdef const Corpus* corpus = batch.source.corpus
+    cdef int64_t bag = corpus.line_starts[line] + 1
+    add_own_negative(batch, corpus, tokens_of(corpus, unbroken(bag, bag + 1)))
 
 
 cdef inline int open_windows(

@@ -81,8 +81,11 @@ cdef inline int64_t take_violators(Hinge* hinge, const Batch* batch, int64_t pai
         counts = not same_right(batch, pair, batch.first_negative + negative)
         hinge.multiplicities[negative] = counts * batch.multiplicities[negative]
         taken += hinge.multiplicities[negative]
-    while taken > hinge.max_violators:  # The last draws are given back.
+    cdef int64_t first_own = batch.draw_count - batch.own_starts[batch.left.count]
+    while taken > hinge.max_violators and draw:  # The last draws are given back, but for the pair's own.
         draw -= 1
+        if draw >= first_own and batch.own_starts[pair] <= draw - first_own < batch.own_starts[pair + 1]:
+            continue
         counts = hinge.multiplicities[batch.draws[draw]] > 0
         hinge.multiplicities[batch.draws[draw]] -= counts
         taken -= counts

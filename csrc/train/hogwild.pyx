@@ -23,7 +23,8 @@ from text.bags cimport BagList, free_bags, new_bags
 from text.corpus cimport Corpus, view_corpus
 from train.batch cimport Batch, BatchConfig, clear_batch, draw_negatives, free_batch, new_batch
 from train.examples cimport (
-    WORDS_PER_ITEM, ExampleConfig, Windows, add_label_pair, add_word_pair, look_ahead, new_windows, open_windows,
+    WORDS_PER_ITEM, ExampleConfig, Windows, add_label_pair, add_left_as_negative, add_own_negatives, add_word_pair,
+    look_ahead, new_windows, open_windows,
 )
 from train.hot_rows cimport HotRows, fetch_copies, merge_copies, merge_due_copies, redirect
 from train.losses cimport HINGE, SOFTMAX, Loss, LossConfig, apply_loss, free_loss, new_loss
@@ -57,6 +58,7 @@ cdef struct Schedule:
 
 cdef struct State:
     Corpus corpus
+    Corpus negatives  # each line's own; without any, it has no lines
     Schedule schedule
     ShuffleOrder order
     const uint8_t* held_out  # a bit for each line that is skipped, which at most half are; or NULL
@@ -97,6 +99,8 @@ cdef class HogwildWorker:
         cdef State* s = <State*>scratch(self.owned, sizeof(State))
         self.state = s
         s.corpus, s.order, s.schedule, s.examples = view_corpus(corpus), new_order(order), schedule, examples
+        if corpus.negatives is not None:
+            s.negatives = view_corpus(corpus.negatives)
         s.held_out = <const uint8_t*>address(held_out, 1)
         expect_jumps(&s.order, &s.corpus)
         s.windows = new_windows(examples, keep_probabilities, word_pieces)
@@ -121,7 +125,7 @@ cdef class HogwildWorker:
     ):
         """Train these `Parameters`. `encoder_rows` has a slice of their matrix for each of the encoder's own."""
         cdef State* s = self.state
-        cdef int64_t i, pairs = s.batch_size, fresh = s.label_batch.fresh_draws
+        cdef int64_t i, pairs = s.batch_size, fresh = s.label_batch.fresh_draws + pairs * s.label_batch.most_own
         cdef int64_t draws = fresh + (pairs if s.label_batch.in_batch_negatives else 0)
         cdef Parameter* own = <Parameter*>scratch(self.owned, sizeof(Parameter) * len(encoder_rows))
         self.owned.append(parameters)
@@ -229,6 +233,10 @@ cdef inline int add_examples(State* s, int64_t line, int64_t part) except -1 nog
                 flush(s, &s.word_batch)
     if s.examples.mode != CONTEXT_TO_WORD and part == 0:
         add_label_pair(&s.label_batch, line, &s.rng)
+        if s.negatives.lines:
+            add_own_negatives(&s.label_batch, &s.negatives, line, &s.rng)
+        elif s.examples.left_is_negative:
+            add_left_as_negative(&s.label_batch, line)
         if s.label_batch.left.count == s.batch_size:
             flush(s, &s.label_batch)
     return 0

@@ -30,7 +30,7 @@ cdef inline Softmax new_softmax(
 
 cdef inline float correction(const Batch* batch, int64_t bag) noexcept nogil:
     """Return -log(the expected number of draws), which keeps frequent labels from being held back."""
-    return batch.source.corrections[batch.keys[bag]] if batch.source.corrections else 0
+    return batch.source.corrections[batch.keys[bag]] if batch.source.corrections and batch.keys[bag] >= 0 else 0
 
 
 cdef inline float find_coefficients(Softmax* softmax, Scores* s, const Batch* batch) noexcept nogil:

@@ -35,6 +35,7 @@ class ExampleConfig(TypedDict):
     context_radius: int  # the number of context words on each side
     word_weight: float
     normalises_weights: bool
+    left_is_negative: bool  # The label on a pair's left side is one of its negatives.
 
 
 class BatchConfig(TypedDict):
@@ -42,6 +43,7 @@ class BatchConfig(TypedDict):
 
     pairs: int
     draws: int
+    own_negatives: int  # the most that one pair brings
     in_batch_negatives: bool
     documents: bool
     entries: int  # The rows from here on are pieces and n-grams.

@@ -36,6 +36,8 @@ class ForeignKeywords(TypedDict, total=False):
 class SettingKeywords(ForeignKeywords, total=False):
     """All settings that a model keeps. These are the keywords of `starspy.load`."""
 
+    neg_label: str | None
+
     # Vocabulary
     min_count: int
     min_count_label: int
@@ -90,6 +92,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     max_train_time: float
     validation_patience: int
     update: bool | None
+    freeze: Literal["words", "labels", "known"] | None
     seed: int
 
 
@@ -99,6 +102,7 @@ class TableKeywords(TypedDict, total=False):
     text_column: str | Sequence[str] | None
     label_column: str | None
     label_sep: str | None
+    negative_column: str | None
     user_column: str | None
     item_column: str | None
     time_column: str | None

@@ -7,7 +7,7 @@ from starspy.config.flags import Section, flag, spell
 from starspy.errors import SettingError
 
 Columns = Mapping[str, str]  # These are the values of some of COLUMN_FLAGS, by their Python names.
-TEXT_FLAGS = ("text_column", "label_column", "label_sep")
+TEXT_FLAGS = ("text_column", "label_column", "label_sep", "negative_column")
 EVENT_FLAGS = ("user_column", "item_column", "time_column")
 TRIPLE_FLAGS = ("head_column", "relation_column", "tail_column")
 KINDS = (TEXT_FLAGS, EVENT_FLAGS, TRIPLE_FLAGS)
@@ -27,6 +27,7 @@ class TableOptions:
     label_sep: str | None = flag(
         None, "What separates several labels in one cell, such as ';'.", Section.TABLES, metavar="TEXT"
     )
+    negative_column: str | None = _column("The column that holds labels, or a document, that are wrong for the row.")
     user_column: str | None = _column("The column that holds the user, in a table with a row for each event.")
     item_column: str | None = _column("The column that holds the item of each event.")
     time_column: str | None = _column("The column that orders a user's events: numbers, or dates like 2024-12-31.")
@@ -61,7 +62,7 @@ def merged_columns(remembered: Columns | None, given: Columns) -> Columns:
         raise SettingError(f"a table holds texts, events or facts, so {first} does not go with {second}")
     dropped = [name for flags in KINDS if kinds and flags not in kinds for name in flags]
     columns = {name: value for name, value in (remembered or {}).items() if name not in dropped} | dict(given)
-    if "label_sep" in columns and "label_column" not in columns:
+    if "label_sep" in columns and columns.keys().isdisjoint(["label_column", "negative_column"]):
         raise SettingError("-labelSep needs -labelColumn")
     if TRIPLE_FLAGS in kinds and not all(name in columns for name in TRIPLE_FLAGS):
         raise SettingError("a table of facts needs -headColumn, -relationColumn and -tailColumn")

@@ -31,6 +31,9 @@ class TextSettings:
     label: str = flag(
         "__label__", "The prefix that marks a label; if it is empty, every token is a label.", Section.INPUT
     )
+    neg_label: str | None = flag(
+        None, "The prefix that marks a label, or a document, that is wrong for its line.", Section.INPUT
+    )
     tokenizer: str = flag(
         "whitespace",
         "How text is cut into tokens. whitespace takes it as it is written. words is for raw text, and the default "
@@ -84,6 +87,10 @@ class TextSettings:
             object.__setattr__(self, "ngrams", 1)
         if any((letter.isspace() and letter not in self.kept_spaces) or letter == "\0" for letter in self.label):
             raise SettingError(f"-label must be a prefix without spaces, not {self.label!r}; in a shell, quote '#'")
+        if self.neg_label is not None and (
+            self.neg_label.split() != [self.neg_label] or self.label.startswith(self.neg_label)
+        ):
+            raise SettingError(f"-negLabel must be a prefix without spaces that no label has, not {self.neg_label!r}")
         if len(self.weight_sep) != 1 or not "!" <= self.weight_sep <= "~" or self.weight_sep in "0123456789":
             raise SettingError(f"-weightSep must be one ASCII character, no digit or space, not {self.weight_sep!r}")
         if self.tokenizer == "words" and (self.use_weight or not self.label):

@@ -109,4 +109,10 @@ class TrainingSettings:
         "It is true by default for the same task.",
         Section.SCHEDULE,
     )
+    freeze: str | None = flag(
+        None,
+        "Keep these vectors of -initModel exactly as they are: its words, its labels, or all that it knows.",
+        Section.SCHEDULE,
+        choices=("words", "labels", "known"),
+    )
     seed: int = flag(0, "With one thread, the same seed gives the same model.", Section.SCHEDULE, least=0)

@@ -125,7 +125,8 @@ def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
         contents.array(prefix + name, np.float32, size) if prefix + name in contents.arrays else None
         for name, size in [("weights", len(ids)), ("line_weights", len(line_starts) - 1)]
     )
-    return Corpus(Bags(ids, weights, starts), line_starts, line_weights)
+    negatives = read_corpus(contents, "negatives.") if not prefix and "negatives.ids" in contents.arrays else None
+    return Corpus(Bags(ids, weights, starts), line_starts, line_weights, negatives)
 
 
 def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Floats:

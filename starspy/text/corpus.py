@@ -81,6 +81,7 @@ class Corpus(NamedTuple):
     bags: Bags
     line_starts: Indices  # Each line starts at this bag, which is its input.
     line_weights: Floats | None
+    negatives: "Corpus | None" = None  # It has the same lines, whose labels are those that are wrong for them.
 
     @property
     def lines(self) -> int:
@@ -89,6 +90,7 @@ class Corpus(NamedTuple):
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Return the corpus's arrays by name, as a file stores them."""
         named = vars(self.bags) | {"line_starts": self.line_starts, "line_weights": self.line_weights}
+        named |= {f"negatives.{name}": it for name, it in self.negatives.arrays().items()} if self.negatives else {}
         return {name: array for name, array in named.items() if array is not None}
 
     def line_of_bag(self) -> Indices:
@@ -106,7 +108,10 @@ class Corpus(NamedTuple):
         """Return a corpus of only the lines for which `kept` is true."""
         counts, weights = np.diff(self.line_starts), self.line_weights
         return Corpus(
-            self.bags.only(np.repeat(kept, counts)), starts_of(counts[kept]), None if weights is None else weights[kept]
+            self.bags.only(np.repeat(kept, counts)),
+            starts_of(counts[kept]),
+            None if weights is None else weights[kept],
+            self.negatives and self.negatives.only(kept),
         )
 
     def take(self, lines: Indices) -> "Corpus":
@@ -114,7 +119,12 @@ class Corpus(NamedTuple):
         firsts = self.line_starts[lines]
         counts = self.line_starts[lines + 1] - firsts
         taken = self.bags.take(spread(firsts, counts))
-        return Corpus(taken, starts_of(counts), None if self.line_weights is None else self.line_weights[lines])
+        return Corpus(
+            taken,
+            starts_of(counts),
+            None if self.line_weights is None else self.line_weights[lines],
+            self.negatives and self.negatives.take(lines),
+        )
 
     def inputs(self) -> Bags:
         """Return the input bag of each line."""

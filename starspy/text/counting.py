@@ -13,6 +13,7 @@ from starspy.config.text import TextSettings
 from starspy.errors import ModelError
 from starspy.system.arrays import Ids, Indices, distinct
 from starspy.system.threads import for_each, slices
+from starspy.text.corpus import Corpus
 from starspy.text.names import Names
 from starspy.text.tokeniser import label_prefix
 from starspy.text.vocabulary import Vocabulary
@@ -73,14 +74,20 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
     return vocabulary, rows[new]
 
 
-def buckets_in(ids: Ids, threads: int) -> Ids:
-    """Return the distinct n-gram buckets among the ids, in which a bucket is written as ~bucket."""
+def _id_runs(corpus: Corpus, size: int) -> list[Ids]:
+    """Return views of all ids of a corpus and of its negatives, that many at a time."""
+    arrays = [each.bags.ids for each in (corpus, corpus.negatives) if each]
+    return [ids[part] for ids in arrays for part in slices(len(ids), size)]
 
-    def in_part(part: slice) -> Ids:
-        values = distinct(ids[part])
+
+def buckets_in(corpus: Corpus, threads: int) -> Ids:
+    """Return the distinct n-gram buckets of a corpus, in which a bucket is written as ~bucket."""
+
+    def in_part(ids: Ids) -> Ids:
+        values = distinct(ids)
         return ~values[: np.searchsorted(values, 0)]
 
-    parts, buckets = slices(len(ids), 1 << 20), np.empty(0, np.int32)
+    parts, buckets = _id_runs(corpus, 1 << 20), np.empty(0, np.int32)
     for group in slices(len(parts), 16):
         buckets = distinct(np.concatenate([buckets, *for_each(in_part, parts[group], threads)]))
     return buckets
@@ -98,6 +105,6 @@ def with_ngrams(
     return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
 
 
-def place_ngrams(vocabulary: Vocabulary, ids: Ids, settings: TextSettings, threads: int) -> None:
-    """Replace each ~bucket among the ids by that bucket's row, in place and on threads."""
-    for_each(lambda part: vocabulary.place_ngrams(ids[part], settings.bucket), slices(len(ids), 1 << 18), threads)
+def place_ngrams(vocabulary: Vocabulary, corpus: Corpus, settings: TextSettings, threads: int) -> None:
+    """Replace each ~bucket in the corpus by that bucket's row, in place and on threads."""
+    for_each(lambda ids: vocabulary.place_ngrams(ids, settings.bucket), _id_runs(corpus, 1 << 18), threads)

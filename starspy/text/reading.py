@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starspy._native.assembly import USABLE
 from starspy.config.text import TextSettings
 from starspy.system.arrays import Ids, Indices
 from starspy.system.threads import ordered_map
@@ -36,8 +37,7 @@ class StoredScan(NamedTuple):
 
     block: Block  # without its text, but for a sample
     tokeniser: Tokeniser
-    arrays: list[Callable[[], Any]]  # calls that fetch the scan's numbers, weights and hashes
-    weight_marks: int
+    scans: list[Callable[[], Scan]]  # calls that fetch the scan of the lines, and any of their negatives
 
 
 class FirstPass:
@@ -47,18 +47,17 @@ class FirstPass:
         self._settings, self._threads, self._folder = settings, threads, folder
         local, store = threading.local(), SpillStore(folder)
 
-        def scan(block: Block) -> tuple[Block, Tokeniser, Scan]:
+        def scan(block: Block) -> tuple[Block, Tokeniser, list[Scan]]:
             if not hasattr(local, "tokeniser"):
                 local.tokeniser = Tokeniser(settings)
-            return block, local.tokeniser, local.tokeniser.scan(block)
+            return block, local.tokeniser, local.tokeniser.scan_with_negatives(block)
 
         self._stored: list[StoredScan] = []
         new_types: list[bytes] = []
         for block, tokeniser, found in ordered_map(scan, blocks, min(threads, MAX_TOKENISERS)):
             sample = block._replace(text=b"" if len(new_types) > 3 else block.text[:SAMPLE_SIZE])
-            arrays = [store.put(array) for array in (found.numbers, found.weights, found.hashes)]
-            self._stored.append(StoredScan(sample, tokeniser, arrays, found.weight_marks))
-            new_types.append(found.new_types)
+            self._stored.append(StoredScan(sample, tokeniser, [_stored(each, store) for each in found]))
+            new_types.append(b"".join([each.new_types for each in found]))
         self._count(new_types)
 
     def _count(self, new_types: list[bytes]) -> None:
@@ -89,9 +88,13 @@ class FirstPass:
         rules = line_rules(self._settings, keep_all=False)
 
         def encode(stored: StoredScan) -> tuple[Block, Encoded]:
-            numbers, weights, hashes = (fetch() for fetch in stored.arrays)
-            scan = Scan(numbers, weights, hashes, b"", stored.weight_marks, stored.block.lines)
-            return stored.block, assemble(scan, type_tables[stored.tokeniser], rules, vocabulary.words)
+            table, words = type_tables[stored.tokeniser], vocabulary.words
+            encoded = assemble(stored.scans[0](), table, rules, words)
+            for fetch in stored.scans[1:]:
+                negatives = assemble(fetch(), table, rules | {"keep_all": True}, words).corpus
+                corpus = encoded.corpus._replace(negatives=negatives.only(encoded.statuses == USABLE))
+                encoded = encoded._replace(corpus=corpus)
+            return stored.block, encoded
 
         return _collect(ordered_map(encode, self._drain(), self._threads), line_stats, self._folder)
 
@@ -100,6 +103,13 @@ class FirstPass:
         self._stored.reverse()
         while self._stored:
             yield self._stored.pop()
+
+
+def _stored(scan: Scan, store: SpillStore) -> Callable[[], Scan]:
+    """Put a scan's arrays into the store, and return a call that fetches the scan."""
+    arrays: list[Callable[[], Any]] = [store.put(array) for array in (scan.numbers, scan.weights, scan.hashes)]
+    weight_marks, lines = scan.weight_marks, scan.lines
+    return lambda: Scan(arrays[0](), arrays[1](), arrays[2](), b"", weight_marks, lines)
 
 
 def read_training(
@@ -114,8 +124,8 @@ def read_training(
     corpus = first_pass.encode(vocabulary, line_stats, rows)
     line_stats.require_usable()
     if settings.ngrams > 1:
-        vocabulary = with_ngrams(vocabulary, [buckets_in(corpus.bags.ids, threads)], settings, known)
-        place_ngrams(vocabulary, corpus.bags.ids, settings, threads)
+        vocabulary = with_ngrams(vocabulary, [buckets_in(corpus, threads)], settings, known)
+        place_ngrams(vocabulary, corpus, settings, threads)
     notes = [*line_stats.notes(), *line_stats.suggestions()]
     return Dataset(corpus, source.name, notes, line_stats.warnings()), vocabulary
 

@@ -140,14 +140,31 @@ class SpillCorpus:
 
     def __init__(self, folder: str | None) -> None:
         self._bags, self._starts, self._weights = SpillBags(folder), SpillArray(np.int64, folder), SpillWeights(folder)
+        self._folder, self._lines = folder, 0
+        self._negatives: SpillCorpus | None = None
 
     def append(self, corpus: Corpus) -> None:
+        if corpus.negatives:
+            self._negatives = self._negatives or SpillCorpus(self._folder)
+            self._negatives._pad(self._lines)
+            self._negatives.append(corpus.negatives)
+        self._lines += corpus.lines
         self._starts.append(corpus.line_starts[bool(self._starts.size) :] + len(self._bags))
         self._bags.append(corpus.bags)
         self._weights.extend(corpus.line_weights, corpus.lines)
 
     def corpus(self) -> Corpus:
-        return Corpus(self._bags.bags(), self._starts.array(), self._weights.weights())
+        if self._negatives:
+            self._negatives._pad(self._lines)
+        negatives = self._negatives.corpus() if self._negatives else None
+        return Corpus(self._bags.bags(), self._starts.array(), self._weights.weights(), negatives)
+
+    def _pad(self, lines: int) -> None:
+        """Append empty lines, until there are that many."""
+        if missing := lines - self._lines:
+            self.append(
+                Corpus(Bags(np.empty(0, np.int32), None, np.zeros(missing + 1, np.int64)), np.arange(missing + 1), None)
+            )
 
 
 def concatenate(corpora: Iterable[Corpus], folder: str | None = None) -> Corpus:

@@ -14,6 +14,7 @@ from starspy.system.arrays import Bytes, Floats, Ids, Indices
 from starspy.text import characters
 from starspy.text.lines import Block
 from starspy.text.names import decode, encode
+from starspy.text.negatives import split_negatives
 from starspy.text.sources import ZERO_BYTES
 from starspy.text.spaces import separator_table
 
@@ -43,8 +44,15 @@ class Tokeniser:
 
     def scan(self, block: Block) -> Scan:
         """Split a block into tokens, or raise an `InputError` for a zero byte or a malformed weight."""
+        return self._scan(split_negatives(block.text, self._settings)[0], block)
+
+    def scan_with_negatives(self, block: Block) -> list[Scan]:
+        """Return the block's scan and, if its lines have negatives of their own, a scan of those."""
+        return [self._scan(text, block) for text in split_negatives(block.text, self._settings) if text is not None]
+
+    def _scan(self, text: bytes, block: Block) -> Scan:
         try:
-            scanned = self._scanner.scan(spaced(block.text, self._settings))
+            scanned = self._scanner.scan(spaced(text, self._settings))
         except scanning.TokenError as error:
             line, token = error.args
             if token == b"\0":

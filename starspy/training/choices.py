@@ -17,7 +17,7 @@ from starspy.training.losses import LOSSES
 TASK = ("train_mode", "encoder")
 NOT_FOR_TRIPLES = (
     *("encoder", "ngrams", "subwords", "tokenizer", "normalize_text", "use_weight", "label", "share_emb"),
-    *("dropout_lhs", "train_word"),
+    *("dropout_lhs", "train_word", "neg_label"),
 )
 
 
@@ -29,6 +29,8 @@ def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bo
         if overrides.get("update") and change:
             raise SettingError(f"-update true continues a model's own task, but {change}; leave it out")
         values["update"] = not change
+    elif overrides.get("freeze"):
+        raise SettingError("-freeze needs -initModel, the model whose vectors are to be kept")
     elif overrides.get("update"):
         raise SettingError("-update true needs -initModel, the model to update")
     if overrides.get("encoder", values.get("encoder")) != values.get("encoder"):
@@ -56,8 +58,8 @@ def _change_of_task(initial: Embeddings, overrides: Overrides) -> str | None:
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
     """Return the settings that a run takes over from its initial model.
 
-    The time limit and -calibrate are never inherited. Nor are the training flags under a preset, or if the mode or the
-    encoder changes.
+    The time limit, -calibrate and -freeze are never inherited. Nor are the training flags under a preset, or if the
+    mode or the encoder changes.
     """
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
     training_flags = [
@@ -68,7 +70,7 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
     values = {
         name: value
         for name, value in vars(old).items()
-        if name not in ("max_train_time", "calibrate", *(training_flags if afresh else ()))
+        if name not in ("max_train_time", "calibrate", "freeze", *(training_flags if afresh else ()))
     }
     return {**ENCODERS[old.encoder].defaults, **values}
 
@@ -87,6 +89,8 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
         ):
             raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
     _check_graph(settings)
+    if overrides.get("neg_label") and settings.train_mode == Mode.CONTEXT_TO_WORD:
+        raise SettingError("mode 5 has no labels, so it has no use for -negLabel")
     if overrides.get("sparse") and (settings.train_mode == Mode.CONTEXT_TO_WORD or settings.triples):
         raise SettingError("-sparse is for labels, items and documents; word vectors and triples have no such term")
     if encoder.reads_order:

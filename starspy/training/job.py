@@ -32,6 +32,7 @@ from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.finishing import Finisher
 from starspy.training.initial_model import open_initial_model
+from starspy.training.parameters import frozen_rows
 from starspy.training.preflight import check_files, check_run, spill_folder
 from starspy.training.table_defaults import column_warnings, table_defaults, triple_defaults
 from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
@@ -117,7 +118,8 @@ class TrainingJob:
             self._choose_by_data(text)
             finisher = self._finisher(text, validation)
             count = finisher.held_out_count(vocabulary.labels) or 0
-            finisher.take(backend.prepare(self._settings, self._update, count, finisher.learns_term))
+            frozen = frozen_rows(self._initial, vocabulary, self._settings)
+            finisher.take(backend.prepare(self._settings, self._update, count, finisher.learns_term, frozen))
             return self._run(backend, text, validation, finisher)
 
     def _open_checkpoint(self) -> Checkpoint | None:
@@ -246,7 +248,7 @@ class TrainingJob:
         config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
         if error := nothing_to_learn(config, dataset.name):
             raise error
-        return config
+        return config.freezing(frozen_rows(self._initial, vocabulary, self._settings))
 
     def _run(self, backend: Backend, text: TextReport, validation: Dataset | None, finisher: Finisher) -> Embeddings:
         """Make the last checks, say what is about to be trained on, and hand over to the trainer."""

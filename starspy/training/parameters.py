@@ -7,10 +7,10 @@ import numpy as np
 from starspy._native import rows as native_rows
 from starspy.config.flags import INT32_MAX
 from starspy.config.schema import Settings
-from starspy.errors import TrainingError
+from starspy.errors import SettingError, TrainingError
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Floats, Ids, Indices, new_matrix, row_width, rows_per_block
+from starspy.system.arrays import Floats, Ids, Indices, Mask, new_matrix, row_width, rows_per_block
 from starspy.system.machine import usable_memory
 from starspy.system.reporting import EpochRecord
 from starspy.system.threads import for_each, slices
@@ -70,9 +70,12 @@ def shared_rows(vocabulary: Vocabulary, settings: Settings) -> int:
     return vocabulary.rows * (1 if settings.share_emb else 2) + encoder.parameter_rows + encoder.spare_rows
 
 
-def require_memory(rows: int, settings: Settings, batch_size: int, threads: int) -> None:
+def require_memory(rows: int, settings: Settings, batch_size: int, threads: int, own_negatives: int = 0) -> None:
     """Refuse a run whose rows and scratch space would not fit, which the system would otherwise kill."""
-    width, draws = row_width(settings.dim), settings.neg_search_limit + batch_size * settings.batch_negatives
+    width, draws = (
+        row_width(settings.dim),
+        settings.neg_search_limit + batch_size * (settings.batch_negatives + own_negatives),
+    )
     scratch = threads * 4 * (batch_size * row_width(draws) + 4 * (batch_size + draws) * width)
     needed, usable = 4 * rows * (width + 2) + scratch, usable_memory()
     if needed > usable or rows > INT32_MAX:
@@ -114,7 +117,28 @@ def initialise(parameters: Parameters, threads: int, initial: Embeddings | None)
             right[new_rows[part]] = initial.right[old_rows[part]]
             some = initial.left[old_rows[part]]
             native_rows.clip(some, dim, settings.norm)
+            if parameters.step_scales is not None and settings.freeze:
+                frozen = parameters.step_scales[new_rows[part]] == 0
+                some[frozen] = initial.left[old_rows[part][frozen]]
             left[new_rows[part]] = some
+
+
+def frozen_rows(initial: Embeddings | None, vocabulary: Vocabulary, settings: Settings) -> Mask | None:
+    """Return which shared rows -freeze keeps as they are. The pieces and n-grams go with the words."""
+    if not (initial and settings.freeze):
+        return None
+    old, frozen = initial.vocabulary, np.zeros(shared_rows(vocabulary, settings), bool)
+    old_rows, new_rows = common_rows(old, vocabulary, settings)
+    is_label = (old.words <= old_rows) & (old_rows < old.entries)
+    rows = new_rows[{"words": ~is_label, "labels": is_label}.get(settings.freeze, slice(None))]
+    if not len(rows):
+        raise SettingError(f"{old.origin} has no {settings.freeze} to freeze")
+    for name, part in layout_of(vocabulary, settings).items():
+        if name in ("left", "right"):
+            frozen[part.start + rows] = True
+        else:
+            frozen[part] = settings.freeze == "known" and name in initial.encoder_parameters
+    return frozen
 
 
 def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:

@@ -23,6 +23,7 @@ def table_defaults(columns: Columns, overrides: Overrides, initial: Embeddings |
     if "label_column" in named and overrides.get("train_mode") == Mode.CONTEXT_TO_WORD:
         raise SettingError("-trainMode 5 learns from the text alone, so leave out -labelColumn")
     chosen: dict[str, Any] = {"columns": dict(columns)}
+    chosen |= {"neg_label": "__wrong__"} if "negative_column" in columns else {}
     if initial and JOB_FLAGS.intersection(initial.settings.columns or ()) == named:
         return chosen  # The run goes on with the model's own job.
     if has_labels:

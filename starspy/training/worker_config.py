@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from starspy._native.hogwild import HogwildWorker
 from starspy._native.structs import BatchConfig, ExampleConfig, Schedule
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.errors import InputError
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Floats, Indices
+from starspy.system.arrays import Floats, Indices, Mask
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.labels import shown_names
@@ -24,6 +26,7 @@ from starspy.training.token_weights import unit_line_weights
 CHUNK_TOKENS = 1 << 14
 MAX_CHUNK_LINES = 1024
 MIN_CHUNKS = 64
+MAX_OWN_NEGATIVES = 64
 
 
 class WorkerConfig(NamedTuple):
@@ -48,6 +51,20 @@ class WorkerConfig(NamedTuple):
     def chunks(self) -> int:
         """Return the number of chunks in an epoch."""
         return -(-self.order.positions // self.chunk_size)
+
+    @property
+    def own_negatives(self) -> int:
+        """Return the most negatives that one pair brings to its batch."""
+        if (negatives := self.corpus.negatives) is None:
+            return int(self.settings.triples)
+        return min(int(np.diff(negatives.line_starts).max()) - 1, MAX_OWN_NEGATIVES)
+
+    def freezing(self, frozen: Mask | None) -> "WorkerConfig":
+        """Return this configuration with no steps for the shared rows that are marked."""
+        if frozen is None:
+            return self
+        scales = np.ones(len(frozen), np.float32) if self.step_scales is None else self.step_scales
+        return self._replace(step_scales=scales * ~frozen)
 
     def new_worker(self, parameters: Parameters | None = None) -> HogwildWorker:
         """Return a worker on those parameters. Without them, it can only count the uses of rows."""
@@ -77,10 +94,12 @@ class WorkerConfig(NamedTuple):
                 context_radius=settings.ws,
                 word_weight=1 if settings.train_mode == Mode.CONTEXT_TO_WORD else settings.word_weight,
                 normalises_weights=settings.normalize_weights,
+                left_is_negative=settings.triples,
             ),
             batch=BatchConfig(
                 pairs=self.batch_size,
                 draws=settings.neg_search_limit,
+                own_negatives=self.own_negatives,
                 in_batch_negatives=settings.batch_negatives,
                 documents=settings.documents,
                 entries=self.vocabulary.entries,

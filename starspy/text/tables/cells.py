@@ -25,6 +25,7 @@ class LineWriter:
     def __init__(self, settings: TextSettings, label_sep: str | None, text_has_labels: bool = False) -> None:
         self._settings, self._label_sep = settings, label_sep
         self._marks = ["__weight__", *([settings.label] if len(settings.label) > 1 and not text_has_labels else [])]
+        self._marks += [settings.neg_label] if settings.neg_label and not text_has_labels else []
         self.label_tokens = lru_cache(1 << 16)(self._label_tokens)
 
     def queries(self, texts: list[Cells], labels: Cells | None) -> list[str]:
@@ -49,6 +50,14 @@ class LineWriter:
         if settings.documents and (len(texts) == 1 or settings.train_mode == Mode.LABEL_TO_OTHERS):
             return list(map(_with_two_parts, self._joined(texts, "\t", sentences=True)))
         return [line if line.strip() else "" for line in self._joined(texts, "\t")]
+
+    def with_negatives(self, lines: list[str], cells: Cells) -> list[str]:
+        """Return the examples, each with the wrong labels or documents in its cell."""
+        settings = self._settings
+        separator, tokens = ("\t", self._label_documents) if settings.documents else (" ", self.label_tokens)
+        found = (filter(None, tokens(cell).split(separator)) for cell in cells)
+        marked = ("".join([f"\t{settings.neg_label}{each}" for each in negatives]) for negatives in found)
+        return [line and line + negatives for line, negatives in zip(lines, marked, strict=True)]
 
     def _joined(self, texts: list[Cells], separator: str, sentences: bool = False) -> list[str]:
         columns = [self._cleaned(cells, sentences) for cells in texts]

@@ -21,6 +21,7 @@ class Layout(NamedTuple):
     id: Column | None = None
     user: Column | None = None
     time: Column | None = None
+    negatives: Column | None = None
 
 
 def wanted_names(columns: Columns) -> set[str]:
@@ -60,8 +61,9 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
         return Layout([], item, id or (item if role == "queries" else None), user, time)
     if "text_column" not in columns and "label_column" not in columns:
         raise SettingError(f"say which column of {table.name} holds the text, with -textColumn")
+    negatives = one("negative_column", False) if role == "examples" and settings.neg_label else None
     if "text_column" not in columns:
-        return Layout([], one("label_column"), id)
+        return Layout([], one("label_column"), id, negatives=negatives)
     names = columns["text_column"]
     if settings.documents and settings.train_mode == Mode.INPUT_TO_LABEL and not table.find(names):
         query, _, documents = names.partition(",")  # The model has learnt to find the other columns by the first.
@@ -69,4 +71,4 @@ def layout_of(table: Table, role: Role, columns: Columns, given: Columns, settin
     labels = one("label_column") if role in ("examples", "pairs") else None
     if labels in (texts := table.required("text_column", names)):
         raise SettingError("-labelColumn is among those of -textColumn, which would give the answers away")
-    return Layout(texts, labels, id)
+    return Layout(texts, labels, id, negatives=negatives)

@@ -122,7 +122,7 @@ class TableInput(Input):
         facts = TripleWriter(request.settings)
         write = {"examples": writer.examples, "pairs": writer.pairs}.get(role, writer.queries)
         cells = [column.text() for column in layout.texts]
-        cells += [column.text(lists_as_json=True) for column in (layout.labels, layout.id) if column]
+        cells += [column.text(lists_as_json=True) for column in (layout.labels, layout.negatives, layout.id) if column]
         for first_row, empty_before, batch in _filled_runs(table, cells, size):
             columns: list[Any] = list(zip(*batch, strict=True))[:-1]
             ids = list(map(str.strip, columns[-1])) if layout.id else None
@@ -131,6 +131,7 @@ class TableInput(Input):
                 yield facts.block([row[:3] for row in batch], role, like)
                 continue
             lines = write(columns[:count], columns[count] if layout.labels else None)
+            lines = writer.with_negatives(lines, columns[-1]) if layout.negatives else lines
             rows = Rows(
                 "row",
                 ids,

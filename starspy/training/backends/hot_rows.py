@@ -42,6 +42,8 @@ def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     while uses < COUNTED_USES and chunk < min(config.chunks, 256):
         more_pairs, more_uses = counter.count_uses(row_uses, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
+    if config.step_scales is not None:  # Merging a copy could change a frozen row.
+        row_uses[config.step_scales == 0] = 0
     seen = np.flatnonzero(row_uses >= max(MIN_COUNT, MIN_USES * threads * chunk / config.chunks))
     most = min(COPY_BYTES // (4 * row_width(config.settings.dim)), 2**16 - 1)
     hot = seen[np.argsort(-row_uses[seen], kind="stable")[:most]].astype(np.int32)

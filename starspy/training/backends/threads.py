@@ -34,7 +34,7 @@ class ThreadBackend:
         """
         vocabulary = config.vocabulary
         rows = shared_rows(vocabulary, config.settings)
-        require_memory(matrices * rows, config.settings, config.batch_size, threads)
+        require_memory(matrices * rows, config.settings, config.batch_size, threads, config.own_negatives)
         hot = find_hot_rows(config, rows, threads) if threads > 1 else None
         parameters = allocate(vocabulary, config.settings, threads * hot.rows_per_thread if hot else 0)
         if (factors := config.step_scales) is not None:

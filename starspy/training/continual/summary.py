@@ -34,7 +34,7 @@ class CorpusSummary(NamedTuple):
         sample = on_left = None
         # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
         if settings.train_mode in (Mode.INPUT_TO_LABEL, Mode.FIRST_TO_SECOND):
-            sample = _thinned(corpus, SAMPLE_TOKENS / shares / len(corpus.bags.ids))
+            sample = _thinned(corpus._replace(negatives=None), SAMPLE_TOKENS / shares / len(corpus.bags.ids))
             if not settings.share_emb and not (settings.documents and settings.train_word):
                 on_left = _on_left(corpus, entries, settings.train_mode)
         surplus = _surplus(corpus, entries) if settings.update and not settings.word_pairs else None

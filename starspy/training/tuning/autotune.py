@@ -20,6 +20,7 @@ from starspy.text.corpus import Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.continual.update import Update
+from starspy.training.parameters import frozen_rows
 from starspy.training.trainer import Trainer
 from starspy.training.tuning.validation import ValidationScorer
 from starspy.training.worker_config import make_worker_config
@@ -134,6 +135,7 @@ class HyperparameterSearch:
     def _run_trial(self, settings: Settings, start: Embeddings | None, seconds: float) -> tuple[float, float]:
         """Train with those settings, and return the score and the fraction of the run that there was time for."""
         config = make_worker_config(self._corpus, self._vocabulary, settings, self._threads, self._update)
+        config = config.freezing(frozen_rows(start, self._vocabulary, settings))
         watcher = ProgressWatcher()
         try:
             backend = ThreadBackend.for_training(config, self._threads)

@@ -9,6 +9,7 @@ import numpy as np
 from starspy._native.hogwild import CHUNKS
 from starspy.config.schema import Options, Settings
 from starspy.errors import InputError, TrainingError
+from starspy.system.arrays import Mask
 from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
@@ -93,15 +94,21 @@ class RayBackend:
         """Return the summary of the whole text, merged from those of the workers' shares."""
         return CorpusSummary.merged(self._broadcast("summarise", self._vocabulary))
 
-    def prepare(self, settings: Settings, update: Update | None, held_out: int, wants_sample: bool) -> SetAside:
+    def prepare(
+        self, settings: Settings, update: Update | None, held_out: int, wants_sample: bool, frozen: Mask | None
+    ) -> SetAside:
         """Make the workers ready to train on all but that many lines, allocate the parameters, and fetch lines."""
         require_memory(2 * shared_rows(self._vocabulary, settings), settings, 1, 1)
         count = -(-held_out // self._options.workers)
-        prepared = self._broadcast("prepare", self._vocabulary, settings, update, self._name, count, wants_sample)
+        prepared = self._broadcast(
+            "prepare", self._vocabulary, settings, update, self._name, count, wants_sample, frozen
+        )
         errors, parts = zip(*prepared, strict=True)
         if all(errors):
             raise InputError(errors[0])
         self.parameters = allocate(self._vocabulary, settings)
+        if frozen is not None:
+            self.parameters = self.parameters._replace(step_scales=(~frozen).astype(np.float32))
         self._checksums = self._call_workers("checksum", list, list)
         return SetAside.merged(list(parts))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from starspy.config.schema import Settings
 from starspy.formats.container import checksum_of
-from starspy.system.arrays import Doubles, Ids
+from starspy.system.arrays import Doubles, Ids, Mask
 from starspy.system.machine import thread_count
 from starspy.text.counting import TypeCounts, buckets_in, place_ngrams
 from starspy.text.line_stats import LineStats
@@ -44,7 +44,7 @@ class RayWorker:
         line_stats = LineStats(name, self._settings)
         self._corpus = corpus = self._first_pass.encode(vocabulary, line_stats)
         del self._first_pass
-        buckets = buckets_in(corpus.bags.ids if self._settings.ngrams > 1 else corpus.bags.ids[:0], self._threads)
+        buckets = buckets_in(corpus, self._threads) if self._settings.ngrams > 1 else np.empty(0, np.int32)
         return (
             line_stats,
             CorpusStats.of(corpus, vocabulary.entries) if line_stats.usable else CorpusStats(0, 0, 0, 0),
@@ -54,7 +54,7 @@ class RayWorker:
     def summarise(self, vocabulary: Vocabulary) -> CorpusSummary:
         """Give the n-grams their rows, now that all workers' buckets are known, and summarise this share."""
         if self._settings.ngrams > 1:
-            place_ngrams(vocabulary, self._corpus.bags.ids, self._settings, self._threads)
+            place_ngrams(vocabulary, self._corpus, self._settings, self._threads)
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
     def prepare(
@@ -65,13 +65,14 @@ class RayWorker:
         name: str,
         held_out: int,
         wants_sample: bool,
+        frozen: Mask | None,
     ) -> tuple[str | None, SetAside]:
         """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines set aside."""
         lines = held_out_lines(self._corpus.lines, held_out, settings)
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
-        config = make_worker_config(self._corpus, vocabulary, settings, self._threads, update)
+        config = make_worker_config(self._corpus, vocabulary, settings, self._threads, update).freezing(frozen)
         config = config._replace(seed=(settings.seed + (self._number << 32)) % 2**64, held_out=lines)
         self._backend = ThreadBackend.for_training(config, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
