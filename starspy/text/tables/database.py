@@ -10,7 +10,7 @@ from starspy.system.extras import require
 from starspy.system.machine import thread_count
 from starspy.text.tables.files import wrong_encoding
 
-MEMORY_LIMIT = "512MB"  # Beyond it, DuckDB spills to disk.
+MEMORY_LIMIT = "320MB"  # Beyond it, DuckDB spills to disk.
 LONGEST_ROW = 1 << 24  # bytes
 MAX_THREADS = 4  # Each needs a part of that memory.
 
