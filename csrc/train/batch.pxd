@@ -110,9 +110,15 @@ cdef inline int add_pair(
     return add_right(batch, corpus, right, rng)
 
 
+cdef inline Origin origin_of(const Corpus* corpus, Span tokens) noexcept nogil:
+    cdef Origin origin
+    origin.corpus, origin.tokens = corpus, tokens
+    return origin
+
+
 cdef inline void add_own_negative(Batch* batch, const Corpus* corpus, Span tokens) noexcept nogil:
     """Give the last pair one more negative of its own, unless that has no known token."""
-    batch.own[batch.own_starts[batch.left.count]] = Origin(corpus, tokens)
+    batch.own[batch.own_starts[batch.left.count]] = origin_of(corpus, tokens)
     batch.own_starts[batch.left.count] += size_of(&tokens) > 0
 
 
@@ -124,7 +130,7 @@ cdef inline int add_right(Batch* batch, const Corpus* corpus, Span tokens, uint6
         batch.keys[index] = batch.right.ids[batch.right.size - 1]
     else:
         batch.keys[index] = -(size << 32 | sum_of_ids(corpus.ids, tokens))
-    batch.origins[index] = Origin(corpus, tokens)
+    batch.origins[index] = origin_of(corpus, tokens)
     return 0
 
 

@@ -64,6 +64,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     # Graphs
     operator: Literal["translation", "diagonal", "complex"] | None
     penalty: float
+    self_negative: bool
 
     # Examples
     ws: int

@@ -34,6 +34,9 @@ class TrainingSettings:
         Section.GRAPHS,
         least=0,
     )
+    self_negative: bool = flag(
+        False, "Make the entity that a question starts from one of its negatives.", Section.GRAPHS
+    )
 
     ws: int = flag(5, "How many words on each side are a word's context.", Section.EXAMPLES, **COUNT)
     train_word: bool = flag(False, "Also learn to predict words from their contexts, as mode 5 does.", Section.EXAMPLES)

@@ -101,8 +101,8 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
 
 def _check_graph(settings: Settings) -> None:
     """Refuse the flags of graphs without triples, and with triples all that would change a relation or an entity."""
-    if not settings.triples and (settings.operator or settings.penalty):
-        raise SettingError("-operator and -penalty need a graph: -fileFormat triples, or a table's -headColumn")
+    if not settings.triples and (settings.operator or settings.penalty or settings.self_negative):
+        raise SettingError("-operator, -penalty and -selfNegative need a graph: -fileFormat triples, or -headColumn")
     needed = {name: SETTINGS[name].default for name in NOT_FOR_TRIPLES} | {"train_mode": Mode.FIRST_TO_SECOND}
     for name, value in needed.items() if settings.triples else ():
         if getattr(settings, name) != value:

@@ -43,11 +43,9 @@ def negatives_for(
         if words and settings.subsample:
             probabilities = probabilities * keep_probabilities(vocabulary, settings.subsample)
         expected += probabilities * (settings.batch_size / probabilities.sum())
-    if not words and settings.triples:  # Each pair brings its own entity, and those occur as the answers do.
+    if not words and settings.self_negative:  # Each pair brings its own entity, and those occur as the answers do.
         expected += probabilities * (settings.batch_size / probabilities.sum())
-    elif not words and corpus.negatives:
-        own = corpus.negatives.bags.ids
-        expected += np.bincount(own, minlength=len(expected))[: len(expected)] * (settings.batch_size / corpus.lines)
+    # A line's own negatives are not counted, as the correction would then undo the push that they were given for.
     return NegativeTable(sampling.alias_table(drawn), -np.log(np.maximum(expected, 1e-30)).astype(np.float32))
 
 

@@ -56,7 +56,7 @@ class WorkerConfig(NamedTuple):
     def own_negatives(self) -> int:
         """Return the most negatives that one pair brings to its batch."""
         if (negatives := self.corpus.negatives) is None:
-            return int(self.settings.triples)
+            return int(self.settings.self_negative)
         return min(int(np.diff(negatives.line_starts).max()) - 1, MAX_OWN_NEGATIVES)
 
     def freezing(self, frozen: Mask | None) -> "WorkerConfig":
@@ -94,7 +94,7 @@ class WorkerConfig(NamedTuple):
                 context_radius=settings.ws,
                 word_weight=1 if settings.train_mode == Mode.CONTEXT_TO_WORD else settings.word_weight,
                 normalises_weights=settings.normalize_weights,
-                left_is_negative=settings.triples,
+                left_is_negative=settings.self_negative,
             ),
             batch=BatchConfig(
                 pairs=self.batch_size,

@@ -190,22 +190,17 @@ def _for_labels(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings) 
 def _for_triples(
     stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, initial: Embeddings | None
 ) -> dict[str, Any]:
-    """Return the flags for a graph. An entity with few facts needs more epochs, and a stronger penalty."""
-    per_entity, is_translation = stats.lines / vocabulary.labels, settings.operator == "translation"
-    dim = (
-        64
-        if vocabulary.labels < 1000
-        else 512
-        if vocabulary.labels < 100_000
-        else 256
-        if vocabulary.labels < 10**6
-        else 128
-    )
+    """Return the flags for a graph."""
+    entities = vocabulary.labels
+    dim = 64 if entities < 1000 else 384 if entities < 200_000 else 128  # A large graph's rows must fit in memory.
     chosen: dict[str, Any] = {"loss": "softmax", "neg_power": 0.75, "batch_size": 128, "dim": None if initial else dim}
-    chosen |= {"neg_search_limit": min(256, 2 * vocabulary.labels), "epoch": _epochs(6.5e6, stats.lines, 5, 100)}
-    if is_translation:
+    chosen |= {"neg_search_limit": min(256, 2 * entities), "epoch": _epochs(5.5e6, stats.lines, 5, 100)}
+    if settings.operator == "translation":
         return chosen | {"temperature": 0.1, "lr": 0.03}
-    return chosen | {"lr": 0.3, "penalty": 0.03 if per_entity >= 12 else 0.06}
+    if stats.lines >= 12 * entities:
+        return chosen | {"lr": 0.3, "penalty": 0.03}
+    # An entity with few facts comes to resemble its neighbours, and would be the best answer to its own questions.
+    return chosen | {"lr": 0.3, "penalty": 0.05, "neg_power": 0.5, "self_negative": True}
 
 
 def _for_tuned_encoder(stats: CorpusStats) -> dict[str, Any]:
