@@ -9,10 +9,11 @@ from benchmarks.workloads import WORKLOADS, ensure, on_files
 # Chosen on validation splits of the training files.
 QUICK = {
     "defaults": "-margin 0.3 -dropoutLHS 0.7 -dim 16 -batchSize 16 -negSearchLimit 20 -lr 0.005 -epoch 30",
-    "tags": "-preset strong -epoch 20",
+    "tags": "-preset strong -sparse false -epoch 20",
     "words": "-preset strong -epoch 3",
     "recommend": (
-        "-preset strong -negPower 0.75 -negSearchLimit 64 -batchNegatives true -dim 80 -dropoutLHS 0.3 -epoch 90"
+        "-preset strong -sparse false -negPower 0.75 -negSearchLimit 64 -batchNegatives true -dim 80 -dropoutLHS 0.3"
+        " -epoch 90"
     ),
 }
 NETWORKS = {"#TagSpace": ("5", 1000, "tanh"), "TextCNN": ("3,4,5", 100, "relu")}

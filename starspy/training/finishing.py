@@ -5,6 +5,7 @@ docs/probabilities.md gives the reasons for each way of getting such lines.
 
 from dataclasses import replace
 
+from starspy.config.flags import as_flags
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.evaluation.calibration import fit_calibration
@@ -83,7 +84,11 @@ class Finisher:
             from starspy.training.sparse import learn_term
 
             term = learn_term(self._aside.held_out, model.vocabulary, self._settings, term, threads)
-        return replace(model, sparse=term, calibration=calibration)
+        if self.learns_term and not self._insists:
+            reason = "" if term else ", as held-out lines show no gain"
+            report.note(f"-preset strong chose: {as_flags({'sparse': bool(term)})}{reason}")
+        settings = replace(model.settings, sparse=bool(term))
+        return replace(model, settings=settings, sparse=term, calibration=calibration)
 
     def undo(self) -> None:
         """Take back any change to the rows."""
@@ -115,7 +120,6 @@ class Finisher:
             return replace(term, weight=fit.weight)
         if self._insists:
             return term if earlier else replace(term, weight=DEFAULT_WEIGHT)
-        report.note("leaving out the sparse term, as held-out lines show no gain")
         return None
 
 

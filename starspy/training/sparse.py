@@ -10,7 +10,7 @@ from starspy.config.schema import Settings
 from starspy.evaluation.ranking import split_lines
 from starspy.model.embeddings import Embeddings
 from starspy.model.sparse import FeatureTable, Kind, SparseTerm
-from starspy.system.arrays import Floats, Indices, distinct, group_ids
+from starspy.system.arrays import Floats, Indices, distinct, spread
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
@@ -75,8 +75,9 @@ def _texts_and_answers(
         return corpus.merged(is_label) if is_whole else corpus.bags.only(is_label), None
     if kind == Kind.ITEMS:
         labels = corpus.merged(is_label)
-        places = np.arange(len(labels.ids)) - np.repeat(labels.starts[1:], labels.sizes)
-        texts = labels = labels.filtered(places >= -LONGEST_HISTORY)
+        kept = np.ones(len(labels.ids), bool)
+        kept[spread(labels.starts[:-1], np.maximum(labels.sizes - LONGEST_HISTORY, 0))] = False
+        texts = labels = labels.filtered(kept)
     else:
         batch = split_lines(corpus, settings.train_mode, False, 0)
         texts, labels = batch.left, corpus.merged(batch.on_right)
@@ -87,7 +88,7 @@ def _with_features(term: SparseTerm, parts: list[Bags]) -> tuple[SparseTerm, Ind
     """Return the term with the features of more lines in its table, and how many of those lines have each."""
     found = np.concatenate([part.ids for part in parts])
     found.sort()
-    firsts = np.flatnonzero(np.diff(found, prepend=-1))
+    firsts = np.flatnonzero(np.concatenate([[True], found[1:] != found[:-1]])[: len(found)])
     keys, counts = found[firsts], np.diff(firsts, append=len(found))
     if len(keys) + len(term.table.keys) > MAX_FEATURES and term.pairs:
         kept = (counts > 1) | (term.table.places(keys) >= 0) | (len(keys) < MAX_FEATURES // 10)
@@ -134,10 +135,15 @@ def _walks(
     term: SparseTerm, users: Bags, items: Bags, old: Bags | None, share: Floats, vocabulary: Vocabulary, threads: int
 ) -> Bags:
     """Return the chance of going from an item to one of its users and on to each other item, less for popular ones."""
-    popularity = np.maximum(vocabulary.counts[vocabulary.words :], 1) ** -POPULARITY_POWER
-    steps = (popularity[items.ids] / np.repeat(items.sizes, items.sizes)).astype(np.float32)
+
+    def equal_chances(starts: Indices) -> Floats:
+        sizes = np.diff(starts)
+        return np.repeat((1 / np.maximum(sizes, 1)).astype(np.float32), sizes)
+
+    popularity = (np.maximum(vocabulary.counts[vocabulary.words :], 1) ** -POPULARITY_POWER).astype(np.float32)
+    steps = popularity[items.ids] * equal_chances(items.starts)
     ids, _, starts = matrices.transpose(users, len(term.table.keys))
-    to_users = Bags(ids, (1 / np.diff(starts)[group_ids(starts)]).astype(np.float32), starts)
+    to_users = Bags(ids, equal_chances(starts), starts)
     new = _product(to_users, Bags(items.ids, steps, items.starts), vocabulary.labels, MOST_ITEMS, threads)
     return new if old is None else _sum(old, new, (1 - share, share), vocabulary.labels, MOST_ITEMS, threads)
 

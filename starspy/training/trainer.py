@@ -101,7 +101,9 @@ class Trainer:
             with suppress(StarspyError):
                 if contents := open_container(path, "embeddings"):
                     model = model_file.read(contents, path)
-                    same = not differing_setting(model.settings, self._parameters.settings)
+                    same = not differing_setting(
+                        model.settings, replace(self._parameters.settings, sparse=model.settings.sparse)
+                    )
                     if same and model.run == self._identity | {"complete": True}:
                         os.utime(path)  # This lets `make` see that the file is up to date.
                         self._report.note(f"{path} is the finished model of this very run, so there is nothing to do")
@@ -144,8 +146,12 @@ class Trainer:
             self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
             parameters = parameters._replace(matrix=state.best_rows)
         epochs = len(state.history) + state.totals[CHUNKS] / self._backend.chunks
-        model, finisher = self._with_record(parameters.as_model(state.history)), self._finisher
-        return finisher.finish(parameters, model, epochs, self._threads, self._report) if finisher else model
+        model = self._with_record(parameters.as_model(state.history))
+        if not self._finisher:
+            return model
+        finished = self._finisher.finish(parameters, model, epochs, self._threads, self._report)
+        # Without a sparse term, the sample need not keep the order of its words.
+        return finished if finished.settings.sparse == model.settings.sparse else self._with_record(finished)
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
         """Save the model. A complete run also removes its checkpoint."""

@@ -211,10 +211,10 @@ def test_many_events_load_in_bounded_memory(tmp_path):
     def peak(events):
         rows = f"SELECT 'u' || i % 20011 AS user, 'item' || hash(i) % 5000 AS item FROM range({events}) t(i)"
         database.connect(2).execute(f"COPY ({rows}) TO '{tmp_path / 'e.parquet'}'")
-        flags = ["-trainFile", tmp_path / "e.parquet", "-model", tmp_path / "m", "-epoch", 0, *EVENTS]
+        flags = ["-trainFile", tmp_path / "e.parquet", "-model", tmp_path / "m", "-epoch", 0, "-sparse", 0, *EVENTS]
         return peak_megabytes("train", *flags)
 
-    assert peak(10_000_000) < 900
+    assert peak(10_000_000) < 700
     assert sorted(path.name for path in tmp_path.iterdir()) == ["e.parquet", "m", "m.tsv"]
 
 

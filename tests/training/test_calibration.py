@@ -11,7 +11,6 @@ import pytest
 import starspy
 from starspy.errors import InputError, ModelError, StarspyWarning
 from starspy.training import trainer
-from tests.formats.test_migration import TEXT
 from tests.helpers import FIXTURES, Topics, refusal, run, write
 
 SMALL = {"dim": 24, "thread": 1}
@@ -147,8 +146,9 @@ def test_a_version_1_model_is_calibrated_in_place_and_keeps_its_index(tmp_path):
     path = shutil.copy(old / "plain.model", tmp_path / "m")
     with pytest.warns(StarspyWarning, match="is not calibrated"):
         starspy.load(path).predict("goal", prob=True)
-    held = TEXT.read_text("utf-8").splitlines()
-    run("calibrate", path, TEXT)
+    words = starspy.load(path).words
+    held = [f"{word} {matches[0][0]}" for word, matches in zip(words, starspy.load(path).predict(words), strict=True)]
+    run("calibrate", path, write(tmp_path / "held.txt", held))
     with warnings.catch_warnings(action="error"):
         assert starspy.load(path).predict(held[0], prob=True)[0][1] > 0.6
     assert starspy.load(path).predict(held[0], index=old / "plain.index")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import starspy
@@ -17,6 +18,7 @@ from starspy.text.sources import Input
 from starspy.training.backends.ray import connection, driver
 from starspy.training.backends.ray.shares import share_of
 from tests.helpers import COMMAND, Topics, run, write
+from tests.model.test_sparse import ordered
 
 pytestmark = [pytest.mark.unsanitized, pytest.mark.filterwarnings("ignore")]
 
@@ -172,6 +174,20 @@ def test_workers_share_a_table_and_hold_out_lines_of_it(cluster, tmp_path):
     assert model.history[0]["examples"] == 3000
     [(name, probability)] = model.predict("W3_1, W3_2!", k=1, prob=True)
     assert (name, probability > 0.9) == ("topic 3", True)
+
+
+def test_workers_learn_a_sparse_term_and_leave_frozen_rows(cluster, tmp_path):
+    old = starspy.train(ordered(100), dim=8, norm=5, lr=0.5, model=tmp_path / "m")
+    path = write(tmp_path / "t", [f"{line} !{(int(line[-1]) + 1) % 6}" for line in ordered(3000)])
+    keywords = {"init_model": tmp_path / "m", "freeze": "words", "neg_label": "!", "norm": 0.1, "update": False}
+    model = starspy.train(path, ray="local", sparse=True, **keywords)
+    assert model.test(ordered(500, 1))["hit@1"] > 0.98
+    assert np.array_equal(model.embed("k1 k2"), old.embed("k1 k2"))
+
+
+def test_workers_share_triples(cluster, tmp_path):
+    path = write(tmp_path / "t", [f"e{n}\tnext\te{(n + 1) % 200}" for n in range(200)] * 5)
+    assert starspy.train(path, ray="local", file_format="triples", epoch=20).test(path)["hit@1"] > 0.9
 
 
 def test_a_workers_diagnosis_reaches_the_user(cluster, tmp_path):

@@ -1,5 +1,6 @@
 """The preset and -autotune choose flags that work, and print them."""
 
+import re
 import shlex
 
 import pytest
@@ -11,7 +12,8 @@ from tests.helpers import Topics, figures, run
 
 def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
     common = ["train", "-trainFile", tagged, "-thread", 1, "-lr", 0.003, "-ngrams", 2]
-    chosen = run(*common, "-model", tmp_path / "a", "-preset", "strong").stderr.splitlines()[0].split(": ")[1].split()
+    log = run(*common, "-model", tmp_path / "a", "-preset", "strong").stderr
+    chosen = " ".join(re.findall(r"chose: ([^,\n]*)", log)).split()
     assert "-temperature" in chosen
     assert not {"-lr", "-ngrams", "-p", "-shareEmb", "-normalizeText"} & set(chosen)
     run(*common, "-model", tmp_path / "b", *chosen)

@@ -149,9 +149,12 @@ def test_one_huge_line_does_not_lift_the_protection(tmp_path, keep_sample, ordin
 
 @pytest.mark.parametrize(("start", "keywords"), [("m", {"subwords": 100}), ("m.tsv", {"ngrams": 2})])
 def test_features_that_an_update_adds_do_not_ruin_the_old_lines(tmp_path, start, keywords):
-    old = starspy.train(OLD, model=tmp_path / "m", thread=1)
-    new = starspy.train(posts(200, [4], seed=2), init_model=tmp_path / start, thread=1, **keywords)
-    assert hits(new, OLD_TEST) > hits(old, OLD_TEST) - 0.03
+    def loss(seed):
+        old = starspy.train(OLD, model=tmp_path / "m", thread=1, seed=seed)
+        new = starspy.train(posts(200, [4], seed=2), init_model=tmp_path / start, thread=1, seed=seed, **keywords)
+        return hits(old, OLD_TEST) - hits(new, OLD_TEST)
+
+    assert sum(map(loss, range(8))) / 8 < 0.03  # One seed alone can be 0.005 off.
 
 
 @pytest.mark.parametrize("keywords", [{"similarity": "dot"}, {"loss": "softmax"}, {"preset": "strong"}], ids=str)

@@ -75,15 +75,16 @@ class PendingSummary(NamedTuple):
             indices = vocabulary.find(initial.vocabulary.all_names(), b"")
             right_only[indices] &= False if initial.right_only is None else initial.right_only
         sample = _joint_sample(summary, update) if update else summary.sample
-        if sample and not (encoder_for(settings).reads_order or settings.train_word or settings.sparse):
-            sample = _without_word_order(sample)
         old = (update.old_lines, update.old_epochs) if update else (0, 0)
         return PendingSummary(right_only, sample if settings.keep_sample else None, summary.lines, *old)
 
     def attach(self, model: Embeddings) -> Embeddings:
         lines = self.old_lines + self.new_lines
         epochs = (self.old_lines * self.old_epochs + self.new_lines * len(model.history)) / lines
-        return replace(model, right_only=self.right_only, summary=TrainingSummary(round(lines), epochs, self.sample))
+        sample, settings = self.sample, model.settings
+        if sample and not (encoder_for(settings).reads_order or settings.train_word or settings.sparse):
+            sample = _without_word_order(sample)
+        return replace(model, right_only=self.right_only, summary=TrainingSummary(round(lines), epochs, sample))
 
 
 def _thinned(corpus: Corpus, share: float) -> Corpus:
