@@ -32,7 +32,7 @@ def fuzz_text(folder, seed):
         path = write(folder / "text", text.replace(b"\0", b"") if rng.random() < 0.9 else text)
         choices = {"train_mode": range(6), "file_format": ["fastText", "labelDoc"], "ngrams": [1, 3], "dim": [1, 17]}
         choices |= {"use_weight": [0, 1], "train_word": [0, 1], "loss": ["hinge", "softmax"], "dropout_rhs": [0, 0.9]}
-        choices |= {"subwords": [0, 0, 20], "min_count": [1, 2]}
+        choices |= {"subwords": [0, 0, 20], "min_count": [1, 2], "sparse": [0, 1], "neg_label": [None, None, "a"]}
         keywords = {name: rng.choice(values) for name, values in choices.items()}
         with suppress(starspy.StarspyError):
             model = starspy.train(path, epoch=1, **keywords)
@@ -41,6 +41,7 @@ def fuzz_text(folder, seed):
 
 def whole_models(folder):
     kinds = [{"ngrams": 2, "bucket": 50}, {"encoder": "conv", "conv_filters": 2}, {"subwords": 9, "share_emb": False}]
+    kinds += [{"sparse": True}]
     for number, keywords in enumerate(kinds):
         model = starspy.train(LINES, dim=2, model=folder / f"whole{number}", **keywords)
         model.quantize(folder / f"whole{number}.small")

@@ -81,6 +81,8 @@ def _texts_and_answers(
     else:
         batch = split_lines(corpus, settings.train_mode, False, 0)
         texts, labels = batch.left, corpus.merged(batch.on_right)
+    # The native loop trusts the labels' numbers, and an update's sample comes from a file that may be damaged.
+    labels = labels.filtered((labels.ids >= vocabulary.words) & (labels.ids < vocabulary.entries))
     return texts, Bags(labels.ids - np.int32(vocabulary.words), np.ones(len(labels.ids), np.float32), labels.starts)
 
 
