@@ -146,12 +146,10 @@ class Trainer:
             self._report.note(f"keeping the model of epoch {state.best_epoch}, which did best on the validation text")
             parameters = parameters._replace(matrix=state.best_rows)
         epochs = len(state.history) + state.totals[CHUNKS] / self._backend.chunks
-        model = self._with_record(parameters.as_model(state.history))
-        if not self._finisher:
-            return model
-        finished = self._finisher.finish(parameters, model, epochs, self._threads, self._report)
-        # Without a sparse term, the sample need not keep the order of its words.
-        return finished if finished.settings.sparse == model.settings.sparse else self._with_record(finished)
+        model = parameters.as_model(state.history)
+        if self._finisher:
+            model = self._finisher.finish(parameters, model, epochs, self._threads, self._report)
+        return self._with_record(model)  # It comes last, as only a sparse term needs the sample's order of words.
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
         """Save the model. A complete run also removes its checkpoint."""
