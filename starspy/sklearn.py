@@ -19,7 +19,7 @@ from starspy.errors import SettingError
 from starspy.system.arrays import Doubles, Floats
 from starspy.system.extras import require
 from starspy.system.threads import slices
-from starspy.text.labelled import is_missing
+from starspy.text.labelled import blank_if_missing
 
 require("sklearn", "sklearn", "starspy.sklearn")
 
@@ -150,7 +150,7 @@ def _texts(texts: Any) -> list[str]:
         if shape[1] != 1:
             raise SettingError(f"expected one column of texts, not {shape[1]}")
         texts = np.asarray(texts, object)[:, 0]
-    return [text if isinstance(text, str) or not is_missing(text) else "" for text in texts]
+    return list(map(blank_if_missing, texts))
 
 
 def _is_continuous(y: Iterable[object]) -> bool:

@@ -275,8 +275,8 @@ class Model:
         options = query_options(keywords, ScoreKeywords)
         source, _ = open_queries(pair_lines(pairs), self.settings, options, "pairs")
         scorer = PairScorer(self._model, self._calibration(keywords, options))
-        block_lines = lines_per_block(self.settings, max(self._model.vocabulary.labels * options.prob, 1))
-        return np.concatenate([np.empty(0, np.float32), *map_blocks(scorer, source, block_lines, options.thread)])
+        blocks = map_blocks(scorer, source, scorer.lines_per_block, options.thread)
+        return np.concatenate([np.empty(0, np.float32), *blocks])
 
     def calibrate(
         self, source: Source, labels: Iterable[object] | None = None, **columns: Unpack[TableKeywords]

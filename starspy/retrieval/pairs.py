@@ -11,6 +11,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.retrieval.candidates import Entries
 from starspy.retrieval.queries import Queries, QueryEmbedder
 from starspy.retrieval.scorer import Scorer, score_bags
+from starspy.retrieval.search import lines_per_block
 from starspy.system.arrays import Floats, Mask
 from starspy.text.corpus import Bags
 from starspy.text.labels import with_label_tokens
@@ -28,6 +29,8 @@ class PairScorer:
         self._model, self._calibration, self._embedder = model, calibration, QueryEmbedder(model, "input")
         self._labels = Scorer(Entries(model, "right", "labels")) if model.vocabulary.labels else None
         self._unknown, self._lock = LineCount(), threading.Lock()
+        # Only a probability needs the scores of all labels.
+        self.lines_per_block = lines_per_block(model.settings, max(model.vocabulary.labels, 1) if calibration else 1)
 
     def __call__(self, block: Block) -> Floats:
         """Return the score of each line, which is NaN if the model knows nothing of one of its sides."""

@@ -47,7 +47,7 @@ class LabelledInput(Input):
         while batch := list(islice(rows, min(most_lines, BLOCK_ROWS))):
             if any(cell is _ENDED for cell in batch[-1]):
                 raise InputError("the texts and the labels differ in number")
-            texts: list[Any] = [text if isinstance(text, str) or not is_missing(text) else "" for text, _ in batch]
+            texts = [blank_if_missing(text) for text, _ in batch]
             try:
                 lines = self._writer.examples([texts], [_cell(labels) for _, labels in batch])
                 text = encode("\n".join([*lines, ""]))
@@ -68,9 +68,14 @@ def _cell(labels: object) -> str:
     if isinstance(labels, Iterable):
         cells = list(map(_cell, labels))
         return json.dumps(sorted(cells) if isinstance(labels, set | frozenset) else cells)
-    return "" if is_missing(labels) else str(labels).removesuffix(".0")
+    return "" if _is_missing(labels) else str(labels).removesuffix(".0")
 
 
-def is_missing(value: object) -> bool:
+def blank_if_missing(text: Any) -> Any:
+    """Return "" for an empty cell, and anything else as it is. The string "nan" is a text."""
+    return text if isinstance(text, str) or not _is_missing(text) else ""
+
+
+def _is_missing(value: object) -> bool:
     """Return whether the value is one of those with which Python, NumPy and pandas mark an empty cell."""
     return value is None or str(value) in ("nan", "<NA>", "NaT")

@@ -12,7 +12,7 @@ from starspy.cli.output import as_fields, to_json
 from starspy.cli.streaming import check_output, stream
 from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.pairs import PairScorer
-from starspy.retrieval.search import calibration_for, lines_per_block
+from starspy.retrieval.search import calibration_for
 from starspy.system.reporting import Console
 from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
@@ -41,7 +41,7 @@ def run(call: Invocation) -> None:
             texts = list(map(b"\t".join, zip(as_fields(block.ids), texts, strict=True)))
         return b"\n".join([*texts, b""])
 
-    stream(answer, source, lines_per_block(model.settings, max(model.vocabulary.labels * options.prob, 1)), options)
+    stream(answer, source, scorer.lines_per_block, options)
     if warning := scorer.warning():
         Console().warn(warning)
 
