@@ -69,10 +69,8 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
 
     A sparse term gets up to half of the room.
     """
-    vocabulary, model = (
-        model.vocabulary,
-        replace(model, sparse=model.sparse and _pruned_term(model.sparse, most_bytes // 2)),
-    )
+    model = replace(model, sparse=model.sparse and _pruned_term(model.sparse, most_bytes // 2))
+    vocabulary = model.vocabulary
     optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
     optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
     sizes = np.full(vocabulary.rows, (model.settings.dim + 4) * (1 if model.settings.share_emb else 2) + 8)

@@ -214,10 +214,10 @@ class TrainingJob:
             # An update gets the flags that suit all the lines, as the model that it continues did.
             stats = text.stats().scaled(1 + self._update.old_lines / text.summary.lines if self._update else 1)
             self._choose(chosen := strong(stats, text.vocabulary, self._settings, fixed, initial))
-            if chosen := {
-                name: it for name, it in {**self._chosen_early, **chosen}.items() if name != "sparse"
-            }:  # That has to prove itself.
-                report.note(f"-preset strong chose: {as_flags(chosen)}")
+            shown = {**self._chosen_early, **chosen}
+            shown.pop("sparse", None)  # The finisher reports it, once held-out lines have judged it.
+            if shown:
+                report.note(f"-preset strong chose: {as_flags(shown)}")
         elif may_normalise(self._settings, fixed, initial) and (
             why := weight_scale_problem(text.weight_scales, self._settings)
         ):

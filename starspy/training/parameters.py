@@ -72,10 +72,8 @@ def shared_rows(vocabulary: Vocabulary, settings: Settings) -> int:
 
 def require_memory(rows: int, settings: Settings, batch_size: int, threads: int, own_negatives: int = 0) -> None:
     """Refuse a run whose rows and scratch space would not fit, which the system would otherwise kill."""
-    width, draws = (
-        row_width(settings.dim),
-        settings.neg_search_limit + batch_size * (settings.batch_negatives + own_negatives),
-    )
+    width = row_width(settings.dim)
+    draws = settings.neg_search_limit + batch_size * (settings.batch_negatives + own_negatives)
     scratch = threads * 4 * (batch_size * row_width(draws) + 4 * (batch_size + draws) * width)
     needed, usable = 4 * rows * (width + 2) + scratch, usable_memory()
     if needed > usable or rows > INT32_MAX:
