@@ -10,7 +10,7 @@ from starspy.system.machine import usable_memory
 from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
 
-BYTES_PER_TOKEN = 400  # A token takes about a quarter of this while a sparse term is learnt.
+BYTES_PER_TOKEN = 400  # A token takes 50 to 300 of these while a sparse term is learnt.
 MAX_LINES = 2000  # More would change a probability by less than 0.01.
 SCORES_PER_PAIR = 12  # Ranking this many candidates takes about a twenty-fifth of the time of training on a pair.
 
