@@ -10,7 +10,7 @@ from starspy.config.schema import Settings
 from starspy.evaluation.ranking import split_lines
 from starspy.model.embeddings import Embeddings
 from starspy.model.sparse import FeatureTable, Kind, SparseTerm
-from starspy.system.arrays import Floats, Indices, distinct, spread
+from starspy.system.arrays import Doubles, Floats, Indices, distinct, group_ids, spread
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.vocabulary import Vocabulary
@@ -21,7 +21,10 @@ MOST_LABELS, MOST_ITEMS = 96, 256  # A feature keeps weights for this many.
 LONGEST_HISTORY = 500  # More of a user's items say little about any two of them, and cost their square.
 POPULARITY_POWER = 0.15
 EPOCHS = 3
-FREQUENCY_POWER = 0.15  # A feature's steps shrink with its frequency to this power.
+RATE = 0.75  # One step removes about this much of a line's error.
+PRIOR_LINES = 4  # A feature's labels are smoothed by this many average lines.
+EVEN_SHARE = 0.25  # This much of a step is the same for all features.
+FREQUENCY_POWER = 0.05  # A feature's steps shrink with its frequency to this power.
 LEAST_WEIGHT = 0.01  # Smaller weights of labels change next to no answer, and are a quarter of all.
 BLOCK_LINES = 4096
 
@@ -154,19 +157,21 @@ def _label_weights(
     term: SparseTerm, values: Bags, answers: Bags, old: Bags | None, share: Floats, labels: int, seed: int, threads: int
 ) -> Bags:
     """Learn a weight for each feature and each of the labels that it occurs with most."""
-    lists = _product(Bags(*matrices.transpose(values, len(share))), answers, labels, MOST_LABELS, threads)
+    occurrences = Bags(*matrices.transpose(Bags(values.ids, None, values.starts), len(share)))
+    lists = _product(occurrences, answers, labels, MOST_LABELS, threads)
+    scales = _informativeness(lists, answers, values) * np.sqrt(share) * term.frequencies**-FREQUENCY_POWER
     if old is not None:  # The old pairs stay, with their weights, and the new ones join them at 0.
         lists = _sum(old, lists, (np.ones_like(share), np.zeros_like(share)), labels, 2 * MOST_LABELS, threads)
     elif lists.weights is not None:
         lists.weights[:] = 0
-    scales = (np.sqrt(share) * term.frequencies**-FREQUENCY_POWER).astype(np.float32)
+    scales = scales.astype(np.float32)
     random = np.random.default_rng(seed)
     order = np.concatenate([random.permutation(len(values)) for _ in range(EPOCHS)])
     parts = slices(len(order), min(BLOCK_LINES, len(order) // 64 + 1))
     assert values.weights is not None
     assert lists.weights is not None
     squares = float(np.einsum("i,i", values.weights, values.weights))
-    rate = len(values) / max(squares, 1e-9)  # At this rate, one step about removes a line's error.
+    rate = RATE * len(values) / max(squares, 1e-9)
 
     def learn(part: slice) -> None:
         first_rate, last_rate = (rate * (1 - step / len(order)) for step in (part.start, part.stop))
@@ -174,3 +179,20 @@ def _label_weights(
 
     for_each(learn, parts, threads)
     return lists.filtered(np.abs(lists.weights) >= LEAST_WEIGHT)
+
+
+def _informativeness(counts: Bags, answers: Bags, values: Bags) -> Doubles:
+    """Return how far each feature's labels diverge from those of all lines, where the text's mean is 1.
+
+    Steps are scaled by this, so that a line's error is put down to its telling features, as in NBSVM.
+    """
+    assert counts.weights is not None
+    assert values.weights is not None
+    owners, prior = group_ids(counts.starts), (np.bincount(answers.ids) / max(len(answers.ids), 1))[counts.ids]
+    totals = np.bincount(owners, counts.weights, len(counts))[owners]
+    ratios = (counts.weights / prior + PRIOR_LINES) / (totals + PRIOR_LINES)
+    divergences = np.bincount(owners, counts.weights / totals * np.log(ratios), len(counts)).clip(0)
+    mass = np.bincount(values.ids, np.square(values.weights), len(counts))
+    mean = np.einsum("i,i", divergences, mass) / max(mass.sum(), 1e-9)
+    result: Doubles = EVEN_SHARE + (1 - EVEN_SHARE) * divergences / max(mean, 1e-9)
+    return result
