@@ -6,13 +6,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import quality, queries, scale, sweeps, training
+from benchmarks import quality, queries, rivals, scale, sweeps, training
 from benchmarks.comparison import HEADING, Folders, measure
 
 SUBJECTS = {
     "training": training.comparisons,
     "queries": queries.comparisons,
     "quality": quality.comparisons,
+    "rivals": rivals.comparisons,
     "sweeps": sweeps.comparisons,
     "scale": scale.comparisons,
 }
@@ -20,7 +21,7 @@ SUBJECTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description="Time starspy beside its peers.")
-    parser.add_argument("subjects", nargs="*", help=f"of {', '.join(SUBJECTS)}; by default the first three")
+    parser.add_argument("subjects", nargs="*", help=f"of {', '.join(SUBJECTS)}; by default the first four")
     parser.add_argument("--data", type=Path, help="the folder of the data sets; without it they are generated")
     parser.add_argument("--only", default="", help="measure only the comparisons whose names match this pattern")
     parser.add_argument("--runs", type=int, default=3, help="how often each side runs")
@@ -38,7 +39,7 @@ def main() -> None:
             print("No --data: the input is generated, so its scores say little about real text.")
             subprocess.run([sys.executable, "-m", "benchmarks.jobs.generate", "workloads", work], check=True)
         folders, results = Folders((options.data or work).resolve(), work), []
-        for subject in options.subjects or list(SUBJECTS)[:3]:
+        for subject in options.subjects or list(SUBJECTS)[:4]:
             print(f"\n## {subject}\n\n{HEADING}")
             for comparison in SUBJECTS[subject](folders):
                 if re.search(options.only, comparison.name):

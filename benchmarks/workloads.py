@@ -47,9 +47,13 @@ class Workload:
 
     def score(self, folders: Folders, model: Path) -> float:
         """By `starspy test`, whoever trained it."""
-        test = folders.data / self.test
         if self.metric == "correlation":
-            return float(output_of(*job("word_pairs", model, test)))
+            return float(output_of(*job("word_pairs", model, folders.data / self.test)))
+        return float(json.loads(output_of(*self.test_command(folders, model)))[self.metric])
+
+    def test_command(self, folders: Folders, model: Path) -> list[Word]:
+        """Return the command that tests a model, after writing any file that it needs."""
+        test = folders.data / self.test
         flags: list[Word] = ["-testFile", test, "-model", model, "-json", "true", *self.data_flags.split()]
         if "labelDoc" in self.data_flags:
             documents = folders.work / "documents.txt"
@@ -57,7 +61,10 @@ class Workload:
             flags += ["-trainMode", 0, "-basedoc", documents]
         elif "-trainMode 1" in self.data_flags:
             flags += ["-holdOut", "last", "-excludeLHS", "true"]
-        return float(json.loads(output_of(*starspy("test", *flags)))[self.metric])
+        elif "triples" in self.data_flags:
+            for split in "train", "valid", "test":
+                flags += ["-filterFile", folders.data / self.test.replace(".test.", f".{split}.")]
+        return starspy("test", *flags)
 
 
 def _with_tsv(model: Path) -> tuple[Path, Path]:

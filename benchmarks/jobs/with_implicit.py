@@ -9,19 +9,15 @@ from implicit.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-train, test = ([line.split() for line in Path(path).read_text("utf-8").splitlines()] for path in sys.argv[1:])
-places = {item: place for place, item in enumerate(dict.fromkeys(item for line in train for item in line))}
+from benchmarks.jobs.baskets import Items, baskets_in
 
-
-def as_matrix(lines: list[list[str]]) -> csr_matrix:
-    cells = np.array([(user, places[item]) for user, line in enumerate(lines) for item in line if item in places])
-    return csr_matrix((np.ones(len(cells), np.float32), cells.T), (len(lines), len(places)))
-
-
+train, test = (baskets_in(Path(path)) for path in sys.argv[1:])
+items = Items(train)
 threadpool_limits(1, "blas")  # as implicit advises
-model, matrix = AlternatingLeastSquares(100, regularization=30, alpha=50, iterations=5), as_matrix(train)
+model, matrix = AlternatingLeastSquares(100, regularization=30, alpha=50, iterations=5), csr_matrix(items.matrix(train))
 began = time.perf_counter()
 model.fit(matrix, show_progress=False)
 seconds = time.perf_counter() - began
-best, _ = model.recommend(np.arange(len(test)), as_matrix([line[:-1] for line in test]), N=20, recalculate_user=True)
-print(seconds, np.mean([places.get(line[-1], -1) in row for line, row in zip(test, best, strict=True)]))
+histories = csr_matrix(items.matrix([basket[:-1] for basket in test]))
+best, _ = model.recommend(np.arange(len(test)), histories, N=20, recalculate_user=True)
+print(seconds, np.mean((best == items.last_of(test)[:, None]).any(axis=1)))
