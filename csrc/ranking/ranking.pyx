@@ -7,8 +7,9 @@ vectors tie exactly.
 
 from libc.math cimport INFINITY, exp, log
 from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memset
 
-from sparse.postings cimport Cursor, Matrix, add_to_scores, from_candidate, row_of, view_matrix
+from sparse.postings cimport Cursor, Matrix, add_to_terms, from_candidate, row_of, view_matrix
 from system.builtins cimport trailing_zeros
 from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, row_width
 from system.memory cimport address, scratch
@@ -20,6 +21,8 @@ cdef const Kernels* kernels = active_kernels()
 cdef enum:
     PANEL = 64  # queries scored together
     TILE = 96  # candidates scored together; a multiple of 32, for the bits of `excluded`
+    SPAN = 8 * TILE  # candidates whose sparse terms are summed together, since each visit to a feature has a cost
+    TERM_STRIDE = SPAN + 16  # Rows a multiple of 1 KB apart would compete for a few cache sets.
 
 cdef struct Ranking:
     const float* candidates
@@ -29,6 +32,7 @@ cdef struct Ranking:
     float* tile
     Matrix features, postings  # of the sparse term; without one, they have no rows
     Cursor* cursors  # for each of the features
+    float* terms  # a row for each query of a panel, with its sparse terms for a span
     # These are indexed by query.
     const uint32_t* excluded  # a row of bits
     int64_t hidden_width
@@ -58,7 +62,7 @@ def rank(
     log(sum(exp(score / temperature))). `all_scores` is None, or a matrix to fill with every score.
     """
     cdef int64_t count = queries.shape[0], padded = row_width(count), total = len(candidates)
-    cdef int64_t query, tile, panel, start, first, column
+    cdef int64_t query, span, panel, first, column, span_size = TILE if features is None else SPAN
     cdef list owned = []
     indices, scores = np.full((count, k), -1, np.int64), np.full((count, k), -INFINITY, np.float32)
     counts, exp_sums = np.zeros(padded, np.int32), np.zeros(count)
@@ -76,6 +80,7 @@ def rank(
     cdef float* panels = <float*>scratch(owned, 4 * padded * dim)
     r.features, r.postings = view_matrix(features), view_matrix(postings)
     r.cursors = <Cursor*>scratch(owned, sizeof(Cursor) * r.features.size)
+    r.terms = <float*>scratch(owned, 4 * min(count, <int64_t>PANEL) * TERM_STRIDE if r.features.rows else 0)
     with nogil:
         for column in range(r.features.size):
             r.cursors[column] = row_of(&r.postings, r.features.ids[column])
@@ -84,10 +89,13 @@ def rank(
             for column in range(dim):
                 panels[first * dim + column * min(PANEL, padded - first) + query - first] = queries[query, column]
             r.floors[query], r.tops[query] = -INFINITY, -1e30
-        for tile in range((total + TILE - 1) // TILE):
+        for span in range((total + span_size - 1) // span_size):
             for panel in range((count + PANEL - 1) // PANEL):
-                start, first = tile * TILE, panel * PANEL
-                score_tile(&r, panels + first * dim, first, min(PANEL, count - first), start, min(TILE, total - start))
+                first = panel * PANEL
+                score_span(
+                    &r, panels + first * dim, first, min(PANEL, count - first), span * span_size,
+                    min((span + 1) * span_size, total),
+                )
         for query in range(count):
             sort_heap(r.scores + query * k, r.indices + query * k, k)
             r.exp_sums[query] = log(r.exp_sums[query]) + <double>r.tops[query] * inverse_temperature
@@ -133,11 +141,30 @@ def add_sparse_terms(float[::1] scores, features, postings, const int64_t[::1] q
     cdef Matrix values = view_matrix(features), lists = view_matrix(postings)
     cdef int64_t i, at
     cdef Cursor cursor
+    cdef float term
     with nogil:
         for i in range(scores.shape[0]):
+            term = 0
             for at in range(values.starts[query_ids[i]], values.starts[query_ids[i] + 1]):
                 cursor = from_candidate(&lists, values.ids[at], indices[i])
-                add_to_scores(&lists, &cursor, values.weights + at, 1, indices[i], indices[i] + 1, &scores[i], 0)
+                add_to_terms(&lists, &cursor, values.weights + at, 1, indices[i], indices[i] + 1, &term)
+            scores[i] += term
+
+
+cdef void score_span(
+    Ranking* r, const float* panel, int64_t first, int64_t queries, int64_t start, int64_t end
+) noexcept nogil:
+    """Sum a panel's sparse terms, if any, for the candidates from `start` to `end`, and score those tile by tile."""
+    cdef int64_t lane, at, count
+    cdef float* terms
+    for lane in range(queries if r.features.rows else 0):
+        at = r.features.starts[first + lane]
+        count = r.features.starts[first + lane + 1] - at
+        terms = <float*>memset(r.terms + lane * TERM_STRIDE, 0, 4 * (end - start))
+        add_to_terms(&r.postings, r.cursors + at, r.features.weights + at, count, start, end, terms)
+    while start < end:
+        score_tile(r, panel, first, queries, start, min(TILE, end - start))
+        start += TILE
 
 
 cdef void score_tile(
@@ -156,7 +183,7 @@ cdef void score_tile(
                 r.tile[(32 * word + trailing_zeros(bits)) * stride + lane] = -INFINITY
                 bits &= bits - 1
     if r.features.rows:
-        add_sparse_term(r, first, queries, start, candidates, scales)
+        add_span_terms(r.tile, queries, candidates, scales, r.terms + start % SPAN)
         scales = NULL
     kernels.scan_columns(r.tile, candidates, queries, scales, r.targets + first, r.counts + first, maxima)
     for lane in range(queries if r.all_scores else 0):
@@ -173,19 +200,16 @@ cdef void score_tile(
                     r.floors[query] = r.scores[query * r.k]
 
 
-cdef void add_sparse_term(
-    Ranking* r, int64_t first, int64_t queries, int64_t start, int64_t candidates, const float* scales
+cdef void add_span_terms(
+    float* tile, int64_t queries, int64_t candidates, const float* scales, const float* terms
 ) noexcept nogil:
-    """Scale a tile's dense scores, and add the sparse term to them."""
-    cdef int64_t lane, at
+    """Scale a tile's dense scores, and add the sparse terms to them."""
+    cdef int64_t lane, row, stride = row_width(queries)
     if scales:
-        kernels.scale_rows(r.tile, queries, scales, candidates)
-    for lane in range(queries):
-        at = r.features.starts[first + lane]
-        add_to_scores(
-            &r.postings, r.cursors + at, r.features.weights + at, r.features.starts[first + lane + 1] - at, start,
-            start + candidates, r.tile + lane, row_width(queries),
-        )
+        kernels.scale_rows(tile, queries, scales, candidates)
+    for row in range(candidates):
+        for lane in range(queries):
+            tile[row * stride + lane] += terms[lane * TERM_STRIDE + row]
 
 
 cdef void add_exponentials(

@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+from simd.kernels cimport prefetch
 from sparse.postings cimport Matrix, view_matrix
 from system.memory cimport address, resized
 from system.rng cimport scramble
@@ -189,19 +190,23 @@ def weigh(features, const int32_t[::1] places, const int32_t[::1] frequencies, i
     """
     cdef Matrix m = view_matrix(features)
     cdef int64_t bag, at
-    cdef float[2] squares
-    cdef float count, all_lines = logf(lines + 1) + 1
+    cdef float count, value, word_squares, run_squares, all_lines = logf(lines + 1) + 1
+    cdef float[2] scales
+    cdef int32_t ahead
     with nogil:
         for bag in range(m.rows):
-            squares[0] = squares[1] = 0
+            word_squares = run_squares = 0
             for at in range(m.starts[bag], m.starts[bag + 1]):
-                count = m.weights[at]
+                if (ahead := places[min(at + 16, m.size - 1)]) >= 0:
+                    prefetch(&frequencies[ahead])
+                count, value = m.weights[at], 0
                 if fabsf(count) > 1:
                     count = (1 + logf(fabsf(count))) * (1 if count > 0 else -1)
-                m.weights[at] = 0
                 if places[at] >= 0:
-                    m.weights[at] = count * (all_lines - logf(max(frequencies[places[at]], 0) + <float>1))
-                squares[m.ids[at] >= HASHES] += m.weights[at] * m.weights[at]
-            squares[0], squares[1] = 1 / sqrtf(squares[0] + 1e-30), 1 / sqrtf(squares[1] + 1e-30)
+                    value = count * (all_lines - logf(max(frequencies[places[at]], 0) + <float>1))
+                m.weights[at] = value
+                word_squares += value * value * (m.ids[at] < HASHES)
+                run_squares += value * value * (m.ids[at] >= HASHES)
+            scales[0], scales[1] = 1 / sqrtf(word_squares + 1e-30), 1 / sqrtf(run_squares + 1e-30)
             for at in range(m.starts[bag], m.starts[bag + 1]):
-                m.weights[at] = BIAS_VALUE if m.ids[at] == BIAS else m.weights[at] * squares[m.ids[at] >= HASHES]
+                m.weights[at] = BIAS_VALUE if m.ids[at] == BIAS else m.weights[at] * scales[m.ids[at] >= HASHES]

@@ -3,9 +3,13 @@
 The sparse term of a score is the sum of value * weight over the query's features, always added in their order.
 """
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
+from simd.kernels cimport prefetch
 from system.memory cimport address
+
+cdef enum:
+    LOOK_AHEAD = 12  # Postings are prefetched this many features early.
 
 cdef struct Matrix:
     # This is a view of `starspy.text.corpus.Bags` that have weights, which is a sparse matrix by rows.
@@ -35,17 +39,22 @@ cdef inline Cursor row_of(const Matrix* matrix, int64_t row) noexcept nogil:
     return Cursor(0, 0)
 
 
-cdef inline void add_to_scores(
+cdef inline void add_to_terms(
     const Matrix* postings, Cursor* cursors, const float* values, int64_t count, int64_t first, int64_t end,
-    float* scores, int64_t stride,
+    float* terms,
 ) noexcept nogil:
-    """Add one query's term to its scores of the candidates from `first` to `end`, and move its cursors past them."""
-    cdef int64_t i, at
+    """Add some features to one query's terms for the candidates from `first` to `end`, and move their cursors on."""
+    cdef const int32_t* candidates = postings.ids
+    cdef const float* weights = postings.weights
+    cdef int64_t i, at, stop
     cdef float value
     for i in range(count):
-        at, value = cursors[i].at, values[i]
-        while at < cursors[i].end and first <= postings.ids[at] < end:
-            scores[(postings.ids[at] - first) * stride] += value * postings.weights[at]
+        at = cursors[min(i + LOOK_AHEAD, count - 1)].at
+        prefetch(candidates + at)
+        prefetch(weights + at)
+        at, stop, value = cursors[i].at, cursors[i].end, values[i]
+        while at < stop and <uint64_t>(candidates[at] - first) < <uint64_t>(end - first):
+            terms[candidates[at] - first] += value * weights[at]
             at += 1
         cursors[i].at = at
 

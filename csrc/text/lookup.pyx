@@ -223,6 +223,7 @@ def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1
             if ids[i] >= 0:
                 continue
             prefetch(&guide[max(~ids[min(i + 16, last)], 0) >> shift])
+            prefetch(&buckets[0] + guide[max(~ids[min(i + 8, last)], 0) >> shift] if buckets.shape[0] else NULL)
             bucket = ~ids[i]
             place, stop = guide[bucket >> shift], guide[(bucket >> shift) + 1]
             outside = not 0 <= place <= stop <= buckets.shape[0]
