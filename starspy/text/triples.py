@@ -3,7 +3,9 @@
 An entity is a label, so it has one row. Each direction of a relation is a word.
 """
 
+import csv
 import os
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
@@ -16,6 +18,9 @@ from starspy.text.sources import ZERO_BYTES, Input
 
 FORWARD, INVERSE = "__relation__", "__inverse__"
 ASKED = ("?", "")
+FIRST_HEADINGS, MIDDLE_HEADINGS = {"head", "subject", "source"}, {"relation", "predicate"}
+# R and spreadsheets can quote every cell. Quotes around fewer are part of the names, as those of RDF's literals are.
+QUOTED = re.compile(r"\t".join([r'"[^\t]{0,10000}"'] * 3))
 
 
 class TripleWriter:
@@ -84,13 +89,22 @@ class TripleInput(Input):
         for block in self._text.blocks(max(most_lines // 2, 1)):
             if (zero := block.text.find(b"\0")) >= 0:
                 raise InputError(f"{block.where(len(block.text[: zero + 1].splitlines()) - 1)}: {ZERO_BYTES}")
-            yield writer.block([_fields(decode(line)) for line in block.split()], self._role, block)
+            # Some graphs are published with spaces, and people type questions so. Among tabs, such a line is a title.
+            by_spaces = self._role != "examples" or b"\t" not in block.text
+            facts = (_fields(decode(line), by_spaces) for line in block.split())
+            yield writer.block([[] if _is_header(fact) else fact for fact in facts], self._role, block)
 
 
-def _fields(line: str) -> list[str]:
-    """Cut a line at its tabs. Some graphs are published with spaces instead, and people type questions so."""
+def _fields(line: str, by_spaces: bool) -> list[str]:
+    """Cut a line at its tabs or, if that is allowed and gives three names, at its spaces."""
+    if line.startswith('"') and QUOTED.fullmatch(line):
+        return next(csv.reader([line], delimiter="\t"))
     fields = line.split("\t")
     if len(fields) == 3:
         return fields
     words = line.split()
-    return words if len(fields) == 1 and len(words) == 3 else line.rstrip("\t ").split("\t")
+    return words if by_spaces and len(fields) == 1 and len(words) == 3 else line.rstrip("\t ").split("\t")
+
+
+def _is_header(fields: list[str]) -> bool:
+    return len(fields) == 3 and fields[1].lower() in MIDDLE_HEADINGS and fields[0].lower() in FIRST_HEADINGS

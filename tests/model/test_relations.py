@@ -116,9 +116,25 @@ def test_a_graph_can_be_updated_and_quantized(family):
     assert starspy.load(family / "q").predict("newcomer\tmarried to\t?")[0][0] == "person 300"
 
 
-def test_a_line_that_is_no_triple_is_named():
-    with pytest.raises(InputError, match=r"line 2: a triple is .* not 2 fields"):
-        starspy.train(["a\tr\tb", "a\tb"], **GRAPH)
+@pytest.mark.parametrize(("line", "fields"), [("a\tb", 2), ("Exported: 3 May", 1)])
+def test_a_line_that_is_no_triple_is_named(line, fields):
+    with pytest.raises(InputError, match=f"line 2: a triple is .* not {fields} field"):
+        starspy.train(["a\tr\tb", line], **GRAPH)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ['ann\tborn\t"1984"', "ann\tlikes\tbob"],
+        ['ann born "1984"', "ann likes bob"],
+        ["Subject\tPredicate\tObject", 'ann\tborn\t"1984"', "ann\tlikes\tbob"],
+        ['"head"\t"relation"\t"tail"', '"ann"\t"born"\t"""1984"""', '"ann"\t"likes"\t"bob"'],
+    ],
+    ids=["clean", "spaces", "header", "quoted"],
+)
+def test_triples_as_they_are_saved_give_the_same_names(lines):
+    model = starspy.train(lines, **GRAPH)
+    assert (sorted(model.labels), len(model.words)) == (['"1984"', "ann", "bob"], 4)
 
 
 @pytest.mark.parametrize(
