@@ -125,7 +125,7 @@ class StarspyVectorizer(TransformerMixin, _StarspyEstimator):  # type: ignore[mi
 
     def fit(self, X: Iterable[str], y: Iterable[object] | None = None) -> Self:  # noqa: N803
         """Learn the vectors. An item of `y` is a label or a list of labels; a numeric target is not used."""
-        keywords: dict[str, Any] = {"calibrate": False} | self._keywords()
+        keywords: dict[str, Any] = {"calibrate": False, "sparse": False} | self._keywords()
         if y is None or _is_continuous(y):
             y, keywords = None, {"train_mode": Mode.CONTEXT_TO_WORD} | keywords
         self.model_ = train(_texts(X), y, **keywords)

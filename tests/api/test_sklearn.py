@@ -65,3 +65,9 @@ def test_the_vectorizer_works_on_a_column_of_a_frame(column):
     pipeline, frame = make_pipeline(columns, LogisticRegression()), pd.DataFrame({"text": X, "size": 1})
     assert pickle.loads(pickle.dumps(pipeline.fit(frame, Y))).score(frame, Y) == 1
     assert len(columns.get_feature_names_out()) == 9
+
+
+def test_only_the_classifier_learns_a_sparse_term():
+    texts, directions = ["up down", "down up"] * 200, ["fall", "rise"] * 200
+    estimators = StarspyClassifier(dim=8), StarspyVectorizer(dim=8)
+    assert [it.fit(texts, directions).model_.settings.sparse for it in estimators] == [True, False]
