@@ -13,7 +13,7 @@ from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, Mask, evenly_drawn
-from starspy.text.corpus import Bags, Corpus
+from starspy.text.corpus import Corpus
 
 MAX_LINES = 5000
 
@@ -49,10 +49,8 @@ class HeldOutBatch(NamedTuple):
     @staticmethod
     def of(candidates: Candidates, corpus: Corpus, first_line: int) -> "HeldOutBatch":
         model, scorer, excluded = candidates.model, Scorer(candidates), None
-        batch = split_lines(corpus, model.settings.train_mode, False, first_line)
+        batch = split_lines(corpus, model.settings.train_mode, False, first_line).matching(candidates)
         truth = batch.truth
-        if isinstance(candidates, Entries):  # A label must match its candidate at any weight.
-            truth = truth._replace(keys=Bags(batch.right.ids, None, batch.right.starts).keys())
         found, answers = candidates.duplicates.representatives(truth.keys)
         lines, kept = truth.query_ids[found], ~truth.repeats()[found]
         if model.settings.train_mode in (Mode.OTHERS_TO_LABEL, Mode.LABEL_TO_LABEL):

@@ -30,6 +30,14 @@ class EvalBatch(NamedTuple):
     right: Bags  # Each label of a mode 0 line is an answer. In the other modes, a line has one answer.
     truth: QueryKeys
 
+    def matching(self, candidates: Candidates) -> "EvalBatch":
+        """Return the batch with answers that match these candidates. A label matches its entry at any weight."""
+        right = self.right
+        if right.weights is None or not isinstance(candidates, Entries):
+            return self
+        right = Bags(right.ids, np.where(np.repeat(right.sizes == 1, right.sizes), 1, right.weights), right.starts)
+        return self._replace(right=right, truth=self.truth._replace(keys=right.keys()))
+
 
 class RankedAnswers(NamedTuple):
     """These are the answers that could be ranked, line after line, with each line's best first."""
@@ -74,14 +82,12 @@ class RankingEvaluator:
     def make_batch(self, corpus: Corpus, first_line: int) -> EvalBatch:
         """Split each line into a query and its answers. `first_line` makes any random choice repeatable."""
         batch = split_lines(corpus, self.model.settings.train_mode, self.options.hold_out == "last", first_line)
-        right, least = batch.right, self.model.encoder.least_tokens
-        if least > 1:  # A relation alone, whose entity is unknown, must count as a miss.
+        if (
+            least := self.model.encoder.least_tokens
+        ) > 1:  # A relation alone, whose entity is unknown, must count as a miss.
             sizes = self.model.with_rows(batch.left).sizes
             batch = batch._replace(left=corpus.merged(batch.on_left & (sizes >= least)[corpus.line_of_bag()]))
-        if right.weights is None or not isinstance(self.candidates, Entries):
-            return batch
-        right.weights[right.starts[:-1][right.sizes == 1]] = 1  # A label must match its candidate at any weight.
-        return batch._replace(truth=batch.truth._replace(keys=right.keys()))
+        return batch.matching(self.candidates)
 
     def __call__(
         self,
