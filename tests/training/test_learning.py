@@ -47,7 +47,7 @@ def test_each_mode_learns_a_planted_structure(many_cores, mode, file_format, thr
         {"ngrams": 3, "bucket": 1000},
         {"train_word": True},
         {"train_word": True, "subsample": 0.001},
-        {"dropout_lhs": 0.99, "epoch": 20},
+        {"dropout_lhs": 0.8, "epoch": 10},
         {"batch_size": 1},
         {"batch_size": 256, "epoch": 20},
         {"batch_negatives": True, "neg_search_limit": 1},
@@ -58,6 +58,12 @@ def test_each_mode_learns_a_planted_structure(many_cores, mode, file_format, thr
 @pytest.mark.parametrize("thread", [1, 16])
 def test_settings_learn(many_cores, keywords, thread):
     model = starspy.train(Topics().tagged(1000), dim=16, thread=thread, margin=0.4, **keywords)
+    assert model.test(Topics(1).tagged(200))["hit@1"] > 0.95
+
+
+def test_dropout_always_leaves_a_token():
+    model = starspy.train(Topics().tagged(1000), dim=16, thread=1, margin=0.4, dropout_lhs=0.99, epoch=20)
+    assert model.history[0]["examples"] == 1000
     assert model.test(Topics(1).tagged(200))["hit@1"] > 0.95
 
 
