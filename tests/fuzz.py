@@ -18,7 +18,7 @@ import pytest
 import starspy
 from starspy.formats import container
 from tests.formats.test_formats import LINES, damaged, use_model
-from tests.helpers import FIXTURES, write
+from tests.helpers import FIXTURES, Topics, write
 from tests.text.test_tokens import check_tokeniser, random_text
 from tests.training.test_combinations import try_combination
 
@@ -41,9 +41,12 @@ def fuzz_text(folder, seed):
 
 def whole_models(folder):
     kinds = [{"ngrams": 2, "bucket": 50}, {"encoder": "conv", "conv_filters": 2}, {"subwords": 9, "share_emb": False}]
-    kinds += [{"sparse": True}]
-    for number, keywords in enumerate(kinds):
-        model = starspy.train(LINES, dim=2, model=folder / f"whole{number}", **keywords)
+    jobs = [(LINES, keywords) for keywords in [*kinds, {"sparse": True}]]
+    jobs.append((Topics().baskets(60), {"sparse": True, "train_mode": 1}))
+    jobs.append((Topics().passages(60), {"sparse": True, "train_mode": 2, "file_format": "labelDoc"}))
+    jobs.append(([f"w1_{n}\tsoup\tw1_{n // 2}" for n in range(30)], {"file_format": "triples"}))
+    for number, (lines, keywords) in enumerate(jobs):
+        model = starspy.train(lines, dim=2, model=folder / f"whole{number}", **keywords)
         model.quantize(folder / f"whole{number}.small")
         model.export(folder / f"whole{number}.vec")
     paths = [*folder.glob("whole*"), *FIXTURES.glob("*.model"), *FIXTURES.with_name("version1").glob("*.model")]
@@ -75,6 +78,9 @@ def fuzz_models(folder, seed, models):
     data = forged(data, rng) if container.looks_like(data) and rng.random() < 0.6 else damaged(data, rng)
     (folder / "bad").unlink(missing_ok=True)
     if not use_model(write(folder / "bad", data[: rng.randrange(len(data))] if rng.random() < 0.1 else data)):
+        with suppress(starspy.StarspyError):
+            model = starspy.load(folder / "bad")
+            model.predict(["__label__1_1 __label__2_2", "w1_1 soup ?"], explain=True, basedoc=model.labels or LINES)
         with suppress(starspy.StarspyError):
             starspy.train(LINES[-3:], init_model=folder / "bad", epoch=1)
 

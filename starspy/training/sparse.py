@@ -7,6 +7,7 @@ import numpy as np
 from starspy._native import classifier, matrices
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
+from starspy.errors import ModelError
 from starspy.evaluation.ranking import split_lines
 from starspy.model.embeddings import Embeddings
 from starspy.model.sparse import FeatureTable, Kind, SparseTerm
@@ -25,7 +26,7 @@ RATE = 0.75  # One step removes about this much of a line's error.
 PRIOR_LINES = 4  # A feature's labels are smoothed by this many average lines.
 EVEN_SHARE = 0.25  # This much of a step is the same for all features.
 FREQUENCY_POWER = 0.05  # A feature's steps shrink with its frequency to this power.
-LEAST_WEIGHT = 0.01  # Smaller weights of labels change next to no answer, and are a quarter of all.
+LEAST_WEIGHT = 0.025  # Smaller weights of labels change next to no answer, and would slow every query.
 BLOCK_LINES = 4096
 
 
@@ -60,6 +61,12 @@ def learn_term(
 def carried_over(initial: Embeddings, vocabulary: Vocabulary) -> SparseTerm | None:
     """Return a model's term with its labels numbered as they are in a larger vocabulary."""
     term, old = initial.sparse, initial.vocabulary
+    if term:
+        # Queries only look a few features up, but an update relies on the whole table.
+        keys, guide = term.table.keys, term.table.buckets.guide
+        is_sorted = (np.diff(keys.astype(np.int64), prepend=-1) > 0).all()
+        if not (is_sorted and np.array_equal(guide, FeatureTable.of(keys).buckets.guide)):
+            raise ModelError(f"{old.origin} is damaged: its sparse term's features are out of order")
     if not term or term.lists is None:
         return term
     labels = vocabulary.find(old.names_of(np.arange(old.words, old.entries)), b"") - np.int32(vocabulary.words)

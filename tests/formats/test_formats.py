@@ -141,8 +141,10 @@ def use_model(path):
     """Returns whether it was refused. Anything but our own error fails the test."""
     try:
         model = starspy.load(path)
-        model.nearest(["w1_1 w1_2 soup bread __label__1"], exclude_lhs=True)
-        model.predict("w1_1 soup", prob=True)
+        is_graph = model.settings.triples
+        model.nearest(["w1_1" if is_graph else "w1_1 w1_2 soup bread __label__1"], exclude_lhs=True)
+        if not model.settings.documents:
+            model.predict("w1_1 soup ?" if is_graph else "w1_1 soup __label__1_1", prob=True)
         assert model.vocabulary
     except starspy.StarspyError:
         return True

@@ -11,8 +11,10 @@ import pytest
 
 import starspy
 from starspy._native import matrices
-from starspy.errors import SettingError, StarspyWarning
+from starspy.errors import ModelError, SettingError, StarspyWarning
+from starspy.model.sparse import FeatureTable
 from starspy.text.corpus import Bags
+from starspy.training.sparse import _informativeness
 from tests.helpers import Topics, peak_megabytes, run, write
 
 SMALL = {"dim": 8, "thread": 1, "sparse": True}
@@ -49,7 +51,7 @@ def models():
     }
 
 
-DOCUMENTS = [f"{line} name{number}" for number, line in enumerate(Topics(1).passages(300))]
+DOCUMENTS = [f"{line} name{number}" for number, line in enumerate(Topics(1).passages(900))]
 QUERIES = {
     "labels": (["n1 k2 k4 unseen", "k5 k0"], {}),
     "items": (["__label__a7 __label__b9", "__label__a1"], {"exclude_lhs": True}),
@@ -142,6 +144,23 @@ def test_an_update_keeps_the_old_weights_and_learns_new_ones(models, tmp_path):
     updated = starspy.train(["__label__x __label__y"] * 50 + partners(20, 2), init_model=tmp_path / "items", thread=1)
     answers = updated.predict(["__label__x", "__label__a7"], k=1, exclude_lhs=True)
     assert [matches[0][0] for matches in answers] == ["__label__y", "__label__b7"]
+
+
+def test_an_update_refuses_a_damaged_term(models, tmp_path):
+    model = models["items"]._model
+    table = FeatureTable(replace(model.sparse.table.buckets, numbers=~model.sparse.table.keys))
+    starspy.Model(replace(model, sparse=replace(model.sparse, table=table))).save(tmp_path / "m")
+    with pytest.raises(ModelError, match="is damaged"):
+        starspy.train(partners(20), init_model=tmp_path / "m")
+
+
+def test_a_feature_of_one_label_takes_larger_steps_than_one_of_all():
+    steps = _informativeness(
+        Bags(np.array([0, 1, 0], np.int32), np.array([50, 50, 50], np.float32), np.array([0, 2, 3])),
+        Bags.singles(np.array([0, 1], np.int32)),
+        Bags(np.array([0, 1], np.int32), np.ones(2, np.float32), np.array([0, 2])),
+    )
+    assert steps.tolist() == pytest.approx([0.25, 1.75])
 
 
 def test_a_resumed_or_tuned_run_has_the_term(models, tmp_path):
