@@ -11,7 +11,7 @@ from libc.string cimport memset
 
 from sparse.postings cimport Cursor, Matrix, add_to_terms, from_candidate, row_of, view_matrix
 from system.builtins cimport trailing_zeros
-from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, row_width
+from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels, prefetch, row_width
 from system.memory cimport address, scratch
 
 import numpy as np
@@ -83,6 +83,7 @@ def rank(
     r.terms = <float*>scratch(owned, 4 * min(count, <int64_t>PANEL) * TERM_STRIDE if r.features.rows else 0)
     with nogil:
         for column in range(r.features.size):
+            prefetch(r.postings.starts + max(r.features.ids[min(column + 24, r.features.size - 1)], 0))
             r.cursors[column] = row_of(&r.postings, r.features.ids[column])
         for query in range(count):
             first = query - query % PANEL

@@ -192,19 +192,18 @@ def weigh(features, const int32_t[::1] places, const int32_t[::1] frequencies, i
     cdef int64_t bag, at
     cdef float count, value, word_squares, run_squares, all_lines = logf(lines + 1) + 1
     cdef float[2] scales
-    cdef int32_t ahead
+    cdef int32_t none = 0
+    cdef const int32_t* counted = &frequencies[0] if frequencies.shape[0] else &none
     with nogil:
         for bag in range(m.rows):
             word_squares = run_squares = 0
             for at in range(m.starts[bag], m.starts[bag + 1]):
-                if (ahead := places[min(at + 16, m.size - 1)]) >= 0:
-                    prefetch(&frequencies[ahead])
-                count, value = m.weights[at], 0
+                prefetch(counted + max(places[min(at + 16, m.size - 1)], 0))
+                count = m.weights[at]
                 if fabsf(count) > 1:
                     count = (1 + logf(fabsf(count))) * (1 if count > 0 else -1)
-                if places[at] >= 0:
-                    value = count * (all_lines - logf(max(frequencies[places[at]], 0) + <float>1))
-                m.weights[at] = value
+                value = all_lines - logf(max(counted[max(places[at], 0)], 0) + <float>1)
+                m.weights[at] = value = count * value * (places[at] >= 0)  # New features are too common for a branch.
                 word_squares += value * value * (m.ids[at] < HASHES)
                 run_squares += value * value * (m.ids[at] >= HASHES)
             scales[0], scales[1] = 1 / sqrtf(word_squares + 1e-30), 1 / sqrtf(run_squares + 1e-30)

@@ -215,7 +215,8 @@ def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1
 
     `buckets` is sorted, and guide[g] is the index of its first one with bucket >> shift >= g.
     """
-    cdef int64_t i, place, stop, last = ids.shape[0] - 1
+    cdef int64_t i, place, last = ids.shape[0] - 1
+    cdef const int32_t* group
     cdef int32_t bucket
     cdef bint outside = False
     with nogil:
@@ -225,13 +226,16 @@ def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1
             prefetch(&guide[max(~ids[min(i + 16, last)], 0) >> shift])
             prefetch(&buckets[0] + guide[max(~ids[min(i + 8, last)], 0) >> shift] if buckets.shape[0] else NULL)
             bucket = ~ids[i]
-            place, stop = guide[bucket >> shift], guide[(bucket >> shift) + 1]
-            outside = not 0 <= place <= stop <= buckets.shape[0]
+            place = guide[bucket >> shift]
+            outside = not 0 <= place <= buckets.shape[0]
             if outside:
                 break
-            while place < stop and buckets[place] != bucket:
+            if place + 4 <= buckets.shape[0]:  # Counting is faster than a loop whose end is hard to predict.
+                group = &buckets[place]
+                place += (group[0] < bucket) + (group[1] < bucket) + (group[2] < bucket) + (group[3] < bucket)
+            while place < buckets.shape[0] and buckets[place] < bucket:
                 place += 1
-            ids[i] = zero_row + 1 + place if place < stop else zero_row
+            ids[i] = zero_row + (1 + place) * (place < buckets.shape[0] and buckets[place] == bucket)
     if outside:
         raise IndexError("an n-gram lies outside its table")
 
