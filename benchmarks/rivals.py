@@ -22,7 +22,7 @@ CLASSIFIERS = [
     (on_files("trec", "trec", "hit@1", "", ""), "letters", ""),
     (on_files("reviews", "reviews", "hit@1", "", ""), "letters", ""),
 ]
-QUICK_ITEMS = "-epoch 5 -dim 16"
+QUICK_ITEMS = "-epoch 30 -dim 32 -lr 0.01 -negSearchLimit 32 -batchSize 64"
 
 
 def comparisons(folders: Folders) -> Iterator[Comparison]:

@@ -316,3 +316,12 @@ def test_the_shapes_of_shares_add_up():
     assert isinstance(total.lines, int)
     np.testing.assert_array_equal(total.scales.counts, whole.scales.counts)
     assert "too small" in weight_scale_problem(total.scales, settings)
+
+
+@pytest.mark.parametrize("items", [500, 6000])
+def test_a_batch_gives_negatives_only_among_many_items(items):
+    """Among few, the other answers of a batch would too often be right ones."""
+    lines = [" ".join(f"__label__{item}" for item in range(first, first + 5)) for first in range(0, items, 5)] * 8
+    model = starspy.train(lines, train_mode=1, preset="strong", sparse=False, **SMALL)
+    assert model.settings.batch_negatives == (items == 6000)
+    assert model.test(lines[:100], hold_out="last", exclude_lhs=True)["hit@1"] > 0.95

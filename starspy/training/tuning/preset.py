@@ -14,6 +14,8 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
 from starspy.training.token_weights import may_normalise
 
+MANY_LABELS = 5000  # Among so many, the answers of a batch's other pairs are good negatives, and cost nothing.
+
 
 def strong(
     stats: CorpusStats,
@@ -117,11 +119,14 @@ def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[
 
 def _for_items(stats: CorpusStats, vocabulary: Vocabulary) -> dict[str, Any]:
     """Return the flags for recommendation. An epoch predicts one item per line, so long lines need more epochs."""
-    return {
-        "neg_search_limit": min(256, 2 * vocabulary.labels),
-        "lr": 0.002,
+    chosen: dict[str, Any] = {"neg_search_limit": min(256, 2 * vocabulary.labels), "lr": 0.002}
+    passes = 9.0
+    if vocabulary.labels >= MANY_LABELS:
+        chosen |= {"batch_negatives": True, "batch_size": 128, "neg_search_limit": 128, "neg_power": 0.75}
+        chosen["temperature"], passes = 0.08, 4.6
+    return chosen | {
         "dropout_lhs": 0.4 if stats.labels >= 15 * stats.lines else None,
-        "epoch": min(_epochs(9 * stats.labels, stats.lines, 20, 300), _enough_for_items(stats, vocabulary)),
+        "epoch": min(_epochs(passes * stats.labels, stats.lines, 20, 300), _enough_for_items(stats, vocabulary)),
     }
 
 
@@ -198,7 +203,10 @@ def _for_triples(
     if settings.operator == "translation":
         return chosen | {"temperature": 0.1, "lr": 0.03}
     if stats.lines >= 12 * entities:
-        return chosen | {"lr": 0.3, "penalty": 0.03}
+        if entities < MANY_LABELS:
+            return chosen | {"lr": 0.3, "penalty": 0.03}
+        chosen |= {"batch_negatives": True, "batch_size": 256, "neg_search_limit": 128, "neg_power": 0.5}
+        return chosen | {"lr": 0.3, "penalty": 0.04, "epoch": _epochs(6.5e6, stats.lines, 5, 100)}
     # An entity with few facts comes to resemble its neighbours, and would be the best answer to its own questions.
     return chosen | {"lr": 0.3, "penalty": 0.05, "neg_power": 0.5, "self_negative": True}
 
