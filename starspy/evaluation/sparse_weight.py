@@ -16,6 +16,8 @@ SHORTLIST, LIST_LENGTH = 32, 20  # Each half of the score names a shortlist of r
 BLOCK_LINES = 256
 RATIOS = 2 ** np.arange(-3, 3.6, 0.5)  # These are tried, between the spreads of the sparse and the dense scores.
 LEAST_SCALE, DOUBLINGS = 0.75, 4  # The softmax's inverse temperature is tried from this, in units of the spread.
+# Held-out users are new to the model, but most who ask are known. The vectors have overfitted those users' items.
+KNOWN_USER_FACTOR = 2
 FLOOR = 0.05  # It is added to each chance, so that lines which no weight gets right do not decide.
 
 
@@ -71,11 +73,12 @@ def fit_sparse_weight(model: Embeddings, corpus: Corpus, threads: int) -> Weight
         return None
     weights = RATIOS * dense / sparse
     # A recommender's users see a list, where a classifier's see the best answer.
-    quality = lists.recall if Kind.of(model.settings) == Kind.ITEMS else lists.likelihood
+    is_items = Kind.of(model.settings) == Kind.ITEMS
+    quality, factor = (lists.recall, KNOWN_USER_FACTOR) if is_items else (lists.likelihood, 1)
     qualities = np.array([quality(weight) for weight in weights])
     # Few lines say little, so a weak prior leans the choice to equal spreads.
     best = int(np.argmax(qualities - np.log2(RATIOS) ** 2 / 16))
-    return WeightFit(float(weights[best]), qualities[best] > quality(0))
+    return WeightFit(float(factor * weights[best]), qualities[best] > quality(0))
 
 
 def _shortlists(candidates: Candidates, corpus: Corpus, part: slice) -> Shortlists:

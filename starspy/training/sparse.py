@@ -18,7 +18,7 @@ from starspy.text.vocabulary import Vocabulary
 
 LETTER_TOKENS = 1_000_000  # In a longer text, most words are frequent enough to need no help from their letters.
 MAX_FEATURES = 500_000  # Beyond these, features that only one line has are dropped.
-MOST_LABELS, MOST_ITEMS = 96, 256  # A feature keeps weights for this many.
+MOST_LABELS, MOST_ITEMS = 96, 128  # A feature keeps weights for this many.
 LONGEST_HISTORY = 500  # More of a user's items say little about any two of them, and cost their square.
 POPULARITY_POWER = 0.15
 EPOCHS = 3
@@ -27,6 +27,7 @@ PRIOR_LINES = 4  # A feature's labels are smoothed by this many average lines.
 EVEN_SHARE = 0.25  # This much of a step is the same for all features.
 FREQUENCY_POWER = 0.05  # A feature's steps shrink with its frequency to this power.
 LEAST_WEIGHT = 0.025  # Smaller weights of labels change next to no answer, and would slow every query.
+SHORT_LIST = 16
 BLOCK_LINES = 4096
 
 
@@ -185,7 +186,15 @@ def _label_weights(
         classifier.learn(values, answers, lists, scales, order[part], labels, first_rate, last_rate)
 
     for_each(learn, parts, threads)
-    return lists.filtered(np.abs(lists.weights) >= LEAST_WEIGHT)
+    return _pruned(lists)
+
+
+def _pruned(lists: Bags) -> Bags:
+    """Return the lists without their smallest weights. A long list takes most of a query's time, so it loses more."""
+    assert lists.weights is not None
+    sizes, owners = np.abs(lists.weights), group_ids(lists.starts)
+    lengths = np.bincount(owners[sizes >= LEAST_WEIGHT], minlength=len(lists))
+    return lists.filtered(sizes >= (LEAST_WEIGHT * np.clip(lengths / SHORT_LIST, 1, 3)).astype(np.float32)[owners])
 
 
 def _informativeness(counts: Bags, answers: Bags, values: Bags) -> Doubles:

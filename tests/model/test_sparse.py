@@ -14,7 +14,7 @@ from starspy._native import matrices
 from starspy.errors import ModelError, SettingError, StarspyWarning
 from starspy.model.sparse import FeatureTable
 from starspy.text.corpus import Bags
-from starspy.training.sparse import _informativeness
+from starspy.training.sparse import _informativeness, _pruned
 from tests.helpers import Topics, peak_megabytes, run, write
 
 SMALL = {"dim": 8, "thread": 1, "sparse": True}
@@ -161,6 +161,12 @@ def test_a_feature_of_one_label_takes_larger_steps_than_one_of_all():
         Bags(np.array([0, 1], np.int32), np.ones(2, np.float32), np.array([0, 2])),
     )
     assert steps.tolist() == pytest.approx([0.25, 1.75])
+
+
+def test_a_long_list_loses_larger_weights_than_a_short_one():
+    weights = np.array([0.01, -0.03, 0.5, *[0.03] * 47, -0.5], np.float32)
+    kept = _pruned(Bags(np.arange(len(weights), dtype=np.int32), weights, np.array([0, 3, len(weights)])))
+    assert (kept.ids.tolist(), kept.starts.tolist()) == ([1, 2, 50], [0, 2, 3])
 
 
 def test_a_resumed_or_tuned_run_has_the_term(models, tmp_path):
