@@ -18,7 +18,7 @@ CLASSIFIERS = [
     (on_table("banking", "-textColumn text -labelColumn category"), "letters", ""),
     (on_table("weibo", "-textColumn post -labelColumn tags -labelSep ;"), "characters", ""),
     (on_files("cooking", "cooking", "hit@1", "", ""), "words", ""),
-    (on_files("topics", "topics", "hit@1", "", ""), "pairs", "-epoch 2 -dim 16"),
+    (on_files("topics", "topics", "hit@1", "", ""), "pairs", "-epoch 10 -dim 32"),
     (on_files("trec", "trec", "hit@1", "", ""), "letters", ""),
     (on_files("reviews", "reviews", "hit@1", "", ""), "letters", ""),
 ]

@@ -12,4 +12,6 @@ def learn(
     labels: int,
     first_rate: float,
     last_rate: float,
+    dropout: float,
+    seed: int,
 ) -> None: ...

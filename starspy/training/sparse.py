@@ -21,7 +21,8 @@ MAX_FEATURES = 500_000  # Beyond these, features that only one line has are drop
 MOST_LABELS, MOST_ITEMS = 96, 128  # A feature keeps weights for this many.
 LONGEST_HISTORY = 500  # More of a user's items say little about any two of them, and cost their square.
 POPULARITY_POWER = 0.15
-EPOCHS = 3
+EPOCHS = 3  # Dropout adds some.
+MOST_DROPOUT = 0.5
 RATE = 0.75  # One step removes about this much of a line's error.
 PRIOR_LINES = 4  # A feature's labels are smoothed by this many average lines.
 EVEN_SHARE = 0.25  # This much of a step is the same for all features.
@@ -54,9 +55,7 @@ def learn_term(
     share = (new_frequencies / term.frequencies).astype(np.float32)
     if kind == Kind.ITEMS:
         return replace(term, lists=_walks(term, values, answers, old, share, vocabulary, threads))
-    return replace(
-        term, lists=_label_weights(term, values, answers, old, share, vocabulary.labels, settings.seed, threads)
-    )
+    return replace(term, lists=_label_weights(term, values, answers, old, share, vocabulary.labels, settings, threads))
 
 
 def carried_over(initial: Embeddings, vocabulary: Vocabulary) -> SparseTerm | None:
@@ -162,7 +161,14 @@ def _walks(
 
 
 def _label_weights(
-    term: SparseTerm, values: Bags, answers: Bags, old: Bags | None, share: Floats, labels: int, seed: int, threads: int
+    term: SparseTerm,
+    values: Bags,
+    answers: Bags,
+    old: Bags | None,
+    share: Floats,
+    labels: int,
+    settings: Settings,
+    threads: int,
 ) -> Bags:
     """Learn a weight for each feature and each of the labels that it occurs with most."""
     occurrences = Bags(*matrices.transpose(Bags(values.ids, None, values.starts), len(share)))
@@ -173,8 +179,12 @@ def _label_weights(
     elif lists.weights is not None:
         lists.weights[:] = 0
     scales = scales.astype(np.float32)
-    random = np.random.default_rng(seed)
-    order = np.concatenate([random.permutation(len(values)) for _ in range(EPOCHS)])
+    # Dropout keeps rare names from deciding. A text that is short enough for letters has no features to spare.
+    random, dropout = (
+        np.random.default_rng(settings.seed),
+        min(settings.dropout_lhs, 0 if term.letters else MOST_DROPOUT),
+    )
+    order = np.concatenate([random.permutation(len(values)) for _ in range(round(EPOCHS / (1 - dropout)))])
     parts = slices(len(order), min(BLOCK_LINES, len(order) // 64 + 1))
     assert values.weights is not None
     assert lists.weights is not None
@@ -183,7 +193,8 @@ def _label_weights(
 
     def learn(part: slice) -> None:
         first_rate, last_rate = (rate * (1 - step / len(order)) for step in (part.start, part.stop))
-        classifier.learn(values, answers, lists, scales, order[part], labels, first_rate, last_rate)
+        seed = (settings.seed + part.start) % 2**64
+        classifier.learn(values, answers, lists, scales, order[part], labels, first_rate, last_rate, dropout, seed)
 
     for_each(learn, parts, threads)
     return _pruned(lists)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import starspy
-from starspy._native import matrices
+from starspy._native import classifier, matrices
 from starspy.errors import ModelError, SettingError, StarspyWarning
 from starspy.model.sparse import FeatureTable
 from starspy.text.corpus import Bags
@@ -161,6 +161,15 @@ def test_a_feature_of_one_label_takes_larger_steps_than_one_of_all():
         Bags(np.array([0, 1], np.int32), np.ones(2, np.float32), np.array([0, 2])),
     )
     assert steps.tolist() == pytest.approx([0.25, 1.75])
+
+
+@pytest.mark.parametrize(("dropout", "weight"), [(0, 0.25), (0.5, 0.5)])
+def test_under_dropout_each_feature_learns_to_decide_alone(dropout, weight):
+    """Four features of value 1 share a score of 1. Dropout doubles the values, and sometimes leaves only one."""
+    line, ones = Bags(np.arange(4, dtype=np.int32), np.ones(4, np.float32), np.array([0, 4])), np.ones(4, np.float32)
+    lists, answer = Bags(np.zeros(4, np.int32), 0 * ones, np.arange(5)), Bags.singles(np.zeros(1, np.int32))
+    classifier.learn(line, answer, lists, ones, np.zeros(5000, np.int64), 1, 0.05, 0.05, dropout, 0)
+    assert lists.weights == pytest.approx(weight, abs=0.01)
 
 
 def test_a_long_list_loses_larger_weights_than_a_short_one():
