@@ -1,4 +1,4 @@
-"""This module finds a bag's exact features: its tokens, their pairs, and the runs of letters in its words.
+"""This module finds a bag's exact features: its tokens, their pairs, its opening, and its words' runs of letters.
 
 A feature is a hash of its text, so it needs no row and outlives any change of the vocabulary. Saved models hold these
 hashes, so they cannot change.
@@ -28,6 +28,7 @@ cdef enum:
     SHORTEST_RUN = 3  # in characters, with a space before and after the word
     LONGEST_RUN = 4
     WORD_BYTES = 64  # Only this much of a word gives runs.
+    OPENING_WORDS = 5  # These tell what kind of text follows, so they count again. The first is kept apart.
 
 cdef struct Finder:
     NameList known, unknown
@@ -97,7 +98,7 @@ def find(bags, names, unknown_names, unknown_ids, bint pairs, bint letters, bint
 
 cdef int make_room(Finder* f, int64_t tokens, bint traced) except -1 nogil:
     """Prepare for a bag of that many tokens."""
-    cdef int64_t most = 1 + tokens * (2 + f.letters * (LONGEST_RUN - SHORTEST_RUN + 1) * WORD_BYTES)
+    cdef int64_t most = 1 + OPENING_WORDS + tokens * (2 + f.letters * (LONGEST_RUN - SHORTEST_RUN + 1) * WORD_BYTES)
     f.first = f.size
     if f.size + most > f.room:
         f.room = 2 * (f.size + most)
@@ -130,6 +131,8 @@ cdef inline int add_bag(Finder* f, const Matrix* bags, int64_t bag) except -1 no
         add(f, key, weight, at, at)
         if f.pairs and before >= 0:
             add(f, scramble(<uint64_t>(previous + 1) << 32 | key) & (HASHES - 1), weight, before, at)
+        if f.letters and at - bags.starts[bag] < OPENING_WORDS:
+            add(f, scramble(<uint64_t>(1 + (before >= 0)) << 62 | key) & (HASHES - 1), weight, at, at)
         if f.letters and name.length:
             add_runs(f, name, weight, at)
         before, previous = at, key

@@ -25,10 +25,10 @@ EPOCHS = 3  # Dropout adds some.
 MOST_DROPOUT = 0.5
 RATE = 0.75  # One step removes about this much of a line's error.
 PRIOR_LINES = 4  # A feature's labels are smoothed by this many average lines.
-EVEN_SHARE = 0.25  # This much of a step is the same for all features.
+EVEN_SHARE = 0.6  # This much of a step is the same for all features.
 FREQUENCY_POWER = 0.05  # A feature's steps shrink with its frequency to this power.
 LEAST_WEIGHT = 0.025  # Smaller weights of labels change next to no answer, and would slow every query.
-SHORT_LIST = 16
+SHORT_LIST = 20
 BLOCK_LINES = 4096
 
 

@@ -73,6 +73,12 @@ def test_a_misspelt_word_is_known_by_its_letters():
     assert model.predict("zzzz") == []
 
 
+def test_a_word_at_the_opening_counts_apart():
+    """Both classes have the same words, and the same pairs around the one that decides."""
+    lines = ["so " * 2 + "why " + "so " * 8 + "__label__early", "so " * 8 + "why " + "so " * 2 + "__label__late"]
+    assert starspy.train(lines * 100, **SMALL).test(lines)["hit@1"] == 1
+
+
 def test_items_gain_from_those_that_they_occur_with(models):
     model, keywords = models["items"], {"hold_out": "last", "exclude_lhs": True}
     assert model.test(partners(300, 1), **keywords)["hit@1"] > 0.98
@@ -160,7 +166,7 @@ def test_a_feature_of_one_label_takes_larger_steps_than_one_of_all():
         Bags.singles(np.array([0, 1], np.int32)),
         Bags(np.array([0, 1], np.int32), np.ones(2, np.float32), np.array([0, 2])),
     )
-    assert steps.tolist() == pytest.approx([0.25, 1.75])
+    assert steps.tolist() == pytest.approx([0.6, 1.4])
 
 
 @pytest.mark.parametrize(("dropout", "weight"), [(0, 0.25), (0.5, 0.5)])
