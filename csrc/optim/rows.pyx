@@ -1,7 +1,7 @@
-"""This module works on whole matrices. It fills, measures, clips and compares their rows."""
+"""This module works on whole matrices. It fills, unpacks, measures, clips and compares their rows."""
 
 from libc.math cimport M_PI, cos, log, sqrt, sqrtf
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 from libc.string cimport memcmp
 
 from simd.kernels cimport Kernels, active_kernels, inverse_norm
@@ -46,6 +46,15 @@ def clip(float[:, ::1] matrix, int64_t dim, float max_norm):
             if square > max_norm * max_norm:
                 scale = max_norm / sqrtf(square)
                 kernels.scale_rows(&matrix[row, 0], dim, &scale, 1)
+
+
+def unpack(levels, const float[::1] scales, float[:, ::1] matrix):
+    """Fill a matrix with the quantized rows of `levels`, each times its scale."""
+    cdef const int8_t* values = <int8_t*>address(levels, 1)
+    cdef int64_t dim = levels.shape[1]
+    if scales.shape[0]:
+        with nogil:
+            kernels.unpack_rows(values, &scales[0], dim, scales.shape[0], &matrix[0, 0])
 
 
 def squared_lengths(matrix, int64_t dim):

@@ -1,1 +1,4 @@
-"""This package does exact search. `ranking` scores a block of queries against all candidates, and keeps the best."""
+"""This package does exact search.
+
+`exact` scores queries against all candidates and keeps the best, and `ranking` offers that for a block of queries.
+"""

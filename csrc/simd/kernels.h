@@ -81,6 +81,9 @@ typedef struct {
 
     /* out = tanh(x) */
     void (*tanh_of)(const float *x, int64_t dim, float *out);
+
+    /* out[i] = levels[i] * scales[i]. The rows of `levels` are not padded, and the padding of `out` is left alone. */
+    void (*unpack_rows)(const int8_t *levels, const float *scales, int64_t dim, int64_t count, float *out);
 } Kernels;
 
 /* Each returns NULL on a processor that lacks its instructions. */

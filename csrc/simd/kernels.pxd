@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport sqrtf
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t
 
 cdef extern from "simd/kernels.h" nogil:
     enum: ROW_ALIGN
@@ -29,6 +29,7 @@ cdef extern from "simd/kernels.h" nogil:
         void (*sum_exp_columns)(const float*, int64_t, int64_t, const float*, float, float*) noexcept nogil
         void (*pool_columns)(const float*, int64_t, int64_t, int32_t, float*, int32_t*) noexcept nogil
         void (*tanh_of)(const float*, int64_t, float*) noexcept nogil
+        void (*unpack_rows)(const int8_t*, const float*, int64_t, int64_t, float*) noexcept nogil
 
     const Kernels* portable_kernels()
     const Kernels* avx2_kernels()

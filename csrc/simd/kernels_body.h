@@ -276,7 +276,17 @@ KERNEL void tanh_of(const float *x, int64_t dim, float *out) {
     }
 }
 
+KERNEL void unpack_rows(const int8_t *restrict levels, const float *scales, int64_t dim, int64_t count,
+                        float *restrict out) {
+    for (int64_t i = 0; i < count; i++, levels += dim, out += row_width(dim)) {
+        int64_t whole = dim / ROW_ALIGN * ROW_ALIGN;
+        for (int64_t start = 0; start < whole; start += ROW_ALIGN)
+            for (int k = 0; k < ROW_ALIGN; k++) out[start + k] = levels[start + k] * scales[i];
+        for (int64_t k = whole; k < dim; k++) out[k] = levels[k] * scales[i];
+    }
+}
+
 static const Kernels kernels = {
     sum_bags, scale_rows, step_bags,    add_to_rows,   merge_row,       dot_pairs,    dot_tile,
-    multiply, list_above, exponentiate, scan_columns, sum_exp_columns, pool_columns, tanh_of,
+    multiply, list_above, exponentiate, scan_columns, sum_exp_columns, pool_columns, tanh_of, unpack_rows,
 };

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from starspy.model.rows import Rows
 from starspy.system.arrays import Bits, Doubles, Floats, Ids, Indices
 from starspy.text.corpus import Bags
 
@@ -13,7 +14,7 @@ class _Ranked(TypedDict):
 
 def rank(
     queries: Floats,
-    candidates: Floats,
+    candidates: Rows,
     scales: Floats | None,
     dim: int,
     k: int,

@@ -32,6 +32,7 @@ from starspy.formats.overrides import check_overrides, with_overrides
 from starspy.formats.text_limits import writing_warning
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
+from starspy.model.rows import Rows
 from starspy.retrieval.candidates import Candidates, Documents, answers_for, neighbours_for
 from starspy.retrieval.index import build_index
 from starspy.retrieval.pairs import PairScorer
@@ -425,9 +426,9 @@ class Model:
         """
         plot(self._model, check_path(path), Warner())
 
-    def _view(self, matrix: Floats) -> Floats:
+    def _view(self, matrix: Rows) -> Floats:
         """Return a read-only view of the rows of the words and labels, without their padding."""
-        view = matrix[: self._model.vocabulary.entries, : self.settings.dim]
+        view = matrix[: self._model.vocabulary.entries][:, : self.settings.dim]
         view.flags.writeable = False
         return view
 

@@ -13,7 +13,8 @@ from starspy.formats import container, sparse_term
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings, TrainingSummary
 from starspy.model.encoders import encoder_for
-from starspy.system.arrays import Floats, new_matrix, row_width
+from starspy.model.rows import QuantizedRows, Rows
+from starspy.system.arrays import row_width
 from starspy.system.reporting import EpochRecord
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.names import Names
@@ -82,7 +83,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
         shapes = encoder_for(settings).parameter_shapes()
-        encoder_parameters = {name: _matrix(contents, name, shape.rows, settings.dim) for name, shape in shapes.items()}
+        encoder_parameters = {name: _matrix(contents, name, it.rows, settings.dim)[:] for name, it in shapes.items()}
         history = [cast(EpochRecord, dict(record)) for record in contents.metadata["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
@@ -129,16 +130,11 @@ def read_corpus(contents: container.Contents, prefix: str = "") -> Corpus:
     return Corpus(Bags(ids, weights, starts), line_starts, line_weights, negatives)
 
 
-def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Floats:
-    """Return a stored matrix with padded rows. A quantized one is converted to floats."""
+def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Rows:
+    """Return a stored matrix, which may be quantized."""
     if f"{name}_scales" not in contents.arrays:
         return contents.array(name, np.float32, rows, row_width(dim))
-    levels, scales = contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows)
-    if not (np.abs(scales) < 1e36).all():
-        raise ValueError("its scales are not finite")
-    matrix = new_matrix(rows, dim)
-    np.multiply(levels, scales[:, None], out=matrix[:, :dim])
-    return matrix
+    return QuantizedRows(contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows))
 
 
 def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:
@@ -157,7 +153,7 @@ def _read_entries(contents: container.Contents, prefix: str, words: int, path: s
     if f"{prefix}name_slots" in contents.arrays:
         names = Names(text, contents.array(f"{prefix}name_starts", np.int64))
         vocabulary = Vocabulary(names, counts, words, contents.array(f"{prefix}name_slots", np.int32))
-    else:  # A quantized model leaves out the hash table to save space.
+    else:  # A small quantized model leaves out the hash table to save space.
         vocabulary = Vocabulary.of(Names.from_lines(text.tobytes()), counts, words)
     entries, slots = vocabulary.entries, len(vocabulary.slots)
     if slots.bit_count() != 1 or type(words) is not int or not 0 <= words <= entries or not 0 < entries == len(counts):

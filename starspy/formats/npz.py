@@ -24,10 +24,10 @@ def write(model: Embeddings, output: Output, report: Reporter) -> None:
         "name_text": names.text,
         "is_label": np.arange(vocabulary.entries) >= vocabulary.words,
         "counts": vocabulary.counts,
-        "left": model.entry_rows(model.left, slice(None))[:, :dim],
+        "left": model.entry_rows("left", slice(None))[:][:, :dim],
     }
     if model.right is not model.left:
-        arrays["right"] = model.entry_rows(model.right, slice(None))[:, :dim]
+        arrays["right"] = model.entry_rows("right", slice(None))[:][:, :dim]
     # An Output cannot seek, so the archive is written front to back, which suits pipes too.
     with zipfile.ZipFile(cast(IO[bytes], output), "w", zipfile.ZIP_DEFLATED) as archive:
         _write_names(archive, names.as_strings(), report)

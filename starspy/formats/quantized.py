@@ -15,15 +15,18 @@ from starspy.system.threads import slices
 from starspy.text.corpus import Bags
 from starspy.text.vocabulary import Vocabulary
 
+MOST_REBUILT = 250_000  # The hash table of this many names takes about a hundredth of a second to build.
+
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
-    """Yield the bytes of a quantized file. It leaves out the arrays that a reader can rebuild."""
+    """Yield the bytes of a quantized file. It leaves out the arrays that a reader can rebuild at once."""
     metadata, arrays = model_file.contents_of(_without_sample(model))
     for name in arrays.keys() & {"left", "right"}:
         arrays[name], arrays[f"{name}_scales"] = _quantize(arrays[name], model.settings.dim)
     if model.sparse and model.sparse.lists is not None:
         arrays["sparse.weights"], arrays["sparse.weights_scales"] = _quantize_postings(model.sparse.lists)
-    kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(("name_starts", "name_slots"))}
+    rebuilt = ("name_starts", "name_slots") if model.vocabulary.entries <= MOST_REBUILT else ()
+    kept = {name: array for name, array in sorted(arrays.items()) if not name.endswith(rebuilt)}
     return container.serialise("embeddings", metadata, kept)
 
 
@@ -97,7 +100,7 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
 def _importance(model: Embeddings) -> Floats:
     """Estimate how much each row adds to all bags together, from its norm and, for a word, its frequency."""
     vocabulary, dim = model.vocabulary, model.settings.dim
-    importance: Floats = np.sqrt(rows.squared_lengths(model.left, dim) + rows.squared_lengths(model.right, dim))
+    importance: Floats = np.sqrt(rows.squared_lengths(model.left[:], dim) + rows.squared_lengths(model.right[:], dim))
     importance[: vocabulary.entries] *= np.sqrt(np.maximum(vocabulary.counts, 1))
     return importance
 
@@ -109,7 +112,7 @@ def _only(model: Embeddings, kept: Mask) -> Embeddings:
     vocabulary = Vocabulary.of(old.names_of(entries), old.counts[entries], len(entries) - old.labels)
     if old.buckets:
         vocabulary = vocabulary.with_buckets(old.buckets.numbers[kept[old.zero_row + 1 :]], model.settings.bucket)
-    left = np.take(model.left, indices, 0, new_matrix(len(indices), model.settings.dim))
+    left = np.take(model.left[:], indices, 0, new_matrix(len(indices), model.settings.dim))
     right = left if model.right is model.left else model.right[indices]
     right_only = None if model.right_only is None else model.right_only[entries]
     vocabulary = replace(vocabulary, pieces=old.pieces)

@@ -12,6 +12,7 @@ from starspy.config.schema import IMPORTED_DEFAULTS, Overrides, Settings
 from starspy.errors import ModelError, SettingError
 from starspy.formats.container import Data
 from starspy.model.embeddings import Embeddings
+from starspy.model.rows import Rows
 from starspy.system.arrays import Floats, new_matrix, rows_per_block
 from starspy.system.threads import ordered_map, slices
 from starspy.text.names import Names, decode
@@ -137,7 +138,7 @@ def serialise(model: Embeddings, threads: int) -> Iterator[bytes | memoryview]:
         yield from _serialise_matrix(model, matrix, threads)
 
 
-def _serialise_matrix(model: Embeddings, matrix: Floats, threads: int) -> Iterator[bytes | memoryview]:
+def _serialise_matrix(model: Embeddings, matrix: Rows, threads: int) -> Iterator[bytes | memoryview]:
     """Yield a matrix as text. StarSpace needs a row for every n-gram bucket, so unused ones get zeros."""
     vocabulary, settings = model.vocabulary, model.settings
     total = vocabulary.entries + (settings.bucket if vocabulary.buckets else 0)

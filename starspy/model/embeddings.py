@@ -13,6 +13,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.model.calibration import Calibration
 from starspy.model.encoders import BagEncoder, Encoder, encoder_for
+from starspy.model.rows import Rows, view
 from starspy.model.sparse import SparseTerm
 from starspy.system.arrays import Floats, Indices, Mask
 from starspy.system.reporting import EpochRecord
@@ -38,8 +39,8 @@ class Embeddings:
 
     settings: Settings
     vocabulary: Vocabulary
-    left: Floats  # padded rows
-    right: Floats  # the same object, if the sides share their rows
+    left: Rows
+    right: Rows  # the same object, if the sides share their rows
     encoder_parameters: Mapping[str, Floats] = field(default_factory=dict)
     history: list[EpochRecord] = field(default_factory=list)
     right_only: Mask | None = None  # by entry: only its right row has been trained
@@ -71,7 +72,7 @@ class Embeddings:
 
     def named_parameters(self) -> dict[str, Floats]:
         """Return each matrix that training changes, under its name in the model file."""
-        sides = {"left": self.left} if self.left is self.right else {"left": self.left, "right": self.right}
+        sides = {"left": self.left[:]} | ({} if self.left is self.right else {"right": self.right[:]})
         return sides | dict(self.encoder_parameters)
 
     def check_unchanged(self) -> None:
@@ -117,21 +118,23 @@ class Embeddings:
 
     def trained_rows(self, part: slice) -> Floats:
         """Return one row for each of those entries: its left one, unless training never used that."""
-        if (side := self.trained_side(part)) != "mixed":
-            return self.entry_rows(self.left if side == "left" else self.right, part)
-        assert self.right_only is not None
-        left, right = self.entry_rows(self.left, part), self.entry_rows(self.right, part)
-        return np.where(self.right_only[part, None], right, left)
+        return self.entry_rows("trained", part)[:]
 
-    def entry_rows(self, matrix: Floats, part: slice) -> Floats:
-        """Return the rows of some entries. With subwords, a word's row includes those of its pieces."""
-        rows = matrix[: self.vocabulary.entries][part]
+    def entry_rows(self, side: str, part: slice) -> Rows:
+        """Return some entries' "left", "right" or "trained" rows. A word's row includes those of any subword pieces."""
+        side = self.trained_side(part) if side == "trained" else side
+        if side == "mixed":
+            assert self.right_only is not None
+            left, right = self.entry_rows("left", part)[:], self.entry_rows("right", part)[:]
+            return np.where(self.right_only[part, None], right, left)
+        matrix = self.left if side == "left" else self.right
+        rows = view(matrix, slice(*part.indices(self.vocabulary.entries)))
         if not self.vocabulary.pieces:
             return rows
         sums = self.sum_rows(matrix, pieces_of_entries(self.vocabulary, part, self.settings.split_bytes))
-        sums += rows
+        sums += rows[:]
         return sums
 
-    def sum_rows(self, matrix: Floats, bags: Bags) -> Floats:
+    def sum_rows(self, matrix: Rows, bags: Bags) -> Floats:
         """Return the weighted sum of each bag's rows, without the scaling that would make it the bag's vector."""
         return BagEncoder(ModelSettings(dim=self.settings.dim, similarity="dot", p=0)).forward(matrix, {}, bags)

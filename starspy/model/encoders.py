@@ -6,6 +6,8 @@ forward and backward passes go behind the interface in csrc/encoders/encoder.pxd
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,7 +15,9 @@ import numpy as np
 from starspy._native import embedding
 from starspy._native.structs import EncoderConfig
 from starspy.config.model import ModelSettings
-from starspy.system.arrays import Floats, new_matrix
+from starspy.model.rows import QuantizedRows, Rows
+from starspy.system.arrays import Floats, new_matrix, rows_per_block
+from starspy.system.threads import slices
 from starspy.text.corpus import Bags
 
 
@@ -61,11 +65,18 @@ class Encoder:
         """Return how many rows past the end of a parameter native code may read, though it does not use them."""
         return 0
 
-    def forward(self, matrix: Floats, parameters: Mapping[str, Floats], bags: Bags) -> Floats:
+    def forward(self, matrix: Rows, parameters: Mapping[str, Floats], bags: Bags) -> Floats:
         """Return a padded vector for each bag, whose ids are rows of `matrix`."""
         vectors = new_matrix(len(bags), self.settings.dim)
         bags = bags.normalised() if self.settings.normalize_weights else bags
-        embedding.embed(self.native, self._native_parameters(parameters), matrix, bags, vectors)
+        embed = partial(embedding.embed, self.native, self._native_parameters(parameters))
+        if not isinstance(matrix, QuantizedRows):
+            embed(matrix, bags, vectors)
+            return vectors
+        # Each token gets an unpacked row of its own, for so few bags at a time that those rows stay in the cache.
+        for part in slices(len(bags), rows_per_block(self.settings.dim) * len(bags) // (len(bags.ids) + 1) + 1):
+            some = bags.part(part)
+            embed(matrix[some.ids], replace(some, ids=np.arange(len(some.ids), dtype=np.int32)), vectors[part])
         return vectors
 
     def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:

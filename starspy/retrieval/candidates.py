@@ -11,6 +11,7 @@ from starspy._native import matrices, rows
 from starspy._native.assembly import BLANK
 from starspy.errors import InputError, ModelError
 from starspy.model.embeddings import Embeddings
+from starspy.model.rows import Rows
 from starspy.model.sparse import Postings
 from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
@@ -26,7 +27,7 @@ class Candidates(ABC):
     """A set of candidates has a vector, a bag and a name for each of them."""
 
     model: Embeddings
-    vectors: Floats
+    vectors: Rows
     unnormalised = False  # If true, the vectors still have to be divided by their norms.
     line_numbers: Indices | None = None
     ids: Names | None = None
@@ -34,7 +35,11 @@ class Candidates(ABC):
     @cached_property
     def scales(self) -> Floats | None:
         """Return the inverse norm of each vector, or None if the vectors need no scaling."""
-        return rows.inverse_lengths(self.vectors, self.model.settings.dim) if self.unnormalised else None
+        if not self.unnormalised:
+            return None
+        dim = self.model.settings.dim
+        parts = slices(len(self), rows_per_block(dim))
+        return np.concatenate([rows.inverse_lengths(self.vectors[part], dim) for part in parts])
 
     @cached_property
     def indexes(self) -> dict[tuple[str, int], Any]:
@@ -83,8 +88,7 @@ class Entries(Candidates):
         vocabulary = model.vocabulary
         self._first = vocabulary.words if among == "labels" else 0
         part = slice(self._first, vocabulary.words if among == "words" else None)
-        matrix = model.right if side == "right" else model.left
-        self.vectors = model.trained_rows(part) if side == "trained" else model.entry_rows(matrix, part)
+        self.vectors = model.entry_rows(side, part)
         if not len(self.vectors):
             hint = "; if its labels have another prefix, give -label; to rank documents, give -basedoc"
             raise ModelError(f"{vocabulary.origin} has no {among}{hint if among == 'labels' else ''}")
@@ -109,10 +113,11 @@ class BagCandidates(Candidates):
     """These candidates are given as bags, and are embedded as right sides."""
 
     def __init__(self, model: Embeddings, bags: Bags, threads: int = 1) -> None:
-        self.model, self._bags, self.vectors = model, bags, new_matrix(len(bags), model.settings.dim)
+        self.model, self._bags = model, bags
+        self.vectors = vectors = new_matrix(len(bags), model.settings.dim)
 
         def embed(part: slice) -> None:
-            self.vectors[part] = model.embed_right(bags.part(part))
+            vectors[part] = model.embed_right(bags.part(part))
 
         for_each(embed, slices(len(bags), rows_per_block(model.settings.dim)), threads)
 

@@ -52,7 +52,8 @@ def _shares(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) 
     sums = model.sum_rows(model.left, bags)
     scales = np.sqrt(rows.squared_lengths(queries.vectors, dim)) * rows.inverse_lengths(sums, dim)
     terms, matches = spread(bags.starts[lines], sizes), np.repeat(np.arange(len(lines)), sizes)
-    weights = scorer.score(model.left, bags.ids[terms].astype(np.int64), indices[matches]) * scales[lines[matches]]
+    used, places = np.unique(bags.ids, return_inverse=True)
+    weights = scorer.score(model.left[used], places[terms], indices[matches]) * scales[lines[matches]]
     weights = weights if bags.weights is None else weights * bags.weights[terms]
     firsts, lasts = trace.origins[sources[terms]].T
     owners = np.repeat(np.arange(len(terms)), lasts - firsts + 1)

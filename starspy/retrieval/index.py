@@ -17,6 +17,7 @@ from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_container
 from starspy.model.embeddings import Embeddings
+from starspy.model.rows import view
 from starspy.model.sparse import Features
 from starspy.retrieval.candidates import Candidates, Documents, Entries
 from starspy.retrieval.duplicates import Exclusions
@@ -146,7 +147,7 @@ class Graph:
         self._graph = _new_graph(candidates.model)
         self._graph.view(contents.arrays[name].data)
         self._graph.expansion_search = self._effort = effort
-        self._vectors, self._first = candidates.vectors[part], part.start
+        self._vectors, self._first = view(candidates.vectors, part), part.start
         self._settings, self._scorer = candidates.model.settings, Scorer(candidates)
         none = np.empty(0, np.int64)
         self._groups = NearDuplicates(none, np.zeros(1, np.int64), np.empty(0, np.float32), none)

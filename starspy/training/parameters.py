@@ -94,7 +94,7 @@ def allocate(vocabulary: Vocabulary, settings: Settings, extra_rows: int = 0) ->
 def initialise(parameters: Parameters, threads: int, initial: Embeddings | None) -> None:
     """Fill the parameters with noise, and copy in those that `initial` has."""
     vocabulary, settings, model = parameters.vocabulary, parameters.settings, parameters.as_model([])
-    dim, size, left, right = settings.dim, rows_per_block(settings.dim), model.left, model.right
+    dim, size, left, right = settings.dim, rows_per_block(settings.dim), model.left[:], model.right[:]
 
     def fill(part: slice) -> None:
         native_rows.fill_noise(parameters.matrix[part], dim, settings.init_rand_sd, settings.seed, part.start)
