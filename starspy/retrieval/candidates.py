@@ -17,6 +17,7 @@ from starspy.retrieval.duplicates import Duplicates
 from starspy.system.arrays import Floats, Indices, new_matrix, rows_per_block
 from starspy.system.threads import for_each, ordered_map, slices
 from starspy.text.corpus import Bags
+from starspy.text.labels import without_prefixes
 from starspy.text.lines import Block, join_lines
 from starspy.text.names import Names, encode
 from starspy.text.sources import Input
@@ -170,7 +171,8 @@ class Documents(BagCandidates):
         self.ids = Names.from_lines(b"".join(all_ids)) if any(all_ids) else None
 
     def names_of(self, indices: Indices) -> Names:
-        return self._texts.take(indices)
+        texts, settings = self._texts.take(indices), self.model.settings
+        return without_prefixes(texts, settings) if settings.triples else texts
 
 
 def answers_for(model: Embeddings, basedoc: Input | None, threads: int) -> Candidates:

@@ -40,8 +40,9 @@ class PairScorer:
         queries, encoded = self._embedder(left, scorer=self._labels), model.encode(right)
         answers, lines = encoded.corpus.merged(), np.arange(block.lines)
         scores = score_bags(model, queries.vectors, queries.bags, queries.encoded.unknown, answers, lines)
-        # Two texts can match by words that the model does not know.
-        known = (queries.known & (model.with_rows(answers).sizes > 0)) | (scores != 0)
+        known = queries.known & (model.with_rows(answers).sizes > 0)
+        if model.sparse:  # Two texts can match by words that the model does not know.
+            known |= scores != 0
         if self._labels:
             known &= self._score_labels(self._labels, queries, answers, scores) | (not self._calibration)
         scores[~known] = np.nan

@@ -86,8 +86,9 @@ class QueryEmbedder:
             warnings.append(f"skipped {counted(self._skipped, 'row')} with an empty cell")
         if unknown.count:
             is_exact = self.model.settings.tokenizer == "whitespace" and not self.model.settings.bare_labels
+            lack = "a name that the graph lacks" if self.model.settings.triples else "no token that the model knows"
             warnings.append(
-                f"{counted(unknown.count, self._unit)} had no token that the model knows, and got an empty answer "
+                f"{counted(unknown.count, self._unit)} had {lack}, and got an empty answer "
                 f"(first: {unknown.first})" + "; is the text cased and split as it was for training?" * is_exact
             )
         return warnings

@@ -10,17 +10,18 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from starspy.config.text import TextSettings
-from starspy.errors import InputError
+from starspy.errors import InputError, counted
 from starspy.text.labels import label_token
 from starspy.text.lines import Block, Rows
 from starspy.text.names import decode, encode
 from starspy.text.sources import ZERO_BYTES, Input
 
 FORWARD, INVERSE = "__relation__", "__inverse__"
+CSV_ADVICE = "; for a CSV file, give -headColumn, -relationColumn and -tailColumn in place of -fileFormat"
 ASKED = ("?", "")
-FIRST_HEADINGS, MIDDLE_HEADINGS = {"head", "subject", "source"}, {"relation", "predicate"}
-# R and spreadsheets can quote every cell. Quotes around fewer are part of the names, as those of RDF's literals are.
-QUOTED = re.compile(r"\t".join([r'"[^\t]{0,10000}"'] * 3))
+HEADING = re.compile(r"(?i)(?:(head|subject|source)|(relation|predicate)|(tail|object|target))[ _]?(?:id|name)?")
+# R and spreadsheets quote all text, and so the relation. Otherwise quotes are part of a name, as in RDF's literals.
+QUOTED = re.compile(r'[^\t]{0,10000}\t"[^\t]{0,10000}"\t[^\t]{0,10000}')
 
 
 class TripleWriter:
@@ -47,7 +48,8 @@ class TripleWriter:
     def _both_directions(self, fact: Sequence[str]) -> str:
         if len(fact) != 3:
             if any(map(str.strip, fact)):
-                raise ValueError(f"a triple is a head, a relation and a tail between tabs, not {len(fact)} fields")
+                found = counted(len(fact), "field") + CSV_ADVICE * (len(fact) == 1 and fact[0].count(",") > 1)
+                raise ValueError(f"a triple is a head, a relation and a tail between tabs, not {found}")
             return "\n"
         head, relation, tail = self._entity(fact[0]), self._relation(fact[1]), self._entity(fact[2])
         if not (head and relation and tail):
@@ -89,15 +91,15 @@ class TripleInput(Input):
         for block in self._text.blocks(max(most_lines // 2, 1)):
             if (zero := block.text.find(b"\0")) >= 0:
                 raise InputError(f"{block.where(len(block.text[: zero + 1].splitlines()) - 1)}: {ZERO_BYTES}")
-            # Some graphs are published with spaces, and people type questions so. Among tabs, such a line is a title.
+            # Some graphs are published with spaces, and people type questions so. Among tabs, such a line is refused.
             by_spaces = self._role != "examples" or b"\t" not in block.text
             facts = (_fields(decode(line), by_spaces) for line in block.split())
-            yield writer.block([[] if _is_header(fact) else fact for fact in facts], self._role, block)
+            yield writer.block([[] if _is_header(fact, block) else fact for fact in facts], self._role, block)
 
 
 def _fields(line: str, by_spaces: bool) -> list[str]:
     """Cut a line at its tabs or, if that is allowed and gives three names, at its spaces."""
-    if line.startswith('"') and QUOTED.fullmatch(line):
+    if '"\t' in line and QUOTED.fullmatch(line):
         return next(csv.reader([line], delimiter="\t"))
     fields = line.split("\t")
     if len(fields) == 3:
@@ -106,5 +108,14 @@ def _fields(line: str, by_spaces: bool) -> list[str]:
     return words if by_spaces and len(fields) == 1 and len(words) == 3 else line.rstrip("\t ").split("\t")
 
 
-def _is_header(fields: list[str]) -> bool:
-    return len(fields) == 3 and fields[1].lower() in MIDDLE_HEADINGS and fields[0].lower() in FIRST_HEADINGS
+def _is_header(fields: list[str], block: Block) -> bool:
+    """Return whether all three fields are headings, and refuse headings in another order than a triple's."""
+    if len(fields) != 3 or not HEADING.fullmatch(fields[0].strip()):
+        return False
+    places = [match.lastindex or 0 for field in fields if (match := HEADING.fullmatch(field.strip()))]
+    if sorted(places) == [1, 2, 3] != places:
+        raise InputError(
+            f"{block.origin} has the columns {', '.join(fields)}, but a triple is a head, a relation and a tail; "
+            "name them with -headColumn, -relationColumn and -tailColumn, in place of -fileFormat"
+        )
+    return places == [1, 2, 3]

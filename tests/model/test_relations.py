@@ -129,8 +129,9 @@ def test_a_line_that_is_no_triple_is_named(line, fields):
         ['ann born "1984"', "ann likes bob"],
         ["Subject\tPredicate\tObject", 'ann\tborn\t"1984"', "ann\tlikes\tbob"],
         ['"head"\t"relation"\t"tail"', '"ann"\t"born"\t"""1984"""', '"ann"\t"likes"\t"bob"'],
+        ["head_id\trelation\ttail_id", '"ann"\t"born"\t"""1984"""', '"ann"\t"likes"\tbob'],
     ],
-    ids=["clean", "spaces", "header", "quoted"],
+    ids=["clean", "spaces", "header", "quoted", "partly quoted"],
 )
 def test_triples_as_they_are_saved_give_the_same_names(lines):
     model = starspy.train(lines, **GRAPH)
@@ -143,3 +144,20 @@ def test_triples_as_they_are_saved_give_the_same_names(lines):
 def test_flags_that_do_not_suit_are_refused(keywords):
     with pytest.raises(SettingError):
         starspy.train(["a\tr\tb"], **keywords)
+
+
+def test_only_three_headings_make_a_header():
+    model = starspy.train(["source\trelation\tspring", "subject\tpredicate\tverb"], **GRAPH)
+    assert sorted(model.labels) == ["source", "spring", "subject", "verb"]
+    assert model.predict("source\trelation\t?")
+    with pytest.raises(InputError, match="has the columns head, tail, relation"):
+        starspy.train(["head\ttail\trelation", "ann\tbob\tlikes"], **GRAPH)
+
+
+def test_a_fact_with_any_unknown_name_gets_no_score(tmp_path):
+    starspy.train(["ann\tlikes\tbob c", "bob c\tlikes\tann"], model=tmp_path / "m", **GRAPH)
+    facts = "ann\tlikes\tbob c\nzed\tlikes\tann\nann\thates\tann\nann\tlikes\tzed\n"
+    result = run("score", tmp_path / "m", input=facts)
+    assert [bool(line) for line in result.stdout.splitlines()] == [True, False, False, False]
+    assert "3 pairs" in result.stderr
+    assert starspy.load(tmp_path / "m").predict("ann\tlikes\t?", basedoc=["bob c"])[0][0] == "bob c"

@@ -9,6 +9,7 @@ from starspy.text.tables.files import is_zstd, plain_file
 from starspy.text.tables.table import Table
 
 SAMPLE_ROWS = 2000
+FOR_TRIPLES = "; if its lines are the facts of a graph, give -fileFormat triples instead"
 USER_NAMES = ("user", "customer", "client", "member", "session", "visitor", "basket", "order", "account")
 TIME_NAMES = ("time", "date", "created", "_at")
 LABEL_NAMES = ("label", "categor", "class", "tag", "intent", "topic", "team", "target", "type", "sentiment")
@@ -46,7 +47,9 @@ def suggested_flags_for(path: str, format: str) -> str | None:
         with plain_file(path, format != "parquet", None, None) as file:
             table = Table.of_file(database.connect(1), file, path, format, is_zstd(path), set())
             is_headed = len(table.columns) > 1 and all(column.name.count(" ") < 3 for column in table.columns)
-            return suggested_flags(table) if is_headed or format != "tsv" else None
+            if format != "tsv":
+                return suggested_flags(table)
+            return suggested_flags(table) + FOR_TRIPLES * (len(table.columns) == 3) if is_headed else None
     except StarspyError as error:
         advice = f"if {path} is a table, say what its columns hold, as in -textColumn NAME -labelColumn NAME"
         return None if format == "tsv" else f"{advice}; {error}"
