@@ -40,7 +40,7 @@ def calibrate(model: Embeddings, source: Input, threads: int | None, report: Rep
     if calibration is None:
         raise InputError(f"no line of {source.name} has both a known input and a known answer")
     if line_stats.usable < FEW_LINES:
-        report.warn(f"{counted(line_stats.usable, line_stats.unit)} give only rough probabilities; 1,000 are enough")
+        report.warn(f"probabilities from {counted(line_stats.usable, line_stats.unit)} are rough; 1,000 are enough")
     return calibration
 
 

@@ -38,7 +38,8 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     loaded = open_model(path, call.settings, console)
     model = with_overrides(loaded.model, call.settings)
     own = vars(model.settings)
-    if overruled := {name: own[name] for name in MAY_BE_MISSING if call.settings.get(name, own[name]) != own[name]}:
+    decisive = (*MAY_BE_MISSING, "sparse", "operator")
+    if overruled := {name: own[name] for name in decisive if call.settings.get(name, own[name]) != own[name]}:
         console.warn(f"{path} was trained with {as_flags(overruled)}, which holds over what was typed")
     return loaded._replace(model=model)
 
