@@ -1,12 +1,13 @@
 """This module fits the weight of a model's sparse term to lines that neither half of the score has learnt from."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from starspy.evaluation.held_out import HeldOutBatch, candidates_for, sampled
 from starspy.model.embeddings import Embeddings
-from starspy.model.sparse import Kind
+from starspy.model.sparse import Kind, SparseTerm
 from starspy.retrieval.candidates import Candidates
 from starspy.system.arrays import Floats, Mask
 from starspy.system.threads import for_each, slices
@@ -45,7 +46,7 @@ class Shortlists(NamedTuple):
         scores = self.dense + np.float32(weight) * self.sparse
         gaps = np.where(self.is_listed, scores / np.float32(self.spread(scores) + 1e-30), -np.inf)
         exponentials, best = np.exp(LEAST_SCALE * (gaps - gaps.max(axis=1, keepdims=True))), -np.inf
-        for _ in range(DOUBLINGS):
+        for _ in range(DOUBLINGS):  # Squaring the exponentials doubles the scale, and is far faster than `exp`.
             for powers in (exponentials, exponentials * np.sqrt(exponentials)):
                 chances = (powers * self.is_right).sum(axis=1) / powers.sum(axis=1)
                 best = max(best, float(np.log(chances + FLOOR).sum()))
@@ -58,12 +59,9 @@ class WeightFit(NamedTuple):
     helps: bool  # whether the lines are ranked better with the term than without
 
 
-def fit_sparse_weight(model: Embeddings, corpus: Corpus, threads: int) -> WeightFit | None:
-    """Return the weight under which the right answers rank best, or None if the lines cannot say.
-
-    The term in the model must have the weight 1.
-    """
-    corpus = sampled(corpus)
+def fit_sparse_weight(model: Embeddings, term: SparseTerm, corpus: Corpus, threads: int) -> WeightFit | None:
+    """Return the term's weight under which the right answers rank best, or None if the lines cannot say."""
+    model, corpus = replace(model, sparse=replace(term, weight=1)), sampled(corpus)
     if (candidates := candidates_for(model, corpus)) is None:
         return None
     parts = for_each(lambda part: _shortlists(candidates, corpus, part), slices(corpus.lines, BLOCK_LINES), threads)

@@ -19,6 +19,7 @@ from starspy.text.vocabulary import Buckets, Vocabulary
 
 KEY_LIMIT = 1 << 31
 SATURATION, LENGTH_SHARE = 1.2, 0.75  # These are BM25's k1 and b.
+LEAST_KNOWN_SHARE = 0.01
 
 
 class Kind(StrEnum):
@@ -64,7 +65,7 @@ class Postings(NamedTuple):
 
 
 class Features(NamedTuple):
-    """Each query has a bag of its features' places among some postings, with their values."""
+    """Each query has a bag of features: at first their hashes and counts, and then their places and values."""
 
     bags: Bags
     origins: Indices | None  # If traced, each feature has the positions of its first and last token among the ids.
@@ -105,12 +106,14 @@ class SparseTerm:
             features.weigh(counted, places, self.frequencies, self.lines)
             return Bags(places, counted.weights, counted.starts)
         values: Doubles = np.ones(len(places))
+        owners, is_known = group_ids(counted.starts), places >= 0
         if self.kind == Kind.DOCUMENTS:
             frequencies = np.clip(np.where(places < 0, 0, self.frequencies[places]), 0, self.lines)
             values = np.log1p((self.lines - frequencies + 0.5) / (frequencies + 0.5))
             places = table.places(counted.ids)
-        owners = group_ids(counted.starts)
-        values /= np.sqrt(np.bincount(owners, values**2))[owners]
+        # The vector is made of the known tokens alone. So they set the scale here too, and a new name adds to it.
+        known, whole = (np.bincount(owners, squares) for squares in (values**2 * is_known, values**2))
+        values /= np.sqrt(np.where(known > 0, np.maximum(known, LEAST_KNOWN_SHARE * whole), whole))[owners]
         return Bags(places, values.astype(np.float32), counted.starts)
 
     def postings_of(self, documents: Bags) -> Postings:

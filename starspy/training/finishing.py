@@ -3,6 +3,7 @@
 docs/probabilities.md gives the reasons for each way of getting such lines.
 """
 
+import math
 from dataclasses import replace
 
 from starspy.config.flags import as_flags
@@ -12,7 +13,7 @@ from starspy.evaluation.calibration import fit_calibration
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
-from starspy.model.sparse import SparseTerm
+from starspy.model.sparse import Kind, SparseTerm
 from starspy.system.reporting import Reporter
 from starspy.text.corpus import Corpus
 from starspy.training.backends.threads import ThreadBackend
@@ -31,11 +32,20 @@ class Finisher:
     """A finisher says which lines it needs before the epochs, and turns their rows into the finished model."""
 
     def __init__(
-        self, settings: Settings, lines: int, initial: Embeddings | None, validation: Corpus | None, insists: bool
+        self,
+        settings: Settings,
+        lines: int,
+        initial: Embeddings | None,
+        old_lines: Corpus | None,
+        validation: Corpus | None,
+        insists: bool,
     ) -> None:
-        """Plan for that many lines. Unless the user `insists`, a sparse term that does not help is dropped."""
+        """Plan for that many lines, beside any `old_lines` of an update.
+
+        Unless the user `insists`, a sparse term that does not help is dropped.
+        """
         self._settings, self._lines, self._initial, self._validation = settings, lines, initial, validation
-        self._old = initial if settings.update else None
+        self._old, self._old_lines = initial if settings.update else None, old_lines
         has_old_term = bool(self._old and self._old.sparse)
         self._insists = insists or has_old_term
         self.learns_term = settings.sparse and (self._insists or not self._old)
@@ -58,7 +68,7 @@ class Finisher:
             self._twin = config._replace(held_out=held)
         elif count:
             config = config._replace(held_out=(held := held_out_lines(self._lines, count, self._settings)))
-        self.take(set_aside(config.corpus, held, self.learns_term))
+        self.take(set_aside(config.corpus, self._lines, held, self.learns_term))
         return config
 
     def take(self, aside: SetAside) -> None:
@@ -113,14 +123,18 @@ class Finisher:
         from starspy.training.sparse import carried_over, learn_term
 
         earlier = carried_over(self._old, model.vocabulary) if self._old else None
-        term = learn_term(self._aside.sample, model.vocabulary, self._settings, earlier, threads)
-        fit = fit_sparse_weight(replace(model, sparse=replace(term, weight=1)), unseen, threads) if unseen else None
+        term = learn_term(self._aside.sample, model.vocabulary, self._settings, earlier, threads, self._old_lines)
+        fit = fit_sparse_weight(model, term, unseen, threads) if unseen else None
         report.detail(f"learnt a sparse term of {len(term.frequencies):,} features from {term.lines:,} texts")
-        if fit and (self._insists or fit.helps or term.lists is None):
-            return replace(term, weight=fit.weight)
-        if self._insists:
-            return term if earlier else replace(term, weight=DEFAULT_WEIGHT)
-        return None
+        weight = fit.weight if fit else earlier.weight if earlier else DEFAULT_WEIGHT
+        if term.kind == Kind.DOCUMENTS:  # They always keep the term, since only it can find a word that is new.
+            return replace(term, weight=max(weight, _least_weight(term.lines)))
+        return replace(term, weight=weight) if self._insists or (fit and fit.helps) else None
+
+
+def _least_weight(documents: int) -> float:
+    """Return a floor for BM25's weight. Held-out lines of a few documents flatter vectors that know little else."""
+    return 2 * math.sqrt(min(1000 / documents, 1))
 
 
 def _keeps_scale(old: Embeddings | None, settings: Settings, lines: int) -> bool:

@@ -27,12 +27,15 @@ class SetAside(NamedTuple):
         return SetAside(*(concatenate(corpora) if corpora else None for corpora in parts))
 
 
-def set_aside(corpus: Corpus, held: Indices | None, wants_sample: bool, shares: int = 1) -> SetAside:
-    """Copy the lines out of a corpus, which is one of so many shares. The sample has as many as fit in memory."""
+def set_aside(corpus: Corpus, lines: int, held: Indices | None, wants_sample: bool, shares: int = 1) -> SetAside:
+    """Copy them out of the first `lines` of a corpus, which is one of so many shares. Any others are only rehearsed.
+
+    The sample has as many lines as fit in memory.
+    """
     held_out, sample = corpus.take(held) if held is not None and len(held) else None, None
     if wants_sample:
         fraction = min(usable_memory() / BYTES_PER_TOKEN / shares / len(corpus.bags.ids), 1)
-        chosen = evenly_drawn(corpus.lines, max(int(fraction * corpus.lines), min(corpus.lines, 2)))
+        chosen = evenly_drawn(lines, max(int(fraction * lines), min(lines, 2)))
         sample = corpus.take(chosen if held is None else chosen[~np.isin(chosen, held)])
     return SetAside(held_out, sample)
 

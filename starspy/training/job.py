@@ -243,7 +243,10 @@ class TrainingJob:
 
     def _finisher(self, text: TextReport, validation: Dataset | None) -> Finisher:
         unseen = validation.corpus if validation else None
-        return Finisher(self._settings, text.summary.lines, self._initial, unseen, "sparse" in self._overrides)
+        old_lines = (self._update.old_sample or self._update.rehearsed) if self._update else None
+        return Finisher(
+            self._settings, text.summary.lines, self._initial, old_lines, unseen, "sparse" in self._overrides
+        )
 
     def _worker_config(self, dataset: Dataset, vocabulary: Vocabulary) -> WorkerConfig:
         """Return the workers' configuration for a dataset, or raise InputError if it offers nothing to learn."""

@@ -14,6 +14,7 @@ from starspy.model.sparse import FeatureTable, Kind, SparseTerm
 from starspy.system.arrays import Doubles, Floats, Indices, distinct, group_ids, spread
 from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Bags, Corpus
+from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 
 LETTER_TOKENS = 1_000_000  # In a longer text, most words are frequent enough to need no help from their letters.
@@ -33,22 +34,38 @@ BLOCK_LINES = 4096
 
 
 def learn_term(
-    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, earlier: SparseTerm | None, threads: int
+    corpus: Corpus,
+    vocabulary: Vocabulary,
+    settings: Settings,
+    earlier: SparseTerm | None,
+    threads: int,
+    old_lines: Corpus | None = None,
 ) -> SparseTerm:
-    """Return the term that these lines give, with all that an `earlier` one of the same vocabulary has learnt."""
+    """Return the term that these lines give, with all that an `earlier` one of the same vocabulary has learnt.
+
+    That one has counted the `old_lines` already, so they only show the new lines' features where they do not belong.
+    """
+    if old_lines and not earlier:
+        corpus, old_lines = concatenate([corpus, old_lines]), None
     kind = Kind.of(settings)
     is_text = kind == Kind.LABELS and settings.train_mode == Mode.INPUT_TO_LABEL and not settings.use_weight
     none = np.empty(0, np.int32)
     letters = is_text and len(corpus.bags.ids) <= LETTER_TOKENS
     start = earlier or SparseTerm(kind, is_text, letters, FeatureTable.of(none), none, 0)
+
+    def features_of(texts: Bags) -> list[Bags]:
+        blocks = slices(len(texts), BLOCK_LINES)
+        return for_each(lambda part: start.count(texts.part(part), vocabulary).bags, blocks, threads)
+
     texts, answers = _texts_and_answers(corpus, vocabulary, settings, kind)
-    parts = for_each(
-        lambda part: start.count(texts.part(part), vocabulary).bags, slices(len(texts), BLOCK_LINES), threads
-    )
+    parts = features_of(texts)
     term, new_frequencies = _with_features(start, parts)
-    if answers is None:
+    if kind == Kind.DOCUMENTS:
         length = sum(float(np.abs(part.weights).sum()) for part in parts if part.weights is not None)
         return replace(term, mean_length=max((start.mean_length * start.lines + length) / term.lines, 1e-6))
+    if old_lines and kind == Kind.LABELS:
+        texts, old_answers = _texts_and_answers(old_lines, vocabulary, settings, kind)
+        parts, answers = parts + features_of(texts), Bags.joined([answers, old_answers])
     values = Bags.joined(for_each(lambda part: _known(term.values(part, term.table)), parts, threads))
     del parts
     old = _at_places(start, term.table)
@@ -74,15 +91,13 @@ def carried_over(initial: Embeddings, vocabulary: Vocabulary) -> SparseTerm | No
     return replace(term, lists=Bags(*matrices.multiply(term.lists, renumbering, vocabulary.labels, vocabulary.labels)))
 
 
-def _texts_and_answers(
-    corpus: Corpus, vocabulary: Vocabulary, settings: Settings, kind: Kind
-) -> tuple[Bags, Bags | None]:
-    """Return the bags whose features count and, unless those are documents, the labels of each, numbered from 0."""
+def _texts_and_answers(corpus: Corpus, vocabulary: Vocabulary, settings: Settings, kind: Kind) -> tuple[Bags, Bags]:
+    """Return the bags whose features count and the labels of each, numbered from 0. Documents have no labels."""
     is_label = np.ones(len(corpus.bags), bool)
     is_label[corpus.line_starts[:-1]] = False
     if kind == Kind.DOCUMENTS:
         is_whole = settings.train_mode == Mode.LABEL_TO_OTHERS
-        return corpus.merged(is_label) if is_whole else corpus.bags.only(is_label), None
+        return corpus.merged(is_label) if is_whole else corpus.bags.only(is_label), Bags.singles(np.empty(0, np.int32))
     if kind == Kind.ITEMS:
         labels = corpus.merged(is_label)
         kept = np.ones(len(labels.ids), bool)
@@ -103,6 +118,7 @@ def _with_features(term: SparseTerm, parts: list[Bags]) -> tuple[SparseTerm, Ind
     firsts = np.flatnonzero(np.concatenate([[True], found[1:] != found[:-1]])[: len(found)])
     keys, counts = found[firsts], np.diff(firsts, append=len(found))
     if len(keys) + len(term.table.keys) > MAX_FEATURES and term.pairs:
+        # The features of a small update are all kept, or it could learn nothing from a single line.
         kept = (counts > 1) | (term.table.places(keys) >= 0) | (len(keys) < MAX_FEATURES // 10)
         keys, counts = keys[kept], counts[kept]
     table = FeatureTable.of(distinct(np.concatenate([term.table.keys, keys])))

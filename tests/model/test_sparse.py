@@ -15,7 +15,7 @@ from starspy.errors import ModelError, SettingError, StarspyWarning
 from starspy.model.sparse import FeatureTable
 from starspy.text.corpus import Bags
 from starspy.training.sparse import _informativeness, _pruned
-from tests.helpers import Topics, peak_megabytes, run, write
+from tests.helpers import ROOT, Topics, peak_megabytes, run, write
 
 SMALL = {"dim": 8, "thread": 1, "sparse": True}
 
@@ -103,10 +103,10 @@ def test_the_term_of_documents_is_bm25():
     query, document = "w1_1 w1_2 rare w2_2", "w1_1 rare w1_1 w5_5 w1_2"
     idf = {word: sum(word in line.split() for line in lines) for word in query.split()}
     idf = {word: math.log1p((60 - count + 0.5) / (count + 0.5)) for word, count in idf.items()}
-    counts = Counter(document.split())
+    counts, known = Counter(document.split()), [value for word, value in idf.items() if word != "rare"]
     expected = sum(idf[word] * counts[word] / (counts[word] + 1.2 * (0.25 + 0.75 * 5 / 12)) for word in idf)
     found = (model.score([(query, document)]) - dense_part(model).score([(query, document)]))[0]
-    assert found == pytest.approx(model._model.sparse.weight * expected / math.hypot(*idf.values()), rel=1e-4)
+    assert found == pytest.approx(model._model.sparse.weight * expected / math.hypot(*known), rel=1e-4)
 
 
 @pytest.mark.parametrize("kind", QUERIES)
@@ -150,6 +150,34 @@ def test_an_update_keeps_the_old_weights_and_learns_new_ones(models, tmp_path):
     updated = starspy.train(["__label__x __label__y"] * 50 + partners(20, 2), init_model=tmp_path / "items", thread=1)
     answers = updated.predict(["__label__x", "__label__a7"], k=1, exclude_lhs=True)
     assert [matches[0][0] for matches in answers] == ["__label__y", "__label__b7"]
+
+
+def test_an_update_leaves_the_features_that_its_lines_lack(models, tmp_path):
+    """Rehearsed lines must not be counted and learnt again, or each small update would wear the term down."""
+    models["labels"].save(tmp_path / "m")
+    old = models["labels"]._model.sparse
+    new = starspy.train(["zebra __label__0"], init_model=tmp_path / "m", thread=1)._model.sparse
+    places = new.table.places(old.table.keys[1:])  # The first is the bias, which every line has.
+    assert (new.lines, new.frequencies[places].tolist()) == (old.lines + 1, old.frequencies[1:].tolist())
+    assert np.array_equal(new.lists.take(places).weights, old.lists.part(slice(1, len(old.lists))).weights)
+
+
+def test_a_few_documents_keep_the_term():
+    model = starspy.train(["q one\tright doc", "q two\tother doc"], file_format="labelDoc", preset="strong")
+    assert model.predict("zed", basedoc=["right doc", "doc zed"])[0][0] == "doc zed"
+
+
+def test_a_new_name_outweighs_the_common_words_of_its_question(tmp_path):
+    articles = ROOT / "data/articles.csv"
+    model = starspy.train(articles, text_column="title,body", id_column="id", thread=1)
+    more = write(tmp_path / "more.csv", articles.read_text("utf-8") + "Z1,Contact,Ask Kowalczyk in accounts.\n")
+    assert model.predict("how do I reach Kowalczyk", basedoc=more)[0][0] == "Z1"
+
+
+def test_the_test_command_says_that_it_cannot_leave_the_term_out(models, tmp_path):
+    models["labels"].save(tmp_path / "m")
+    flags = ["-model", tmp_path / "m", "-testFile", write(tmp_path / "t", ordered(5)), "-sparse", "false"]
+    assert "was trained with -sparse true" in run("test", *flags).stderr
 
 
 def test_an_update_refuses_a_damaged_term(models, tmp_path):

@@ -69,6 +69,7 @@ class RayWorker:
     ) -> tuple[str | None, SetAside]:
         """Set up the threads. Return why nothing can be learnt from this share, if so, and the lines set aside."""
         lines = held_out_lines(self._corpus.lines, held_out, settings)
+        own_lines = self._corpus.lines
         if update:
             update = update.share(self._number, self._workers)
             self._corpus = update.with_rehearsal(self._corpus, self._folder)
@@ -77,7 +78,7 @@ class RayWorker:
         self._backend = ThreadBackend.for_training(config, self._threads, matrices=3)
         self._base = allocate(vocabulary, settings)
         error = nothing_to_learn(config, name)
-        return str(error) if error else None, set_aside(self._corpus, lines, wants_sample, self._workers)
+        return str(error) if error else None, set_aside(self._corpus, own_lines, lines, wants_sample, self._workers)
 
     def checksum(self) -> str:
         return checksum_of(self._corpus.arrays())
