@@ -1,36 +1,17 @@
-"""This module finds names, n-gram buckets and equal bags.
-
-A name table is a hash table with linear probing. Each slot holds 0, or a name's index plus one.
-"""
+"""This module finds names, n-gram buckets and equal bags."""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memchr, memcmp, memcpy, memset
+from libc.string cimport memchr, memcpy, memset
 
-from simd.kernels cimport prefetch
 from system.memory cimport address, resized
+from text.buckets cimport Buckets, place_buckets, view_buckets
 from text.corpus cimport bag_key, unbroken
-from text.names cimport Name, NameList, name_at, view_names
-from text.hashing cimport ngram_hash, table_hash
+from text.names cimport Name, NameList, name_at, probe, starts_with, view_names
+from text.hashing cimport ngram_hash
 
 import numpy as np
-
-
-cdef int64_t probe(
-    const NameList* names, const int32_t* slots, uint64_t size, Name wanted, const uint8_t* end
-) except -1 nogil:
-    """Return the slot that holds a name, or the free slot in which it belongs."""
-    cdef uint64_t slot, first = table_hash(wanted.text, wanted.length, end)
-    cdef Name name
-    for slot in range(first, first + size):
-        if slots[slot & (size - 1)] == 0:
-            return slot & (size - 1)
-        name_at(names, <int64_t>slots[slot & (size - 1)] - 1, &name)
-        if name.length == wanted.length and memcmp(name.text, wanted.text, name.length) == 0:
-            return slot & (size - 1)
-    with gil:
-        raise IndexError("the name table has no free slot")
 
 
 def index(names):
@@ -192,7 +173,7 @@ def start_with(names, bytes prefix):
     with nogil:
         for i in range(view.count):
             name_at(&view, i, &name)
-            found[i] = name.length >= length and memcmp(name.text, wanted, length) == 0
+            found[i] = starts_with(name, Name(wanted, length))
     return result
 
 
@@ -210,34 +191,12 @@ def ngram_hashes(names):
     return result
 
 
-def place_ngrams(int32_t[::1] ids, const int32_t[::1] buckets, const int32_t[::1] guide, int shift, int32_t zero_row):
-    """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of `buckets` that follow it.
-
-    `buckets` is sorted, and guide[g] is the index of its first one with bucket >> shift >= g.
-    """
-    cdef int64_t i, place, last = ids.shape[0] - 1
-    cdef const int32_t* group
-    cdef int32_t bucket
-    cdef bint outside = False
-    with nogil:
-        for i in range(ids.shape[0]):
-            if ids[i] >= 0:
-                continue
-            prefetch(&guide[max(~ids[min(i + 16, last)], 0) >> shift])
-            prefetch(&buckets[0] + guide[max(~ids[min(i + 8, last)], 0) >> shift] if buckets.shape[0] else NULL)
-            bucket = ~ids[i]
-            place = guide[bucket >> shift]
-            outside = not 0 <= place <= buckets.shape[0]
-            if outside:
-                break
-            if place + 4 <= buckets.shape[0]:  # Counting is faster than a loop whose end is hard to predict.
-                group = &buckets[place]
-                place += (group[0] < bucket) + (group[1] < bucket) + (group[2] < bucket) + (group[3] < bucket)
-            while place < buckets.shape[0] and buckets[place] < bucket:
-                place += 1
-            ids[i] = zero_row + (1 + place) * (place < buckets.shape[0] and buckets[place] == bucket)
-    if outside:
-        raise IndexError("an n-gram lies outside its table")
+def place_ngrams(int32_t[::1] ids, buckets, int shift, int32_t zero_row):
+    """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of the `Buckets` that follow it."""
+    cdef Buckets view = view_buckets(buckets, shift)
+    if ids.shape[0]:
+        with nogil:
+            place_buckets(&view, &ids[0], ids.shape[0], zero_row)
 
 
 def bag_keys(bags):

@@ -10,13 +10,13 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memcmp, memcpy, memset
 
-from system.builtins cimport trailing_zeros
 from simd.kernels cimport prefetch
 from text.decimals cimport is_digit, read_number
 from text.line_ends cimport completes_line, is_line_break
 from text.marks cimport END_OF_LINE, TAB, WEIGHT
+from text.tokens cimport is_weight_mark, separator_length, token_end
 from system.memory cimport address, resized
-from text.hashing cimport eight_bytes, first_bytes, is_byte_order_mark, ngram_hash, table_hash
+from text.hashing cimport first_bytes, is_byte_order_mark, ngram_hash, table_hash
 
 import numpy as np
 
@@ -67,41 +67,6 @@ def count_lines(const uint8_t[::1] text):
                 few += completes_line(at[i], at[i + 1])
             count += few
     return count + completes_line(at[last], 0)
-
-
-cdef inline int separator_length(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
-    """Return the length in bytes of the character here if it ends a token, or else 0."""
-    if at[0] < 0x80:
-        return table[at[0]]
-    if end - at < 2 or at[1] & 0xC0 != 0x80:
-        return 0
-    if at[0] == 0xC2:
-        return table[at[1]]
-    if not 0xE1 <= at[0] <= 0xE3 or end - at < 3 or at[2] & 0xC0 != 0x80:
-        return 0
-    return table[(at[0] & 15) << 12 | (at[1] & 63) << 6 | at[2] & 63]
-
-
-cdef inline const uint8_t* token_end(const uint8_t* at, const uint8_t* end, const uint8_t* table) noexcept nogil:
-    """Return the end of the token that starts here. It tests eight bytes at a time."""
-    cdef uint64_t word, some, others, suspects, ones = 0x0101010101010101ULL
-    while True:
-        # The lowest bit set marks the first byte that could start white space. In ASCII that is one under 33.
-        word = eight_bytes(at, end)
-        suspects = (word - ones * 33) & ~word
-        if word & (ones * 128):
-            # Other white space starts with C2 or E2, or is E1 or E3 with 80 two bytes on, as few kana are.
-            some = (word | ones * 0x20) ^ (ones * 0xE2)
-            others = ((word | ones * 2) ^ (ones * 0xE3)) | (eight_bytes(at + min(2, end - at), end) ^ (ones * 0x80))
-            suspects |= ((some - ones) & ~some) | ((others - ones) & ~others)
-        suspects &= ones * 128
-        if suspects == 0:
-            at += 8
-            continue
-        at += trailing_zeros(suspects) >> 3
-        if at == end or at[0] == c' ' or separator_length(at, end, table):
-            return at
-        at += 1
 
 
 cdef bint is_near_number(const uint8_t* at, const uint8_t* end) noexcept nogil:
@@ -219,15 +184,14 @@ cdef class Scanner:
         """Split off a token's weight, and queue the token for numbering. A `__weight__` token becomes a mark."""
         cdef float weight = 1
         cdef const uint8_t* mark = stop - 1
-        if token[0] == c'_' and stop - token > 10 and memcmp(token, b"__weight__", 10) == 0:
-            if token[10] == self.separator:
-                if read_number(token + 11, stop, &weight) != stop or fabs(weight) > HEAVIEST:
-                    reject(stream.lines, token, stop)
-                stream.numbers[stream.size] = WEIGHT
-                memcpy(&stream.numbers[stream.size + 1], &weight, 4)
-                stream.size += 2
-                stream.weight_marks += 1
-                return 0
+        if is_weight_mark(token, stop, self.separator):
+            if read_number(token + 11, stop, &weight) != stop or fabs(weight) > HEAVIEST:
+                reject(stream.lines, token, stop)
+            stream.numbers[stream.size] = WEIGHT
+            memcpy(&stream.numbers[stream.size + 1], &weight, 4)
+            stream.size += 2
+            stream.weight_marks += 1
+            return 0
         if self.hashed:
             stream.hashes[stream.size] = ngram_hash(token, stop - token)
         if self.weighted:

@@ -115,7 +115,7 @@ class Vocabulary:
         """Replace each ~bucket among the ids by that bucket's row, in place."""
         if self.buckets:
             shift = Buckets.shift(len(self.buckets.numbers), limit)
-            self._checked(lookup.place_ngrams, ids, self.buckets.numbers, self.buckets.guide, shift, self.zero_row)
+            self._checked(lookup.place_ngrams, ids, self.buckets, shift, self.zero_row)
 
     def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Make a native call, and report an index that is out of range as damage to the model's file."""
