@@ -4,11 +4,14 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.string cimport memcpy
 
 from ranking.exact cimport Ranking, rank_queries, set_up_ranking
+from ranking.probability cimport Calibration, Softmax, least_doubt, probability, view_calibration
 from sparse.postings cimport Cursor, Matrix, add_to_terms, from_candidate, view_matrix
 from simd.kernels cimport ROW_ALIGN, Kernels, active_kernels
 from system.memory cimport address, scratch
 
 import numpy as np
+
+LEAST_DOUBT = least_doubt()
 
 cdef const Kernels* kernels = active_kernels()
 
@@ -94,3 +97,21 @@ def add_sparse_terms(float[::1] scores, features, postings, const int64_t[::1] q
                 cursor = from_candidate(&lists, values.ids[at], indices[i])
                 add_to_terms(&lists, &cursor, values.weights + at, 1, indices[i], indices[i] + 1, &term)
             scores[i] += term
+
+
+def probabilities(
+    calibration, const float[:, :] scores, const int64_t[:, :] ranks, const float[:, ::1] leaders,
+    const double[:] log_totals,
+):
+    """Return the probability of each score, as `Calibration.probabilities` describes."""
+    result = np.empty((scores.shape[0], scores.shape[1]), np.float32)
+    cdef float[:, ::1] chances = result
+    cdef Calibration c = view_calibration(calibration)
+    cdef Softmax softmax
+    cdef int64_t query, i
+    with nogil:
+        for query in range(scores.shape[0] if scores.shape[1] else 0):
+            softmax = Softmax(&leaders[query, 0], leaders.shape[1] > 1, log_totals[query])
+            for i in range(scores.shape[1]):
+                chances[query, i] = probability(&c, &softmax, scores[query, i], ranks[query, i])
+    return result

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.model.calibration import LEAST_DOUBT, Calibration
+from starspy._native.ranking import LEAST_DOUBT
+from starspy.model.calibration import Calibration
 from starspy.system.arrays import Doubles, Floats
 
 SINGLE_RANKS = 12  # These ranks have a column each.

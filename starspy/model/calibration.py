@@ -4,9 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from starspy._native import ranking
 from starspy.system.arrays import Doubles, Floats, Indices
-
-LEAST_DOUBT = 1e-6  # The softmax is summed in single precision, which cannot tell a smaller gap to 1.
 
 
 class Calibration(NamedTuple):
@@ -41,24 +40,5 @@ class Calibration(NamedTuple):
         `ranks` has their ranks, from 1. `leaders` has each query's two best scores, or its only one, and `log_totals`
         the log of its softmax denominator.
         """
-
-        def log_softmax(some: Floats) -> Doubles:
-            return np.minimum(some * np.float64(self.inverse_temperature) - np.maximum(log_totals, -1e200)[:, None], 0)
-
-        logs = log_softmax(scores)
-        if self.each:
-            chances = _sigmoid(self.each[0] * np.maximum(logs, -1e6) + self.each[1] * np.log(ranks) + self.each[2])
-        elif self.best and leaders.shape[1] > 1:
-            first, second = np.exp(log_softmax(leaders[:, :2])).T[:, :, None]
-            rest = np.maximum(np.maximum(1 - first, second), LEAST_DOUBT)
-            best = _sigmoid(self.best[0] * np.log(np.maximum(first, 1e-30) / rest) + self.best[1])
-            best = np.maximum(best, 1.0001 * second / (second + rest))  # It must stay ahead of the second.
-            chances = np.where((ranks == 1) & (logs > -np.inf), best, (1 - best) * np.exp(logs) / rest)
-        else:
-            chances = np.exp(logs)
-        return chances.astype(np.float32)
-
-
-def _sigmoid(odds: Doubles) -> Doubles:
-    chances: Doubles = np.exp(-np.logaddexp(0, -odds))
-    return chances
+        ranks = np.broadcast_to(ranks, scores.shape)
+        return ranking.probabilities(self, scores, ranks, np.ascontiguousarray(leaders), log_totals)
