@@ -1,7 +1,7 @@
 """This package holds the extensions that are built from csrc/, each with a stub that gives its types.
 
 `words`, `scanning`, `lookup` and `assembly` turn text into a corpus. `sampling`, `hogwild` and `rows` train on it, and
-`embedding` and `ranking` answer queries. `features`, `matrices` and `classifier` serve the sparse term.
+`embedding`, `ranking` and `single` answer queries. `features`, `matrices` and `classifier` serve the sparse term.
 `parsing` and `printing` read and write vectors as text. `dispatch` picks the
 vector kernels, and `traps` handles bus errors. `structs` has the settings that the extensions take.
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Unpack, cast, overload
 
 import numpy as np
 
+from starspy._native.single import SingleEmbedder, SinglePredictor
 from starspy.api.arguments import check_keywords, check_path, pair_lines, query_options, reporter_for, with_labels
 from starspy.api.batching import answers_of, map_blocks, open_queries
 from starspy.api.docstrings import lists_keywords
@@ -38,12 +39,12 @@ from starspy.retrieval.index import build_index
 from starspy.retrieval.pairs import PairScorer
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search, calibration_for, lines_per_block
+from starspy.retrieval.single import single_embedder, single_predictor
 from starspy.system.arrays import Floats
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
 from starspy.system.reporting import EpochRecord, Reporter, Warner
 from starspy.text.inputs import Wanted, basedoc_of, open_only_input
-from starspy.text.sources import block_of
 
 
 class Model:
@@ -133,12 +134,13 @@ class Model:
             >>> model.embed("fresh bread").shape
             (20,)
         """
+        if type(texts) is str and (single := self._single_embedder):
+            is_plain = side == "lhs" and thread is None and not columns
+            if is_plain and (vector := single.embed(texts)) is not None:
+                return vector
         options, dim = query_options(columns, TableKeywords, side=side, thread=thread), self.settings.dim
         embedder = QueryEmbedder(self._model, "rhs" if options.side == "rhs" else "lhs")
         source, _ = open_queries(texts, self.settings, options)
-        if isinstance(source, str):
-            vector: Floats = embedder.vectors(block_of(source))[0]
-            return vector
         blocks = map_blocks(embedder.vectors, source, lines_per_block(self.settings), options.thread)
         vectors = np.concatenate([np.empty((0, dim), np.float32), *blocks])
         return vectors[0] if isinstance(texts, str) else vectors
@@ -207,6 +209,10 @@ class Model:
             >>> [matches[0][0] for matches in model.predict(["fresh bread", "a clear sky"])]
             ['#baking', '#astronomy']
         """
+        if type(texts) is str and explain is False and (single := self._single_predictor):
+            prob = keywords.get("prob") is True and self._model.calibration is not None
+            if len(keywords) == prob and (matches := single.predict(texts, k, prob)) is not None:
+                return matches
         embedded = keywords.pop("basedoc") if isinstance(keywords.get("basedoc"), Documents) else None
         options = query_options(keywords, PredictKeywords, k=k, explain=explain)
         source, basedoc = open_queries(texts, self.settings, options)
@@ -425,6 +431,14 @@ class Model:
             >>> model.plot("tags.svg")
         """
         plot(self._model, check_path(path), Warner())
+
+    @cached_property
+    def _single_embedder(self) -> SingleEmbedder | None:
+        return single_embedder(self._model)
+
+    @cached_property
+    def _single_predictor(self) -> SinglePredictor | None:
+        return single_predictor(self._model, self._single_embedder)
 
     def _view(self, matrix: Rows) -> Floats:
         """Return a read-only view of the rows of the words and labels, without their padding."""
