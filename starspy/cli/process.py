@@ -23,7 +23,6 @@ def run_program(module: str) -> NoReturn:
     # Nothing here uses BLAS, whose idle threads would spin on our cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # Imports leave no garbage, so collecting during them only costs time.
-    bytes(31 << 20)  # Once it has freed so large a block, glibc reuses smaller ones and no longer maps each afresh.
     exit_on_bus_error(OVERWRITTEN)
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:

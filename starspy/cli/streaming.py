@@ -62,4 +62,5 @@ def warn_of_unknown_lines(embedder: QueryEmbedder) -> None:
 
 
 def _answers(answer: Callable[[Block], Result], source: Input, block_lines: int, options: Options) -> Iterator[Result]:
+    bytes(31 << 20)  # Once it has freed so large a block, glibc reuses smaller ones and no longer maps each afresh.
     return ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait)
