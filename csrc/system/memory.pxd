@@ -4,6 +4,16 @@ from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBu
 from libc.stdint cimport int64_t
 from libc.stdlib cimport realloc
 
+cdef extern from * nogil:
+    """
+    #include <sys/mman.h>
+    #ifndef MADV_HUGEPAGE
+    #define MADV_HUGEPAGE MADV_NORMAL
+    #endif
+    """
+    int madvise(void*, size_t, int)
+    int MADV_HUGEPAGE
+
 
 cdef inline void* address(object array, Py_ssize_t itemsize) except? NULL:
     """Return the address of a contiguous array, or NULL for None. The caller keeps the array alive."""
@@ -32,3 +42,10 @@ cdef inline void* resized(void* block, int64_t size) except NULL nogil:
         with gil:
             raise MemoryError
     return block
+
+
+cdef inline void ask_for_huge_pages(void* block, int64_t size) noexcept nogil:
+    """Do for a large block what NumPy does for its arrays. With small pages, each random read would miss the TLB."""
+    cdef size_t skipped = -<size_t>block % (1 << 16)
+    if size >= 1 << 22:
+        madvise(<char*>block + skipped, (size - skipped) >> 16 << 16, MADV_HUGEPAGE)

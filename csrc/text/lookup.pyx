@@ -1,17 +1,21 @@
 """This module finds names, n-gram buckets and equal bags."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memset
 
+from simd.kernels cimport prefetch
 from system.memory cimport address, resized
 from text.buckets cimport Buckets, place_buckets, view_buckets
 from text.corpus cimport bag_key, unbroken
 from text.names cimport Name, NameList, name_at, probe, starts_with, view_names
-from text.hashing cimport ngram_hash
+from text.hashing cimport ngram_hash, table_hash
 
 import numpy as np
+
+cdef enum:
+    LOOK_AHEAD = 8  # names between a prefetch and its use
 
 
 def index(names):
@@ -20,14 +24,31 @@ def index(names):
     slots_array = np.zeros(1 << int(view.count * 3 // 2).bit_length(), np.int32)
     firsts_array = np.empty(view.count, np.int32)
     cdef int32_t[::1] slots = slots_array, firsts = firsts_array
-    cdef int64_t i, slot
-    cdef Name name
+    # A byte of each hash rules most other names out, whose text would take two cache misses to reach.
+    cdef uint8_t[::1] tags = np.empty(slots.shape[0], np.uint8)
+    cdef uint32_t[::1] hashes = np.empty(view.count, np.uint32)
+    cdef int64_t i, slot, mask = slots.shape[0] - 1, last = view.count - 1
+    cdef Name name, other
     with nogil:
         for i in range(view.count):
             name_at(&view, i, &name)
-            slot = probe(&view, &slots[0], slots.shape[0], name, view.end)
+            hashes[i] = table_hash(name.text, name.length, view.end)
+        for i in range(view.count):
+            slot = hashes[min(i + 3 * LOOK_AHEAD, last)] & mask
+            prefetch(&slots[slot])
+            prefetch(&tags[slot])
+            prefetch(view.starts + max(slots[hashes[min(i + 2 * LOOK_AHEAD, last)] & mask] - 1, 0))
+            prefetch(view.text + view.starts[max(slots[hashes[min(i + LOOK_AHEAD, last)] & mask] - 1, 0)])
+            name_at(&view, i, &name)
+            slot = hashes[i] & mask
+            while slots[slot]:
+                if tags[slot] == hashes[i] >> 24:
+                    name_at(&view, slots[slot] - 1, &other)
+                    if other.length == name.length and starts_with(other, name):
+                        break
+                slot = (slot + 1) & mask
             if slots[slot] == 0:
-                slots[slot] = i + 1
+                slots[slot], tags[slot] = i + 1, hashes[i] >> 24
             firsts[i] = slots[slot] - 1
     return slots_array, firsts_array
 

@@ -15,7 +15,7 @@ from text.decimals cimport is_digit, read_number
 from text.line_ends cimport completes_line, is_line_break
 from text.marks cimport END_OF_LINE, TAB, WEIGHT
 from text.tokens cimport is_weight_mark, separator_length, token_end
-from system.memory cimport address, resized
+from system.memory cimport address, ask_for_huge_pages, resized
 from text.hashing cimport first_bytes, is_byte_order_mark, ngram_hash, table_hash
 
 import numpy as np
@@ -219,6 +219,7 @@ cdef class Scanner:
         cdef int64_t i
         for i in range(stream.waiting):
             stream.backlog[i].number[0] = self.number_of(&stream.backlog[i])
+            prefetch(self.counts + stream.backlog[i].number[0])
         for i in range(stream.waiting):
             self.counts[stream.backlog[i].number[0]] += 1
         stream.waiting = 0
@@ -256,7 +257,7 @@ cdef class Scanner:
 
     cdef int grow(self, int64_t slot_count) except -1 nogil:
         """Resize the hash table to that many slots, and insert all known types again."""
-        cdef int64_t number, length
+        cdef int64_t number, later, length
         cdef uint64_t place
         cdef const uint8_t* name
         if slot_count > 1LL << 31:
@@ -264,11 +265,17 @@ cdef class Scanner:
                 raise MemoryError
         self.starts = <int64_t*>resized(self.starts, (slot_count // 2 + 1) * 8)
         self.counts = <int64_t*>resized(self.counts, slot_count // 2 * 8)
-        self.slots = <Slot*>resized(self.slots, slot_count * sizeof(Slot))
+        free(self.slots)  # The old table need not be copied.
+        self.slots = NULL
+        self.slots = <Slot*>resized(NULL, slot_count * sizeof(Slot))
         self.slot_count = slot_count
+        ask_for_huge_pages(self.slots, slot_count * sizeof(Slot))
         memset(self.slots, 0, slot_count * sizeof(Slot))
         # The oldest types go in first. They tend to be the frequent ones, which are then found at the first probe.
         for number in range(self.known):
+            later = min(number + 16, self.known - 1)
+            name, length = self.text + self.starts[later], self.starts[later + 1] - self.starts[later] - 1
+            prefetch(&self.slots[table_hash(name, length, self.text + self.text_room) & (slot_count - 1)])
             name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
             place = table_hash(name, length, self.text + self.text_room)
             while self.slots[place & (slot_count - 1)].length:
