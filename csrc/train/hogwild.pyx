@@ -149,10 +149,20 @@ cdef class HogwildWorker:
         if s.left.accumulators:
             hot.accumulators[0], hot.accumulators[1] = s.left.accumulators, s.right.accumulators - s.right_offset
         hot.left_rows, hot.max_norm = left_rows, s.left.max_norm
-        hot.count, hot.first, hot.merge_factor = len(hot_rows.rows), first_copy, hot_rows.merge_factor
+        hot.count, hot.first = len(hot_rows.rows), first_copy
         hot.originals, hot.indices = <int32_t*>address(hot_rows.rows, 4), <uint16_t*>address(hot_rows.indices, 2)
         hot.due = <int64_t*>address(hot_rows.due, 8)
         hot.batches = substream(0, first_copy) >> 32  # Threads should not all merge at the same moment.
+
+    def fetch_copies(self):
+        """Start this thread's copies from the shared rows. This must come before `run`."""
+        with nogil:
+            fetch_copies(&self.state.hot_rows)
+
+    def merge_copies(self):
+        """Add all that this thread's copies have learnt to the shared rows. This must follow `run`."""
+        with nogil:
+            merge_copies(&self.state.hot_rows, self.state.hot_rows.count)
 
     def run(self, int64_t[::1] control, double[:, ::1] totals, int64_t first_epoch):
         """Take chunks until none is left. They are numbered through all epochs."""
@@ -161,7 +171,6 @@ cdef class HogwildWorker:
         s.control = &control[0]
         watch_flag(&s.encoder, &control[<int>ABANDON])
         with nogil:
-            fetch_copies(&s.hot_rows)
             while True:
                 chunk = atomic_add(s.control + <int>NEXT_CHUNK, 1, RELAXED)
                 if chunk >= atomic_load(s.control + <int>END_CHUNK, RELAXED):
@@ -171,7 +180,6 @@ cdef class HogwildWorker:
                 totals[row, <int>LOSS] += s.total_loss
                 totals[row, <int>PAIRS] += s.pairs
                 totals[row, <int>CHUNKS] += not abandoned(s)
-            merge_copies(&s.hot_rows, s.hot_rows.count)
 
     def count_uses(self, int32_t[::1] row_uses, int64_t chunk):
         """Count how often a chunk uses each row, without training. Return its numbers of pairs and of uses."""

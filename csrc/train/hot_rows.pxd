@@ -20,7 +20,6 @@ cdef struct HotRows:
     float* accumulators[2]  # AdaGrad's, for the left and the right side, or NULL
     int32_t left_rows  # Only these are held to `max_norm`.
     float max_norm
-    float merge_factor  # of a thread's changes, how much is added
     int64_t count
     const int32_t* originals  # the copied rows, most used first
     const uint16_t* indices  # by row: its index among `originals` plus one, or 0
@@ -65,7 +64,7 @@ cdef inline void merge_due_copies(HotRows* copies) noexcept nogil:
 
 
 cdef inline void merge_copies(HotRows* copies, int64_t count) noexcept nogil:
-    """Compute row += merge_factor * (copy - base) for the first `count` copies, and start them afresh from the row."""
+    """Compute row += copy - base for the first `count` copies, and start them afresh from the row."""
     cdef int64_t i, line, row, copy, base, width = row_width(copies.dim)
     for i in range(count):
         row = copies.originals[min(i + 4, count - 1)]
@@ -74,7 +73,7 @@ cdef inline void merge_copies(HotRows* copies, int64_t count) noexcept nogil:
         row, copy, base = copies.originals[i], copies.first + i, copies.first + copies.count + i
         copies.kernels.merge_row(
             copies.matrix + row * width, copies.matrix + copy * width, copies.matrix + base * width, copies.dim,
-            copies.merge_factor * merge_accumulators(copies, row, copy, base),
+            merge_accumulators(copies, row, copy, base),
             copies.max_norm if row < copies.left_rows else INFINITY,
         )
 

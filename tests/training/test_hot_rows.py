@@ -8,6 +8,7 @@ from starspy.config.schema import Settings
 from starspy.text.reading import read_training
 from starspy.text.sources import Input
 from starspy.training.backends.hot_rows import find_hot_rows
+from starspy.training.backends.threads import _work
 from starspy.training.parameters import allocate, initialise
 from starspy.training.worker_config import make_worker_config
 from tests.helpers import Topics
@@ -32,7 +33,7 @@ def trained(plan, vocabulary, hot, turns=1):
     for chunk in range(plan.chunks):
         control = np.zeros(hogwild.CONTROL_SIZE, np.int64)
         control[[hogwild.NEXT_CHUNK, hogwild.END_CHUNK]] = chunk, chunk + 1
-        workers[chunk % turns].run(control, np.zeros((1, 3)), 0)
+        _work(workers[chunk % turns], control, np.zeros((1, 3)), 0)
     return parameters.shared - before, None if parameters.accumulators is None else parameters.accumulators[:, :rows]
 
 
@@ -51,12 +52,3 @@ def test_merged_copies_equal_steps_on_the_rows_themselves(kernel, keywords):
     assert np.abs(direct[hot.rows]).max(axis=1).min() > 0.01
     assert np.allclose(merged, direct, atol=1e-3)
     assert direct_sums is None or np.allclose(merged_sums, direct_sums, rtol=1e-3, atol=1e-5)
-
-
-def test_only_a_share_of_a_copys_change_is_merged():
-    plan, vocabulary = planned(adagrad=False, lr=1e-5, term_lr=1e-5, similarity="dot")
-    hot = find_hot_rows(plan, vocabulary.rows, 2)
-    expected = trained(plan, vocabulary, None)[0]
-    expected[hot.rows] *= 0.25
-    found = trained(plan, vocabulary, hot._replace(merge_factor=0.25))[0]
-    assert np.linalg.norm(found - expected) < 0.05 * np.linalg.norm(expected)

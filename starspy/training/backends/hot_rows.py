@@ -1,7 +1,7 @@
 """This module picks the rows that each thread copies, and how often csrc/train/hot_rows.pxd merges the copies.
 
 Threads that cannot see one another's steps all make the same correction, and their sum overshoots. So with more
-threads, a row needs more uses to be copied, its copies are merged sooner, and less of each change is added.
+threads, a row needs more uses to be copied, and its copies are merged sooner. tests/simulation.py checks that.
 """
 
 from typing import NamedTuple
@@ -16,6 +16,7 @@ COUNTED_USES = 200_000
 MIN_COUNT = 4
 COPY_BYTES = 1 << 19  # More would not fit in a core's own cache.
 MIN_USES = 60  # in an epoch, by each thread
+LEAST_USES_BETWEEN_MERGES = 2
 
 
 class HotRows(NamedTuple):
@@ -24,7 +25,6 @@ class HotRows(NamedTuple):
     rows: Ids  # most used first
     indices: NDArray[np.uint16]  # by row: its index in `rows` plus one, or 0
     due: Indices  # due[t] rows are merged after every 2^t batches
-    merge_factor: float  # the fraction of a thread's change that a merge adds
 
     @property
     def rows_per_thread(self) -> int:
@@ -39,7 +39,7 @@ def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     """Find the hot rows by counting their uses in the first chunks, which are drawn just as in training."""
     row_uses, counter = np.zeros(rows, np.int32), config.new_worker()
     pairs = uses = chunk = 0
-    while uses < COUNTED_USES and chunk < min(config.chunks, 256):
+    while uses < COUNTED_USES and chunk < config.chunks:
         more_pairs, more_uses = counter.count_uses(row_uses, chunk)
         pairs, uses, chunk = pairs + more_pairs, uses + more_uses, chunk + 1
     if config.step_scales is not None:  # Merging a copy could change a frozen row.
@@ -50,6 +50,6 @@ def find_hot_rows(config: WorkerConfig, rows: int, threads: int) -> HotRows:
     indices = np.zeros(rows, np.uint16)
     indices[hot] = np.arange(1, len(hot) + 1)
     batches_per_use = max(pairs / config.batch_size, 1) / row_uses[hot]
-    uses_between_merges = max(256 / threads**1.5, 3)
+    uses_between_merges = max(256 / threads**1.5, LEAST_USES_BETWEEN_MERGES)
     periods = np.log2(np.maximum(batches_per_use * uses_between_merges, 1)).astype(np.int64)
-    return HotRows(hot, indices, np.searchsorted(periods, np.arange(64), side="right"), min(1, 3 / threads**0.5))
+    return HotRows(hot, indices, np.searchsorted(periods, np.arange(64), side="right"))

@@ -61,7 +61,7 @@ class ThreadBackend:
         with deferred_interrupts() as interrupts:
             try:
                 for worker, totals in zip(self._workers, epoch_totals, strict=True):
-                    tasks.append(Task(partial(worker.run, control, totals, first_epoch)).start())
+                    tasks.append(Task(partial(_work, worker, control, totals, first_epoch)).start())
                 time_left = WATCH_INTERVAL
                 for task in tasks:
                     while time_left > 0 and not interrupts and not task.done.wait(min(time_left, WATCH_INTERVAL)):
@@ -82,6 +82,12 @@ class ThreadBackend:
 
         self.run(first_chunk, end_chunk, keep)
         return totals
+
+
+def _work(worker: hogwild.HogwildWorker, control: Indices, totals: Doubles, first_epoch: int) -> None:
+    worker.fetch_copies()
+    worker.run(control, totals, first_epoch)
+    worker.merge_copies()
 
 
 def _stop(tasks: list[Task[None]], control: Indices) -> None:
