@@ -20,12 +20,20 @@ cdef struct Softmax:
     bint exact_norms  # AdaGrad counts the norm of a right bag's gradient, not those of the left vectors in it.
     bint projects  # Gradients lose their part along the vector itself.
     float* bias  # by distinct negative: its correction, plus the log of how often it was drawn
+    # This hash table chains the negatives by their keys, so that a pair need not look at all to find its like.
+    int32_t* heads
+    int32_t* links
+    int64_t mask
 
 
 cdef inline Softmax new_softmax(
     list owner, float inverse_temperature, bint projected, bint cosine, int64_t draws
 ) except *:
-    return Softmax(inverse_temperature, projected, projected and cosine, <float*>scratch(owner, 4 * row_width(draws)))
+    cdef int64_t slots = 1 << int(4 * draws).bit_length()
+    return Softmax(
+        inverse_temperature, projected, projected and cosine, <float*>scratch(owner, 4 * row_width(draws)),
+        <int32_t*>scratch(owner, 4 * slots), <int32_t*>scratch(owner, 4 * draws), slots - 1,
+    )
 
 
 cdef inline float correction(const Batch* batch, int64_t bag) noexcept nogil:
@@ -38,7 +46,11 @@ cdef inline float find_coefficients(Softmax* softmax, Scores* s, const Batch* ba
     cdef int64_t pair, negative, alike, first = batch.first_negative, stride = row_width(s.negatives)
     cdef float* row
     cdef float logit, top, partition, others, factor, total = 0
-    for negative in range(s.negatives):
+    cdef int32_t* head
+    memset(softmax.heads, -1, 4 * (softmax.mask + 1))
+    for negative in range(s.negatives - 1, -1, -1):
+        head = softmax.heads + (batch.keys[first + negative] & softmax.mask)
+        softmax.links[negative], head[0] = head[0], negative
         softmax.bias[negative] = correction(batch, first + negative)
         if batch.multiplicities[negative] > 1:
             softmax.bias[negative] += logf(batch.multiplicities[negative])
@@ -49,13 +61,15 @@ cdef inline float find_coefficients(Softmax* softmax, Scores* s, const Batch* ba
         for negative in range(s.negatives, stride):
             row[negative] = 0
         alike = not batch.in_batch_negatives  # This counts the pair's own right side, and the negatives that equal it.
-        for negative in range(s.negatives):
+        negative = softmax.heads[batch.keys[pair] & softmax.mask]
+        while negative >= 0:
             if same_right(batch, pair, first + negative):
                 row[negative] = -INFINITY
                 alike += batch.multiplicities[negative]
                 s.right_gradients.squared_norms[first + negative] -= (
                     s.left.squared_norms[pair] * batch.multiplicities[negative]
                 )
+            negative = softmax.links[negative]
         logit = s.positive[pair] * softmax.inverse_temperature
         if batch.source.corrections:  # An unbiased sample counts them all, or frequent labels would be overrated.
             logit += correction(batch, pair) + logf(alike)
