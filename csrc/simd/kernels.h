@@ -84,6 +84,10 @@ typedef struct {
 
     /* out[i] = levels[i] * scales[i]. The rows of `levels` are not padded, and the padding of `out` is left alone. */
     void (*unpack_rows)(const int8_t *levels, const float *scales, int64_t dim, int64_t count, float *out);
+
+    /* List the indices below `count` that survive a dropout at that rate, and return their number. They depend only
+     * on the seed. */
+    int64_t (*list_survivors)(int64_t count, float dropout, uint64_t seed, int32_t *places);
 } Kernels;
 
 /* Each returns NULL on a processor that lacks its instructions. */

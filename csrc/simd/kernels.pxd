@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport sqrtf
-from libc.stdint cimport int8_t, int32_t, int64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 cdef extern from "simd/kernels.h" nogil:
     enum: ROW_ALIGN
@@ -30,6 +30,7 @@ cdef extern from "simd/kernels.h" nogil:
         void (*pool_columns)(const float*, int64_t, int64_t, int32_t, float*, int32_t*) noexcept nogil
         void (*tanh_of)(const float*, int64_t, float*) noexcept nogil
         void (*unpack_rows)(const int8_t*, const float*, int64_t, int64_t, float*) noexcept nogil
+        int64_t (*list_survivors)(int64_t, float, uint64_t, int32_t*) noexcept nogil
 
     const Kernels* portable_kernels()
     const Kernels* avx2_kernels()

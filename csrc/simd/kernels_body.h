@@ -286,7 +286,26 @@ KERNEL void unpack_rows(const int8_t *restrict levels, const float *scales, int6
     }
 }
 
+KERNEL int64_t list_survivors(int64_t count, float dropout, uint64_t seed, int32_t *places) {
+    typedef uint32_t uvec __attribute__((vector_size(LANES * 4)));
+    uvec counters;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) counters[lane] = (uint32_t)seed + lane * 0x9E3779B9u;
+    int64_t found = 0;
+    for (int64_t start = 0; start < count; start += 64) {
+        uint64_t bits = 0;
+        for (int64_t i = 0; i < 64 && start + i < count; i += LANES, counters += LANES * 0x9E3779B9u) {
+            uvec x = (counters ^ counters >> 16) * 0x85EBCA6Bu + (uint32_t)(seed >> 32); /* MurmurHash3's finaliser */
+            x = (x ^ x >> 13) * 0xC2B2AE35u;
+            bits |= bits_above((vec)(x >> 9 | 0x3F800000u), 1 + dropout) << i; /* These bits are a float in [1, 2). */
+        }
+        if (count - start < 64) bits &= (1ULL << (count - start)) - 1;
+        for (; bits; bits &= bits - 1) places[found++] = start + __builtin_ctzll(bits);
+    }
+    return found;
+}
+
 static const Kernels kernels = {
     sum_bags, scale_rows, step_bags,    add_to_rows,   merge_row,       dot_pairs,    dot_tile,
     multiply, list_above, exponentiate, scan_columns, sum_exp_columns, pool_columns, tanh_of, unpack_rows,
+    list_survivors,
 };

@@ -1,8 +1,9 @@
 """A BagList is a list of bags that grows as a batch is filled. A bag is some rows, each with a weight."""
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 
+from simd.kernels cimport Kernels
 from system.memory cimport resized, scratch
 from system.rng cimport random_below, random_bits
 from text.corpus cimport Corpus, Span, size_of
@@ -50,43 +51,43 @@ cdef inline void close_bag(BagList* bags) noexcept nogil:
 
 
 cdef inline int add_span(
-    BagList* bags, const Corpus* corpus, Span tokens, float dropout, uint64_t* rng
+    BagList* bags, const Kernels* kernels, const Corpus* corpus, Span tokens, float dropout, uint64_t* rng
 ) except -1 nogil:
     """Add those tokens as one bag. Dropout never empties it."""
-    cdef int64_t size = size_of(&tokens), survivor
-    cdef uint32_t threshold = <uint32_t>(dropout * 65536) if size > 1 else 0
+    cdef int64_t size = size_of(&tokens)
     reserve(bags, size)
-    copy_tokens(bags, corpus, tokens.start, tokens.gap_start, threshold, rng)
-    copy_tokens(bags, corpus, tokens.gap_end, tokens.end, threshold, rng)
-    if size and bags.size == bags.starts[bags.count]:
-        survivor = tokens.start + random_below(rng, size)
-        if survivor >= tokens.gap_start:
-            survivor += tokens.gap_end - tokens.gap_start
-        copy_tokens(bags, corpus, survivor, survivor + 1, 0, rng)
+    if dropout and size > 1:
+        copy_survivors(bags, kernels, corpus, tokens, dropout, rng)
+    else:
+        copy_tokens(bags, corpus, tokens.start, tokens.gap_start)
+        copy_tokens(bags, corpus, tokens.gap_end, tokens.end)
     close_bag(bags)
     return 0
 
 
-cdef inline void copy_tokens(
-    BagList* bags, const Corpus* corpus, int64_t start, int64_t end, uint32_t threshold, uint64_t* rng
-) noexcept nogil:
-    """Copy each token whose 16 random bits reach the threshold."""
+cdef inline void copy_tokens(BagList* bags, const Corpus* corpus, int64_t start, int64_t end) noexcept nogil:
     cdef int32_t* ids = bags.ids + bags.size
     cdef float* weights = bags.weights + bags.size
     cdef const int32_t* source_ids = corpus.ids + start
     cdef const float* source_weights = corpus.weights + start if corpus.weights else NULL
-    cdef int64_t i, kept = 0
-    cdef uint64_t bits = 0, state = rng[0]
-    if threshold == 0:
-        kept = end - start
-        for i in range(kept):
-            ids[i] = source_ids[i]
-            weights[i] = source_weights[i] if source_weights else 1
-    else:
-        for i in range(end - start):
-            bits = random_bits(&state) if i & 3 == 0 else bits >> 16
-            ids[kept] = source_ids[i]
-            weights[kept] = source_weights[i] if source_weights else 1
-            kept += (bits & 0xFFFF) >= threshold  # A branch here could not be predicted.
-        rng[0] = state
+    cdef int64_t i
+    for i in range(end - start):
+        ids[i] = source_ids[i]
+        weights[i] = source_weights[i] if source_weights else 1
+    bags.size += end - start
+
+
+cdef inline void copy_survivors(
+    BagList* bags, const Kernels* kernels, const Corpus* corpus, Span tokens, float dropout, uint64_t* rng
+) noexcept nogil:
+    """Copy the tokens that dropout leaves, or one if it leaves none."""
+    cdef int32_t* ids = bags.ids + bags.size
+    cdef float* weights = bags.weights + bags.size
+    cdef int64_t i, at, kept = kernels.list_survivors(size_of(&tokens), dropout, random_bits(rng), ids)
+    if kept == 0:
+        ids[0], kept = random_below(rng, size_of(&tokens)), 1
+    for i in range(kept):
+        at = tokens.start + ids[i]
+        at += (tokens.gap_end - tokens.gap_start) * (at >= tokens.gap_start)
+        ids[i], weights[i] = corpus.ids[at], corpus.weights[at] if corpus.weights else 1
     bags.size += kept

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from simd.kernels cimport prefetch
+from simd.kernels cimport Kernels, active_kernels, prefetch
 from system.memory cimport address, scratch
 from system.rng cimport random_below, random_bits
 from text.bags cimport BagList, add_span, clear, close_bag, free_bags, new_bags, put, reserve
@@ -43,6 +43,7 @@ cdef struct Origin:
     Span tokens
 
 cdef struct Batch:
+    const Kernels* kernels
     Sampler source
     BagList left
     BagList right  # the right side of each pair, then each distinct negative
@@ -69,6 +70,7 @@ cdef inline Batch new_batch(
     """Return an empty batch that draws from `negatives`, a `starspy.training.negatives.NegativeTable`."""
     cdef int64_t pairs = config.pairs, draws = config.draws + config.pairs * config.own_negatives
     cdef Batch batch
+    batch.kernels = active_kernels()
     batch.source = Sampler(
         corpus, order, mode, config.documents, config.entries, config.left_dropout, config.right_dropout,
         <AliasEntry*>address(negatives.alias, 4), 0 if negatives.alias is None else len(negatives.alias),
@@ -106,7 +108,7 @@ cdef inline int add_pair(
 ) except -1 nogil:
     batch.weights[batch.left.count] = weight
     batch.own_starts[batch.left.count + 1] = batch.own_starts[batch.left.count]
-    add_span(&batch.left, corpus, left, batch.source.left_dropout, rng)
+    add_span(&batch.left, batch.kernels, corpus, left, batch.source.left_dropout, rng)
     return add_right(batch, corpus, right, rng)
 
 
@@ -125,7 +127,7 @@ cdef inline void add_own_negative(Batch* batch, const Corpus* corpus, Span token
 cdef inline int add_right(Batch* batch, const Corpus* corpus, Span tokens, uint64_t* rng) except -1 nogil:
     """Add a right side, with the key by which `same_right` compares it."""
     cdef int64_t index = batch.right.count, size = size_of(&tokens)
-    add_span(&batch.right, corpus, tokens, batch.source.right_dropout, rng)
+    add_span(&batch.right, batch.kernels, corpus, tokens, batch.source.right_dropout, rng)
     if size == 1 and not batch.weighted_documents:
         batch.keys[index] = batch.right.ids[batch.right.size - 1]
     else:
@@ -209,11 +211,12 @@ cdef inline int draw_rows(Batch* batch, int32_t given, uint64_t* rng) except -1 
 
 cdef inline int draw_sides(Batch* batch, int32_t given, uint64_t* rng) except -1 nogil:
     """Draw from random lines. All are chosen before any is read, so that the cache misses overlap."""
-    cdef int64_t draw
+    cdef int64_t draw, at
     cdef Origin* sides = batch.origins + batch.left.count
     for draw in range(batch.fresh_draws):
         sides[draw].tokens = random_side(&batch.source, rng)
-        prefetch(batch.source.corpus.ids + sides[draw].tokens.start)
+        for at in range(sides[draw].tokens.start, min(sides[draw].tokens.end + 15, sides[draw].tokens.start + 256), 16):
+            prefetch(batch.source.corpus.ids + at)
     for draw in range(batch.fresh_draws):
         add_right(batch, batch.source.corpus, sides[draw].tokens, rng)
         batch.draws[given + draw], batch.multiplicities[given + draw] = given + draw, 1
