@@ -79,7 +79,7 @@ def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
     """Return the flags for word vectors, which mode 5 trains."""
     documents = stats.labels / stats.lines if settings.documents else 1
     words = (stats.label_tokens if settings.documents else stats.input_tokens) / documents
-    return {
+    chosen: dict[str, Any] = {
         "temperature": 0.06,
         "batch_size": 32,
         "neg_search_limit": 64,
@@ -89,6 +89,10 @@ def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
         "subsample": max(5e-5, float(f"{50 / words:.0e}")) if words > 5000 else None,
         "epoch": _epochs(5e7, words, 3, 100),
     }
+    if words >= 2e6:  # So large a text can spare more of its frequent words, and learns as much from cheaper steps.
+        chosen |= {"temperature": 0.07, "neg_search_limit": 32, "lr": 0.07, "ws": 10, "dropout_lhs": 0.5}
+        chosen |= {"subsample": 2e-5, "epoch": _epochs(4e7, words, 3, 100)}
+    return chosen
 
 
 def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[str, Any]:
@@ -114,6 +118,9 @@ def _for_documents(stats: CorpusStats, labels: int, settings: Settings) -> dict[
         return chosen | {"adagrad": False, "lr": 0.002}  # Such short documents are labels, and some may be rare.
     if pairs * stats.lines < 25_000:  # So few pairs would be memorised by their rare words.
         chosen |= {"temperature": 0.25, "dropout_lhs": 0.2, "dropout_rhs": 0.2}
+    elif pairs * stats.lines >= 150_000 and pairs > 1:  # So many pairs teach as much in fewer and smaller batches.
+        chosen |= {"batch_size": 128, "epoch": max(round(0.78 * chosen["epoch"]), 10)}
+        chosen |= {"dropout_rhs": 0.5} if settings.train_mode == Mode.LABEL_TO_OTHERS else {"lr": 0.007}
     return chosen
 
 
