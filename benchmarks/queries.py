@@ -1,6 +1,7 @@
 """Testing and querying a trained model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -41,6 +42,11 @@ def comparisons(folders: Folders) -> Iterator[Comparison]:
     yield Comparison("embed 100,000 lines", _query(folders, defaults, ["embed", model, lines]), peer)
     peer = fasttext("predict-prob", fasttext_model, lines, prepare=prepare)
     yield Comparison("predict 100,000 lines", _query(folders, defaults, ["predict", model, lines, "-K", 1]), peer)
+    for call in "embed", "predict":
+        ours = Program("starspy", job("api", call, model, lines, "singly"), self_timed=True, prepare=export)
+        peer = package("fasttext", [call, fasttext_model, lines], prepare=prepare)
+        peer = replace(peer, missing=peer.missing or theirs.missing)
+        yield Comparison(f"{call} in Python, 100,000 calls", ours, peer)
     peer = starspace(exported, 10, beside="query_nn", stdin=words, prepare=export)
     yield Comparison("nearest, 1,000 words", _query(folders, defaults, ["nearest", model, words, "-K", 10]), peer)
     ours = Program("starspy", job("api", "nearest", model, words), self_timed=True, prepare=export)
