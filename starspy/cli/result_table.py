@@ -82,7 +82,9 @@ def _as_text(cell: str) -> str:
 
 
 def _json_lines(batch: Batch) -> bytes:
-    return b"".join([to_json(dict(zip(batch, row, strict=True))) for row in zip(*batch.values(), strict=True)])
+    """Encode all rows in one call, which is far faster. A string cannot hold a row's start, as it has quotes."""
+    rows = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
+    return to_json(rows)[1:-2].replace(b'}, {"id": ', b'}\n{"id": ') + b"\n" * bool(rows)
 
 
 def _parquet(batches: Iterable[Batch], types: dict[str, str]) -> Iterator[bytes]:
@@ -90,7 +92,8 @@ def _parquet(batches: Iterable[Batch], types: dict[str, str]) -> Iterator[bytes]
     connection, action = database.connect(None), f"cannot keep the results in {tempfile.gettempdir()}"
     with explained(OutputError, action), tempfile.TemporaryFile() as rows, tempfile.TemporaryFile() as table:
         for batch in batches:
-            rows.write(re.sub(rb"(?<!\\)((?:\\\\)*)\\udc..", rb"\1\\ufffd", _json_lines(batch)))  # Parquet is UTF-8.
+            # Parquet holds only UTF-8. A doubled backslash is matched too, so that it cannot start an escape.
+            rows.write(re.sub(rb"\\(?:(\\)|udc..)", lambda it: it[0] if it[1] else rb"\ufffd", _json_lines(batch)))
         rows.flush()
         source = f"read_json('/dev/fd/{rows.fileno()}', format = 'newline_delimited', columns = {types})"
         try:
