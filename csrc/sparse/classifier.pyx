@@ -94,6 +94,7 @@ cdef inline void score(Line* line, const Kept* kept, const Matrix* w) noexcept n
     cdef float value
     cdef float* scores = line.scores
     cdef uint8_t* states = line.states
+    cdef int32_t* touched = line.touched
     cdef const int32_t* labels = w.ids
     cdef const float* weights = w.weights
     for i in range(kept.count):
@@ -101,9 +102,9 @@ cdef inline void score(Line* line, const Kept* kept, const Matrix* w) noexcept n
         for at in range(w.starts[kept.ids[i]], w.starts[kept.ids[i] + 1]):
             label = labels[at]
             scores[label] += value * weights[at]
-            if states[label] == UNTOUCHED:
-                states[label], line.touched[count] = TOUCHED, label
-                count += 1
+            touched[count] = label  # A branch here could not be predicted.
+            count += states[label] == UNTOUCHED
+            states[label] = TOUCHED
     line.count = count
 
 
