@@ -18,7 +18,6 @@ from starspy.config.modes import Mode
 from starspy.errors import SettingError
 from starspy.system.arrays import Doubles, Floats
 from starspy.system.extras import require
-from starspy.system.threads import slices
 from starspy.text.labelled import blank_if_missing
 
 require("sklearn", "sklearn", "starspy.sklearn")
@@ -26,8 +25,6 @@ require("sklearn", "sklearn", "starspy.sklearn")
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, column_or_1d  # noqa: E402
-
-BLOCK_PROBABILITIES = 1 << 20
 
 
 class _StarspyEstimator(BaseEstimator):  # type: ignore[misc]
@@ -103,12 +100,9 @@ class StarspyClassifier(ClassifierMixin, _StarspyEstimator):  # type: ignore[mis
     def predict_proba(self, X: Iterable[str]) -> Doubles:  # noqa: N803
         """Return a row of probabilities for each text. One with no known word gets each class's share of `y`."""
         check_is_fitted(self)
-        texts, classes = _texts(X), len(self.classes_)
-        probabilities = np.zeros((len(texts), classes))
-        for part in slices(len(texts), max(BLOCK_PROBABILITIES // classes, 1)):
-            answers = self.model_.predict(texts[part], classes, prob=True, thread=self.thread)
-            for row, matches in zip(probabilities[part], answers, strict=True):
-                row[[self._columns[name] for name, _ in matches]] = [probability for _, probability in matches]
+        by_label = self.model_.probabilities(_texts(X), self.thread)
+        probabilities = np.zeros((len(by_label), len(self.classes_)))
+        probabilities[:, [self._columns[name] for name in self.model_.labels]] = by_label
         probabilities[~probabilities.any(axis=1)] = self._shares
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return probabilities

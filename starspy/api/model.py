@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, Unpack, cast, overload
 
 import numpy as np
@@ -38,7 +38,7 @@ from starspy.retrieval.candidates import Candidates, Documents, answers_for, nei
 from starspy.retrieval.index import build_index
 from starspy.retrieval.pairs import PairScorer
 from starspy.retrieval.queries import QueryEmbedder
-from starspy.retrieval.search import Search, calibration_for, lines_per_block
+from starspy.retrieval.search import Search, all_probabilities, calibration_for, lines_per_block
 from starspy.retrieval.single import single_embedder, single_predictor
 from starspy.system.arrays import Floats
 from starspy.system.machine import thread_count
@@ -227,6 +227,33 @@ class Model:
         search = Search(candidates, options, QueryEmbedder(self._model, "input"), self._calibration(keywords, options))
         answers = answers_of(search, source)
         return answers[0] if isinstance(texts, str) else answers
+
+    def probabilities(self, texts: Source, thread: int | None = None, **columns: Unpack[TableKeywords]) -> Floats:
+        """Give the probability of every label for each text, far faster than `predict` can list them all.
+
+        Args:
+            texts: One text, or many.
+            thread: How many threads to use; by default, one for each usable core.
+            **columns: For a table, the columns to read, if they are not the model's own.
+
+        Returns:
+            A float32 array with a row for each text, in the order of `labels`. A text with no known token gives zeros.
+
+        Raises:
+            InputError: The texts are not strings.
+            ModelError: The model has no labels.
+
+        Example:
+            >>> model.probabilities(["fresh bread", "a clear sky"]).argmax(axis=1).tolist()
+            [0, 1]
+        """
+        options = query_options(columns, TableKeywords, thread=thread)
+        source, _ = open_queries(texts, self.settings, options)
+        labels = self._cached_candidates("answers", lambda: answers_for(self._model, None, 1))
+        answer = partial(all_probabilities, labels, calibration_for(self._model, {}, Warner()))
+        blocks = map_blocks(answer, source, lines_per_block(self.settings, len(labels), len(labels)), options.thread)
+        rows = np.concatenate([np.empty((0, len(labels)), np.float32), *blocks])
+        return rows[0] if isinstance(texts, str) else rows
 
     @overload
     def nearest(self, texts: str, k: int = 5, **keywords: Unpack[NearestKeywords]) -> list[Match]: ...  # type: ignore[overload-overlap]

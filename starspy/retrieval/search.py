@@ -14,7 +14,7 @@ from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Exclusions
 from starspy.retrieval.explanations import Explanation, explain
-from starspy.retrieval.queries import QueryEmbedder
+from starspy.retrieval.queries import Queries, QueryEmbedder
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Scorer
 from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, starts_of
@@ -75,8 +75,7 @@ class Search:
         model, options, calibration, excluded = self.model, self.options, self._calibration, None
         queries = self.embedder(block, options.explain, self._scorer)
         if options.exclude_lhs:
-            excluded = Exclusions(self.candidates.duplicates, block.lines)
-            excluded.add_bags(own_parts(queries.encoded.corpus))
+            excluded = _own_items(self.candidates, queries)
         if self._index:
             indices, scores = self._index.search(queries.vectors, options.best, excluded, queries.features)
             shown = scores
@@ -101,6 +100,27 @@ class Search:
             explanations = explain(self._scorer, queries, np.nonzero(found)[0], indices[found])
         model.check_unchanged()
         return Matches(found.sum(axis=1), indices[found], shown[found], explanations)
+
+
+def _own_items(candidates: Candidates, queries: Queries) -> Exclusions:
+    excluded = Exclusions(candidates.duplicates, len(queries.vectors))
+    excluded.add_bags(own_parts(queries.encoded.corpus))
+    return excluded
+
+
+def all_probabilities(candidates: Candidates, calibration: Calibration, block: Block) -> Floats:
+    """Return a row for each line with the probability of every candidate, or with zeros if it gets no answer."""
+    model, scorer, scores = candidates.model, Scorer(candidates), np.empty((block.lines, len(candidates)), np.float32)
+    queries, excluded = QueryEmbedder(model, "input")(block, scorer=scorer), None
+    if with_event_defaults(Options(), model.settings).exclude_lhs:
+        excluded = _own_items(candidates, queries)
+    best = scorer.rank(queries.vectors, 2, excluded, None, calibration.inverse_temperature, queries.features, scores)
+    if calibration.each:
+        ranks = np.argsort(np.argsort(-scores, kind="stable")) + 1
+    else:  # Only the first rank matters.
+        ranks = 2 - (np.arange(len(candidates)) == best.indices[:, :1])
+    chances: Floats = calibration.probabilities(scores, ranks, best.scores, best.log_totals) * queries.known[:, None]
+    return chances
 
 
 def calibration_for(model: Embeddings, overrides: Overrides, report: Reporter) -> Calibration:

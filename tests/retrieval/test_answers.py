@@ -90,3 +90,12 @@ def test_repeats_take_little_memory(tmp_path):
     ]:
         assert peak_megabytes(*model, *flags) < 150
         assert json.loads(run(*model, *flags, "-json", "true").stdout)["mean_rank"] == mean_rank
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_all_probabilities_are_those_that_predict_lists(several):
+    lines = [line + f" __label__extra{n % 3}" * several for n, line in enumerate(Topics().tagged(600))]
+    model, texts = starspy.train(lines, sparse=True, thread=1), [*Topics(1).tagged(50), "zzz"]
+    listed = [dict(matches) for matches in model.predict(texts, k=99, prob=True)]
+    assert model.probabilities(texts).tolist() == [[row.get(name, 0) for name in model.labels] for row in listed]
+    assert bool(model._model.calibration.each) == several
