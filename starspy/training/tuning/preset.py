@@ -90,8 +90,8 @@ def _for_words(stats: CorpusStats, settings: Settings) -> dict[str, Any]:
         "epoch": _epochs(5e7, words, 3, 100),
     }
     if words >= 2e6:  # So large a text can spare more of its frequent words, and learns as much from cheaper steps.
-        chosen |= {"temperature": 0.07, "neg_search_limit": 32, "lr": 0.07, "ws": 10, "dropout_lhs": 0.5}
-        chosen |= {"subsample": 2e-5, "epoch": _epochs(4e7, words, 3, 100)}
+        chosen |= {"temperature": 0.07, "ws": 10, "dropout_lhs": 0.5, "subsample": 2e-5}
+        chosen["epoch"] = _epochs(3.5e7, words, 3, 100)
     return chosen
 
 
