@@ -51,7 +51,7 @@ class Model:
     """A trained model, from `starspy.train` or `starspy.load`. It never changes, so threads can share it.
 
     A query takes many texts and gives a result for each, or takes one string and gives just its result. A string is
-    one text, whatever line ends it holds. Many texts in one call are far faster than a call for each. They can be a
+    one text, whatever line ends it holds. Many texts in one call are faster than a call for each. They can be a
     table too: a DataFrame, or the `Path` of a file. For a table of events, each user gets a result.
 
     The methods' examples go on from this one.
