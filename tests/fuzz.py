@@ -82,6 +82,10 @@ def fuzz_models(folder, seed, models):
             model = starspy.load(folder / "bad")
             model.predict(["__label__1_1 __label__2_2", "w1_1 soup ?"], explain=True, basedoc=model.labels or LINES)
         with suppress(starspy.StarspyError):
+            model = starspy.load(folder / "bad")
+            model.embed("w1_1 soup ? __label__1")
+            model.predict("w1_1 w2_2 soup ?", prob=True)
+        with suppress(starspy.StarspyError):
             starspy.train(LINES[-3:], init_model=folder / "bad", epoch=1)
 
 
