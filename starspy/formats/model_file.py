@@ -134,7 +134,10 @@ def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Row
     """Return a stored matrix, which may be quantized."""
     if f"{name}_scales" not in contents.arrays:
         return contents.array(name, np.float32, rows, row_width(dim))
-    return QuantizedRows(contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows))
+    levels, scales = contents.array(name, np.int8, rows, dim), contents.array(f"{name}_scales", np.float32, rows)
+    if not -1e36 < scales.min() <= scales.max() < 1e36:
+        raise ValueError("its scales are not finite")
+    return QuantizedRows(levels, scales)
 
 
 def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import starspy
+from starspy.formats import container
 from tests.helpers import Topics, peak_megabytes, refusal, run
 
 
@@ -53,3 +54,14 @@ def test_a_quantized_model_answers_exactly_as_its_unpacked_copy(tmp_path, kernel
             with warnings.catch_warnings(action="ignore"):
                 model.export(tmp_path / name, format)
         assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+@pytest.mark.parametrize("scale", [np.nan, np.inf, -1e37])
+def test_a_damaged_scale_is_refused(model, tmp_path, scale):
+    starspy.load(model).quantize(tmp_path / "q")
+    contents = container.parse((tmp_path / "q").read_bytes(), "q")
+    scales = contents.arrays["left_scales"].copy()
+    scales[3] = scale
+    pieces = container.serialise("embeddings", contents.metadata, {**contents.arrays, "left_scales": scales})
+    (tmp_path / "bad").write_bytes(b"".join(pieces))
+    assert "its scales are not finite" in refusal("predict", tmp_path / "bad", input="w1_1\n")
