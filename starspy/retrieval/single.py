@@ -1,5 +1,7 @@
 """A web worker asks about one text at a time. This module sets up the native calls for that, where they suit."""
 
+from functools import partial
+
 import numpy as np
 
 from starspy._native.single import SingleEmbedder, SinglePredictor
@@ -11,7 +13,7 @@ from starspy.model.sparse import KEY_LIMIT, Kind
 from starspy.retrieval.candidates import Entries
 from starspy.text.assembly import line_rules
 from starspy.text.spaces import separator_table
-from starspy.text.tokeniser import label_prefix, preparer
+from starspy.text.tokeniser import label_prefix, prepared
 from starspy.text.vocabulary import Buckets
 
 MOST_NGRAMS = 8
@@ -35,8 +37,8 @@ def single_embedder(model: Embeddings) -> SingleEmbedder | None:
     uses_labels = settings.train_mode != Mode.INPUT_TO_LABEL and right_only is None
     uses_labels &= not (model.sparse and model.sparse.kind == Kind.LABELS)
     rules, spaces = line_rules(settings, keep_all=True), separator_table(settings.kept_spaces)
-    prefix = label_prefix(settings)
-    return SingleEmbedder(model, model.left[:], rules, spaces, prefix, shift, uses_labels, preparer(settings))
+    prefix, prepare = label_prefix(settings), partial(prepared, settings=settings)
+    return SingleEmbedder(model, model.left[:], rules, spaces, prefix, shift, uses_labels, prepare)
 
 
 def single_predictor(model: Embeddings, embedder: SingleEmbedder | None) -> SinglePredictor | None:

@@ -5,7 +5,6 @@ Raw text is folded and given spaces, the native scanner splits at white space, a
 
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import NamedTuple
 
 from starspy._native import scanning, words
@@ -79,12 +78,9 @@ def spaced(text: bytes, settings: TextSettings) -> bytes | Bytes:
     return words.split(text, label_prefix(settings), characters.is_sign(settings.label), characters.describe)
 
 
-def preparer(settings: TextSettings) -> Callable[[bytes], bytes]:
-    """Return a call that spaces and cleans a whole text, which gives the same tokens unless -normalizeText is on."""
-    if settings.tokenizer == "whitespace":
-        return lambda text: clean(text, settings)
-    prefix, is_sign = label_prefix(settings), characters.is_sign(settings.label)
-    return lambda text: clean(words.split(text, prefix, is_sign, characters.describe).tobytes(), settings)
+def prepared(text: bytes, settings: TextSettings) -> bytes:
+    """Return a whole text spaced and cleaned, which gives a scan's tokens unless -normalizeText is on."""
+    return clean(bytes(spaced(text, settings)), settings)
 
 
 def clean(token_types: bytes, settings: TextSettings) -> bytes:
