@@ -196,10 +196,8 @@ def _label_weights(
         lists.weights[:] = 0
     scales = scales.astype(np.float32)
     # Dropout keeps rare names from deciding. A text that is short enough for letters has no features to spare.
-    random, dropout = (
-        np.random.default_rng(settings.seed),
-        min(settings.dropout_lhs, 0 if term.letters else MOST_DROPOUT),
-    )
+    dropout = min(settings.dropout_lhs, 0 if term.letters else MOST_DROPOUT)
+    random = np.random.default_rng(settings.seed)
     order = np.concatenate([random.permutation(len(values)) for _ in range(round(EPOCHS / (1 - dropout)))])
     parts = slices(len(order), min(BLOCK_LINES, len(order) // 64 + 1))
     assert values.weights is not None
