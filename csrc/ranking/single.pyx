@@ -67,11 +67,11 @@ cdef class SingleEmbedder:
     cdef Vectors vector
 
     def __init__(
-        self, model, matrix, LineRules rules, bytes spaces, bytes prefix, int shift, bint uses_labels, prepare,
+        self, model, matrix, LineRules rules, bytes spaces, bytes prefix, bint uses_labels, prepare,
     ):
         """Embed with `matrix`. `prepare` gives raw bytes their spaces and their normal form.
 
-        Unless it `uses_labels`, a text with labels or several documents is unusual. `shift` is that of the n-grams.
+        Unless it `uses_labels`, a text with labels or several documents is unusual.
         """
         settings, vocabulary = model.settings, model.vocabulary
         self.owned, self.prepare, self.check = [model, matrix, spaces, prefix], prepare, model.check_file
@@ -85,7 +85,7 @@ cdef class SingleEmbedder:
         r.slots, r.slot_count = <int32_t*>address(vocabulary.slots, 4), len(vocabulary.slots)
         r.keeps_unknown, r.uses_labels = model.sparse is not None, uses_labels
         if vocabulary.buckets:
-            r.buckets, r.zero_row = view_buckets(vocabulary.buckets, shift), vocabulary.zero_row
+            r.buckets, r.zero_row = view_buckets(vocabulary.buckets), vocabulary.zero_row
         cdef Assembler* a = &r.assembler
         a.numbers, a.rows, a.hashes = r.numbers, r.rows, r.hashes
         a.rules, a.first_label, a.last_label = rules, vocabulary.words, HASHES - 1
@@ -142,8 +142,8 @@ cdef class SinglePredictor:
     cdef int64_t[2] feature_starts
     cdef float weight
 
-    def __init__(self, SingleEmbedder embedder, labels, tuple names, term, int shift, calibration):
-        """Rank the `labels`, which are candidates, with any sparse term of theirs. `shift` is that of its table."""
+    def __init__(self, SingleEmbedder embedder, labels, tuple names, term, calibration):
+        """Rank the `labels`, which are candidates, with any sparse term of theirs."""
         self.owned, self.embedder, self.names, self.has_term = [labels, term], embedder, names, term is not None
         lists = term.lists if term else None
         set_up_ranking(
@@ -153,7 +153,7 @@ cdef class SinglePredictor:
             self.calibration = view_calibration(calibration)
         if term:
             self.finder.pairs, self.finder.letters = term.pairs, term.letters
-            self.table, self.weight = view_buckets(term.table.buckets, shift), term.weight
+            self.table, self.weight = view_buckets(term.table.buckets), term.weight
             self.frequencies, self.lines = <int32_t*>address(term.frequencies, 4), term.lines
 
     def __dealloc__(self):

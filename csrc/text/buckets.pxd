@@ -12,9 +12,9 @@ cdef struct Buckets:
     int shift
 
 
-cdef inline Buckets view_buckets(object buckets, int shift) except *:
+cdef inline Buckets view_buckets(object buckets) except *:
     return Buckets(
-        <int32_t*>address(buckets.numbers, 4), len(buckets.numbers), <int32_t*>address(buckets.guide, 4), shift
+        <int32_t*>address(buckets.numbers, 4), len(buckets.numbers), <int32_t*>address(buckets.guide, 4), buckets.shift
     )
 
 

@@ -1,12 +1,12 @@
 """This module finds names, n-gram buckets and equal bags."""
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memchr, memcpy, memset
 
 from simd.kernels cimport prefetch
-from system.memory cimport address, resized
+from system.memory cimport address, resized, scratch
 from text.buckets cimport Buckets, place_buckets, view_buckets
 from text.corpus cimport bag_key, unbroken
 from text.names cimport Name, NameList, name_at, probe, starts_with, view_names
@@ -15,42 +15,25 @@ from text.hashing cimport ngram_hash, table_hash
 import numpy as np
 
 cdef enum:
-    LOOK_AHEAD = 8  # names between a prefetch and its use
+    LOOK_AHEAD = 16  # names between a prefetch and its use
 
 
 def index(names):
-    """Return a hash table of the names, and for each name the index of its first occurrence."""
+    """Return a hash table of the names, which finds the first of any that are equal."""
     cdef NameList view = view_names(names)
     slots_array = np.zeros(1 << int(view.count * 3 // 2).bit_length(), np.int32)
-    firsts_array = np.empty(view.count, np.int32)
-    cdef int32_t[::1] slots = slots_array, firsts = firsts_array
-    # A byte of each hash rules most other names out, whose text would take two cache misses to reach.
-    cdef uint8_t[::1] tags = np.empty(slots.shape[0], np.uint8)
-    cdef uint32_t[::1] hashes = np.empty(view.count, np.uint32)
-    cdef int64_t i, slot, mask = slots.shape[0] - 1, last = view.count - 1
-    cdef Name name, other
+    cdef int32_t[::1] slots = slots_array
+    cdef int64_t i, slot
+    cdef Name name
     with nogil:
         for i in range(view.count):
+            name_at(&view, min(i + LOOK_AHEAD, view.count - 1), &name)
+            prefetch(&slots[table_hash(name.text, name.length, view.end) & (slots.shape[0] - 1)])
             name_at(&view, i, &name)
-            hashes[i] = table_hash(name.text, name.length, view.end)
-        for i in range(view.count):
-            slot = hashes[min(i + 3 * LOOK_AHEAD, last)] & mask
-            prefetch(&slots[slot])
-            prefetch(&tags[slot])
-            prefetch(view.starts + max(slots[hashes[min(i + 2 * LOOK_AHEAD, last)] & mask] - 1, 0))
-            prefetch(view.text + view.starts[max(slots[hashes[min(i + LOOK_AHEAD, last)] & mask] - 1, 0)])
-            name_at(&view, i, &name)
-            slot = hashes[i] & mask
-            while slots[slot]:
-                if tags[slot] == hashes[i] >> 24:
-                    name_at(&view, slots[slot] - 1, &other)
-                    if other.length == name.length and starts_with(other, name):
-                        break
-                slot = (slot + 1) & mask
+            slot = probe(&view, &slots[0], slots.shape[0], name, view.end)
             if slots[slot] == 0:
-                slots[slot], tags[slot] = i + 1, hashes[i] >> 24
-            firsts[i] = slots[slot] - 1
-    return slots_array, firsts_array
+                slots[slot] = i + 1
+    return slots_array
 
 
 def find(names, const int32_t[::1] slots, wanted):
@@ -164,17 +147,20 @@ def take(names, const int64_t[::1] indices):
     cdef NameList view = view_names(names)
     starts_array = np.zeros(indices.shape[0] + 1, np.int64)
     cdef int64_t[::1] starts = starts_array
-    cdef int64_t i
+    cdef int64_t i, last = indices.shape[0] - 1
     cdef Name name
+    cdef list owner = []
+    cdef const uint8_t** sources = <const uint8_t**>scratch(owner, sizeof(void*) * indices.shape[0])
     with nogil:
         for i in range(indices.shape[0]):
             name_at(&view, indices[i], &name)
-            starts[i + 1] = starts[i] + name.length + 1
+            sources[i], starts[i + 1] = name.text, starts[i] + name.length + 1
     text_array = np.empty(starts[indices.shape[0]], np.uint8)
     cdef uint8_t[::1] text = text_array
     with nogil:
         for i in range(indices.shape[0]):
-            name_at(&view, indices[i], &name)
+            prefetch(sources[min(i + LOOK_AHEAD, last)])
+            name = Name(sources[i], starts[i + 1] - starts[i] - 1)
             if memchr(name.text, c'\n', name.length):
                 with gil:
                     raise IndexError("a name runs into the next")
@@ -212,9 +198,9 @@ def ngram_hashes(names):
     return result
 
 
-def place_ngrams(int32_t[::1] ids, buckets, int shift, int32_t zero_row):
+def place_ngrams(int32_t[::1] ids, buckets, int32_t zero_row):
     """Replace each ~bucket in `ids` by its row: `zero_row`, or one of the rows of the `Buckets` that follow it."""
-    cdef Buckets view = view_buckets(buckets, shift)
+    cdef Buckets view = view_buckets(buckets)
     if ids.shape[0]:
         with nogil:
             place_buckets(&view, &ids[0], ids.shape[0], zero_row)

@@ -8,7 +8,7 @@ cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcmp, memcpy, memset
+from libc.string cimport memchr, memcmp, memcpy, memset
 
 from simd.kernels cimport prefetch
 from text.decimals cimport is_digit, read_number
@@ -26,7 +26,7 @@ cdef extern from "<strings.h>":
 cdef struct Slot:
     uint64_t head  # These first eight bytes are enough to compare most tokens.
     int32_t number
-    int32_t length  # 0 in a free slot
+    int32_t size  # the token's length plus one, or 0 in a free slot
 
 cdef float HEAVIEST = 1e15  # With a greater weight, a bag's squared norm could overflow.
 
@@ -105,7 +105,7 @@ cdef class Scanner:
     cdef bint weighted, hashed
     cdef bytes spaces
 
-    def __init__(self, bytes spaces not None, uint8_t separator, bint weighted, bint hashed):
+    def __init__(self, bytes spaces not None, uint8_t separator=0, bint weighted=False, bint hashed=False):
         """Make a scanner that splits at `spaces`, which is a `separator_table`.
 
         With `hashed`, a scan also gives the n-gram hash of each token as it is written.
@@ -143,6 +143,31 @@ cdef class Scanner:
         return dict(
             numbers=numbers, weights=weights, hashes=hashes, new_types=new_types, weight_marks=stream.weight_marks
         )
+
+    def number_lines(self, bytes text not None):
+        """Take each line, which a line feed ends, as one token, and return their numbers."""
+        numbers = np.empty(text.count(b"\n"), np.int32)
+        cdef Token[BACKLOG] backlog
+        cdef Stream stream = Stream(<int32_t*>address(numbers, 4), NULL, NULL, 0, 0, 0, &backlog[0], 0)
+        cdef const uint8_t* at = text
+        cdef const uint8_t* end = at + len(text)
+        cdef const uint8_t* stop
+        cdef int64_t lines = len(numbers)
+        with nogil:
+            while stream.size < lines:
+                stop = <const uint8_t*>memchr(at, c'\n', end - at)
+                self.queue(at, stop, end, &stream)
+                at = stop + 1
+            self.number_backlog(&stream)
+        return numbers
+
+    def token_types(self):
+        """Return the text and the starts of all token types, as `starspy.text.names.Names` holds them."""
+        text, starts = np.empty(self.starts[self.known], np.uint8), np.empty(self.known + 1, np.int64)
+        if self.known:
+            memcpy(address(text, 1), self.text, len(text))
+        memcpy(address(starts, 8), self.starts, 8 * len(starts))
+        return text, starts
 
     def occurrences(self):
         """Return how often each token type has occurred."""
@@ -206,6 +231,12 @@ cdef class Scanner:
             else:
                 weight = 1
             stream.weights[stream.size] = weight
+        return self.queue(token, stop, end, stream)
+
+    cdef inline int queue(
+        self, const uint8_t* token, const uint8_t* stop, const uint8_t* end, Stream* stream
+    ) except -1 nogil:
+        """Give a token the stream's next place, which its number fills later."""
         cdef Token* waiting = &stream.backlog[stream.waiting]
         waiting.name, waiting.length, waiting.number = token, stop - token, stream.numbers + stream.size
         waiting.head, waiting.hash = first_bytes(token, stop - token, end), table_hash(token, stop - token, end)
@@ -232,11 +263,11 @@ cdef class Scanner:
         cdef Slot* slot
         while True:
             slot = &self.slots[place & (self.slot_count - 1)]
-            if slot.head == token.head and slot.length == length:
+            if slot.head == token.head and slot.size == length + 1:
                 if length <= 8 or memcmp(self.text + self.starts[slot.number] + 8, token.name + 8, length - 8) == 0:
                     return slot.number
-            elif slot.length == 0:
-                slot[0] = Slot(token.head, self.known, length)
+            elif slot.size == 0:
+                slot[0] = Slot(token.head, self.known, length + 1)
                 return self.remember(token.name, length)
             place += 1
 
@@ -278,9 +309,9 @@ cdef class Scanner:
             prefetch(&self.slots[table_hash(name, length, self.text + self.text_room) & (slot_count - 1)])
             name, length = self.text + self.starts[number], self.starts[number + 1] - self.starts[number] - 1
             place = table_hash(name, length, self.text + self.text_room)
-            while self.slots[place & (slot_count - 1)].length:
+            while self.slots[place & (slot_count - 1)].size:
                 place += 1
             self.slots[place & (slot_count - 1)] = Slot(
-                first_bytes(name, length, self.text + self.text_room), number, length
+                first_bytes(name, length, self.text + self.text_room), number, length + 1
             )
         return 0

@@ -17,7 +17,6 @@ class SingleEmbedder:
         rules: LineRules,
         spaces: bytes,
         prefix: bytes,
-        shift: int,
         uses_labels: bool,
         prepare: Callable[[bytes], bytes],
     ) -> None: ...
@@ -30,7 +29,6 @@ class SinglePredictor:
         labels: Candidates,
         names: tuple[str, ...],
         term: SparseTerm | None,
-        shift: int,
         calibration: Calibration | None,
     ) -> None: ...
     def predict(self, text: str, k: int, prob: bool) -> list[tuple[str, float]] | None: ...

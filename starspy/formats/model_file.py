@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -144,9 +145,8 @@ def read_vocabulary(contents: container.Contents, settings: Settings, path: str)
     """Return the stored vocabulary, with the n-gram buckets and subword pieces that the settings call for."""
     vocabulary = _read_entries(contents, "", contents.metadata["words"], path)
     if settings.ngrams > 1:
-        numbers = contents.array("buckets", np.int32)
-        groups = (settings.bucket >> Buckets.shift(len(numbers), settings.bucket)) + 1
-        vocabulary = replace(vocabulary, buckets=Buckets(numbers, contents.array("bucket_guide", np.int32, groups + 1)))
+        numbers, guide = contents.array("buckets", np.int32), partial(contents.array, "bucket_guide", np.int32)
+        vocabulary = replace(vocabulary, buckets=Buckets.of(numbers, settings.bucket, guide))
     return replace(vocabulary, pieces=_read_entries(contents, "piece_", 0, path)) if settings.subwords else vocabulary
 
 

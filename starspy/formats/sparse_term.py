@@ -1,5 +1,6 @@
 """A model's sparse term is stored as it lies in memory, under names that start with "sparse."."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def read(contents: Contents) -> SparseTerm:
     """Return the term in an open file, or raise a ValueError. The stored indices are checked when they are used."""
     stored, keys = contents.metadata["sparse"], contents.array("sparse.features", np.int32)
     kind, lines, lists = Kind(stored["kind"]), int(stored["lines"]), None
-    guide = contents.array("sparse.guide", np.int32, (KEY_LIMIT >> Buckets.shift(len(keys), KEY_LIMIT)) + 2)
+    table = FeatureTable(Buckets.of(keys, KEY_LIMIT, partial(contents.array, "sparse.guide", np.int32)))
     mean_length, weight = float(stored["mean_length"]), float(stored["weight"])
     if not (len(keys) and 0 <= lines < 2**62 and 1e-9 < mean_length < 1e30 and abs(weight) < 1e30):
         raise ValueError("the numbers of its sparse term are wrong")
@@ -38,7 +39,7 @@ def read(contents: Contents) -> SparseTerm:
         else:
             weights = contents.array("sparse.weights", np.float32, len(ids))
         lists = Bags(ids, weights, starts)
-    table, frequencies = FeatureTable(Buckets(keys, guide)), contents.array("sparse.frequencies", np.int32, len(keys))
+    frequencies = contents.array("sparse.frequencies", np.int32, len(keys))
     return SparseTerm(
         kind, bool(stored["pairs"]), bool(stored["letters"]), table, frequencies, lines, lists, mean_length, weight
     )

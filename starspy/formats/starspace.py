@@ -146,7 +146,7 @@ def _serialise_matrix(model: Embeddings, matrix: Rows, threads: int) -> Iterator
     def text_of(part: slice) -> memoryview:
         rows = np.arange(part.start, part.stop, dtype=np.int32)
         rows = np.where(rows < vocabulary.entries, rows, ~(rows - vocabulary.entries))
-        vocabulary.place_ngrams(rows, settings.bucket)
+        vocabulary.place_ngrams(rows)
         return printing.print_rows(matrix[rows][:, : settings.dim], b",(", b",", b")")[part.start == 0 :]
 
     yield b"[%d,%d](" % (total, settings.dim)

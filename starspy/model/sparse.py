@@ -53,7 +53,7 @@ class FeatureTable(NamedTuple):
     def places(self, keys: Ids) -> Ids:
         """Return the place of each feature, or -1 if the table lacks it."""
         places = ~keys
-        lookup.place_ngrams(places, self.buckets, Buckets.shift(len(self.keys), KEY_LIMIT), -1)
+        lookup.place_ngrams(places, self.buckets, -1)
         return places
 
 

@@ -9,12 +9,11 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Options, with_event_defaults
 from starspy.model.embeddings import Embeddings
 from starspy.model.rows import QuantizedRows
-from starspy.model.sparse import KEY_LIMIT, Kind
+from starspy.model.sparse import Kind
 from starspy.retrieval.candidates import Entries
 from starspy.text.assembly import line_rules
 from starspy.text.spaces import separator_table
 from starspy.text.tokeniser import label_prefix, prepared
-from starspy.text.vocabulary import Buckets
 
 MOST_NGRAMS = 8
 MOST_UNPACKED = 1 << 22  # A quantized model of more numbers stays packed.
@@ -33,12 +32,11 @@ def single_embedder(model: Embeddings) -> SingleEmbedder | None:
         or (isinstance(model.left, QuantizedRows) and model.left.levels.size > MOST_UNPACKED)
     ):
         return None
-    shift = Buckets.shift(len(vocabulary.buckets.numbers), settings.bucket) if vocabulary.buckets else 0
     uses_labels = settings.train_mode != Mode.INPUT_TO_LABEL and right_only is None
     uses_labels &= not (model.sparse and model.sparse.kind == Kind.LABELS)
     rules, spaces = line_rules(settings, keep_all=True), separator_table(settings.kept_spaces)
     prefix, prepare = label_prefix(settings), partial(prepared, settings=settings)
-    return SingleEmbedder(model, model.left[:], rules, spaces, prefix, shift, uses_labels, prepare)
+    return SingleEmbedder(model, model.left[:], rules, spaces, prefix, uses_labels, prepare)
 
 
 def single_predictor(model: Embeddings, embedder: SingleEmbedder | None) -> SinglePredictor | None:
@@ -53,5 +51,4 @@ def single_predictor(model: Embeddings, embedder: SingleEmbedder | None) -> Sing
         return None
     labels = Entries(model, "right", "labels")
     names = tuple(labels.names_of(np.arange(count)).as_strings())
-    shift = Buckets.shift(len(term.table.keys), KEY_LIMIT) if term else 0
-    return SinglePredictor(embedder, labels, names, term, shift, model.calibration)
+    return SinglePredictor(embedder, labels, names, term, model.calibration)

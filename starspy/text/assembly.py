@@ -113,7 +113,7 @@ def encode_block(
         ids = type_table.rows[indices] = features.unknown_ids(token_types.take(indices))
         unknown = UnknownWords(np.sort(ids), token_types.take(indices[np.argsort(ids)]))
     encoded = assemble(scan, type_table, line_rules(settings, keep_all), vocabulary.words, traced)
-    vocabulary.place_ngrams(encoded.corpus.bags.ids, settings.bucket)
+    vocabulary.place_ngrams(encoded.corpus.bags.ids)
     return encoded._replace(unknown=unknown)
 
 
@@ -138,7 +138,7 @@ def row_of_phrase(block: Block, vocabulary: Vocabulary, settings: TextSettings) 
     if len(hashes) < 2:
         return vocabulary.zero_row
     row = np.array([~assembly.bucket_of(hashes, settings.bucket)], np.int32)
-    vocabulary.place_ngrams(row, settings.bucket)
+    vocabulary.place_ngrams(row)
     return int(row[0])
 
 

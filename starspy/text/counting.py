@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy._native import lookup
+from starspy._native import lookup, scanning
 from starspy._native.assembly import UNKNOWN_LABEL, UNKNOWN_WORD
 from starspy.config.flags import INT32_MAX
 from starspy.config.text import TextSettings
@@ -33,17 +33,23 @@ class KnownEntries(NamedTuple):
     other_text: bool  # Its counts are of other lines, and so add to the new ones. Otherwise the larger count holds.
 
 
-def count_together(texts: Iterable[bytes], counts: Iterable[Indices]) -> tuple[TypeCounts, Ids]:
-    """Merge lists of token types, which have one on each line, and add up the counts of equal ones.
+class TypeMerger:
+    """A merger numbers the token types of several lists together, in order of first occurrence."""
 
-    Return the merged counts and, for each line of the lists, the index of its token type among them.
-    """
-    token_types = Names.from_lines(b"".join(texts))
-    firsts = lookup.index(token_types)[1]
-    is_first = firsts == np.arange(len(firsts))
-    indices = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts]
-    totals = np.bincount(indices, np.concatenate([np.empty(0), *counts])).astype(np.int64)
-    return TypeCounts(token_types.take(np.flatnonzero(is_first)), totals), indices
+    def __init__(self) -> None:
+        self._scanner = scanning.Scanner(b"")
+
+    def add(self, text: bytes) -> Ids:
+        """Take a list of token types, with one on each line, and return the number of each."""
+        return self._scanner.number_lines(text)
+
+    def counted(self, numbers: Iterable[Ids], counts: Iterable[Indices]) -> TypeCounts:
+        """Return all token types, each with the sum of the counts that are given for its number."""
+        token_types = Names(*self._scanner.token_types())
+        totals = np.zeros(len(token_types), np.int64)
+        for own_numbers, own_counts in zip(numbers, counts, strict=True):
+            np.add.at(totals, own_numbers, own_counts)
+        return TypeCounts(token_types, totals)
 
 
 def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntries | None) -> tuple[Vocabulary, Ids]:
@@ -51,9 +57,9 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
     known = start and start.vocabulary
     old, new = np.empty(0, np.int32), np.arange(len(counted.counts), dtype=np.int32)
     if start and known:
-        texts = [names.text.tobytes() for names in (known.all_names(), counted.token_types)]
-        counted, indices = count_together(texts, [np.zeros(known.entries, np.int64), counted.counts])
-        old, new = indices[: known.entries], indices[known.entries :]
+        merger = TypeMerger()
+        old, new = [merger.add(names.text.tobytes()) for names in (known.all_names(), counted.token_types)]
+        counted = merger.counted([new], [counted.counts])
         counted.counts[old] = (np.add if start.other_text else np.maximum)(counted.counts[old], known.counts)
     token_types, counts = counted
     is_label = lookup.start_with(token_types, label_prefix(settings))
@@ -105,6 +111,6 @@ def with_ngrams(
     return vocabulary.with_buckets(seen[0] if len(seen) == 1 else distinct(np.concatenate(seen)), settings.bucket)
 
 
-def place_ngrams(vocabulary: Vocabulary, corpus: Corpus, settings: TextSettings, threads: int) -> None:
+def place_ngrams(vocabulary: Vocabulary, corpus: Corpus, threads: int) -> None:
     """Replace each ~bucket in the corpus by that bucket's row, in place and on threads."""
-    for_each(lambda ids: vocabulary.place_ngrams(ids, settings.bucket), _id_runs(corpus, 1 << 18), threads)
+    for_each(vocabulary.place_ngrams, _id_runs(corpus, 1 << 18), threads)

@@ -8,13 +8,13 @@ import numpy as np
 
 from starspy._native.assembly import USABLE
 from starspy.config.text import TextSettings
-from starspy.system.arrays import Ids, Indices
+from starspy.system.arrays import Ids
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import Encoded, TypeTable, assemble, encode_block, line_rules
 from starspy.text.corpus import Corpus
-from starspy.text.counting import KnownEntries, buckets_in, choose_entries, count_together, place_ngrams, with_ngrams
+from starspy.text.counting import KnownEntries, TypeMerger, buckets_in, choose_entries, place_ngrams, with_ngrams
 from starspy.text.line_stats import SAMPLE_SIZE, LineStats
-from starspy.text.lines import Block, count_lines
+from starspy.text.lines import Block
 from starspy.text.sources import Input
 from starspy.text.spill import SpillCorpus, SpillStore
 from starspy.text.tokeniser import Scan, Tokeniser
@@ -53,30 +53,15 @@ class FirstPass:
             return block, local.tokeniser, local.tokeniser.scan_with_negatives(block)
 
         self._stored: list[StoredScan] = []
-        new_types: list[bytes] = []
+        merger = TypeMerger()
+        numbers: dict[Tokeniser, list[Ids]] = {}
         for block, tokeniser, found in ordered_map(scan, blocks, min(threads, MAX_TOKENISERS)):
-            sample = block._replace(text=b"" if len(new_types) > 3 else block.text[:SAMPLE_SIZE])
+            sample = block._replace(text=b"" if len(self._stored) > 3 else block.text[:SAMPLE_SIZE])
             self._stored.append(StoredScan(sample, tokeniser, [_stored(each, store) for each in found]))
-            new_types.append(b"".join([each.new_types for each in found]))
-        self._count(new_types)
-
-    def _count(self, new_types: list[bytes]) -> None:
-        """Count the token types of all tokenisers together, given those that were new in each block.
-
-        They are merged in the order of the text, so that the result does not depend on the threads.
-        """
-        ranges: dict[Tokeniser, list[Indices]] = {}
-        first = 0
-        for stored, text in zip(self._stored, new_types, strict=True):
-            last = first + count_lines(text)
-            ranges.setdefault(stored.tokeniser, []).append(np.arange(first, last))
-            first = last
-        positions = {tokeniser: np.concatenate(parts) for tokeniser, parts in ranges.items()}
-        counts = np.empty(first, np.int64)
-        for tokeniser, own in positions.items():
-            counts[own] = tokeniser.finish()
-        self.counted, indices = count_together(new_types, [counts])
-        self._indices = {tokeniser: indices[own] for tokeniser, own in positions.items()}
+            # Types are merged in the order of the text, so that the result does not depend on the threads.
+            numbers.setdefault(tokeniser, []).extend([merger.add(each.new_types) for each in found])
+        self._indices = {tokeniser: np.concatenate(parts) for tokeniser, parts in numbers.items()}
+        self.counted = merger.counted(self._indices.values(), map(Tokeniser.finish, numbers))
 
     def encode(self, vocabulary: Vocabulary, line_stats: LineStats, rows: Ids | None = None) -> Corpus:
         """Return the text as a corpus of the vocabulary's rows, with n-grams still written as ~bucket.
@@ -125,7 +110,7 @@ def read_training(
     line_stats.require_usable()
     if settings.ngrams > 1:
         vocabulary = with_ngrams(vocabulary, [buckets_in(corpus, threads)], settings, known)
-        place_ngrams(vocabulary, corpus, settings, threads)
+        place_ngrams(vocabulary, corpus, threads)
     notes = [*line_stats.notes(), *line_stats.suggestions()]
     return Dataset(corpus, source.name, notes, line_stats.warnings()), vocabulary
 

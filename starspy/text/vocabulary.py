@@ -29,19 +29,16 @@ class Buckets:
 
     numbers: Ids  # sorted
     guide: Ids  # where each group of buckets starts among them
+    shift: int  # A bucket's group is the bucket without this many low bits.
 
     @staticmethod
-    def of(numbers: Ids, limit: int) -> "Buckets":
-        """Return these sorted buckets, out of `limit` in all, with the guide that finds one quickly."""
-        shift = Buckets.shift(len(numbers), limit)
-        return Buckets(
-            numbers, starts_of(np.bincount(numbers >> shift, minlength=(limit >> shift) + 1)).astype(np.int32)
-        )
-
-    @staticmethod
-    def shift(count: int, limit: int) -> int:
-        """Return how many low bits of a bucket to drop to get its group, so that a group has about one with a row."""
-        return (limit // (count + 2)).bit_length()
+    def of(numbers: Ids, limit: int, stored_guide: Callable[[int], Ids] | None = None) -> "Buckets":
+        """Return these sorted buckets, out of `limit` in all. `stored_guide` fetches their guide, given its length."""
+        shift = (limit // (len(numbers) + 2)).bit_length()  # A group then has about one bucket with a row.
+        groups = (limit >> shift) + 1
+        if stored_guide:
+            return Buckets(numbers, stored_guide(groups + 1), shift)
+        return Buckets(numbers, starts_of(np.bincount(numbers >> shift, minlength=groups)).astype(np.int32), shift)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +56,7 @@ class Vocabulary:
     @staticmethod
     def of(names: Names, counts: Indices, words: int) -> "Vocabulary":
         """Return a vocabulary of these names, of which the first `words` are words and the others are labels."""
-        return Vocabulary(names, counts, words, lookup.index(names)[0])
+        return Vocabulary(names, counts, words, lookup.index(names))
 
     def with_buckets(self, numbers: Ids, limit: int) -> "Vocabulary":
         """Return a copy that has a row for each of these sorted n-gram buckets, out of `limit` in all."""
@@ -111,11 +108,10 @@ class Vocabulary:
     def all_names(self) -> Names:
         return self.names_of(np.arange(self.entries))
 
-    def place_ngrams(self, ids: Ids, limit: int) -> None:
+    def place_ngrams(self, ids: Ids) -> None:
         """Replace each ~bucket among the ids by that bucket's row, in place."""
         if self.buckets:
-            shift = Buckets.shift(len(self.buckets.numbers), limit)
-            self._checked(lookup.place_ngrams, ids, self.buckets, shift, self.zero_row)
+            self._checked(lookup.place_ngrams, ids, self.buckets, self.zero_row)
 
     def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         """Make a native call, and report an index that is out of range as damage to the model's file."""

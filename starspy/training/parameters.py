@@ -148,7 +148,7 @@ def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[I
     ]
     if old.buckets:
         old_rows.append(np.arange(old.zero_row + 1, old.rows))
-        new.place_ngrams(ngram_rows := ~old.buckets.numbers, settings.bucket)
+        new.place_ngrams(ngram_rows := ~old.buckets.numbers)
         new_rows.append(ngram_rows)
     # They are reversed so that, of a repeated name, the first row is assigned last and so is the one in use.
     return np.concatenate(old_rows)[::-1], np.concatenate(new_rows)[::-1].astype(np.int64)

@@ -14,7 +14,7 @@ from starspy.system.extras import require
 from starspy.system.machine import usable_cores
 from starspy.system.reporting import Reporter
 from starspy.system.signals import deferred_interrupts
-from starspy.text.counting import KnownEntries, choose_entries, count_together, with_ngrams
+from starspy.text.counting import KnownEntries, TypeMerger, choose_entries, with_ngrams
 from starspy.text.line_stats import LineStats
 from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
@@ -74,7 +74,9 @@ class RayBackend:
     def read(self, known: KnownEntries | None) -> tuple[Vocabulary, CorpusStats, LineStats]:
         """Build the vocabulary from all workers' counts, and return it with the statistics of the lines."""
         settings, shares = self._settings, self._broadcast("count", self._settings)
-        counted, _ = count_together((it.token_types.text.tobytes() for it in shares), (it.counts for it in shares))
+        merger = TypeMerger()
+        numbers = [merger.add(share.token_types.text.tobytes()) for share in shares]
+        counted = merger.counted(numbers, [share.counts for share in shares])
         vocabulary = choose_entries(counted, settings, known)[0]
         all_stats, all_corpus_stats, buckets = zip(*self._broadcast("encode", vocabulary, self._name), strict=True)
         for other in all_stats[1:]:

@@ -54,7 +54,7 @@ class RayWorker:
     def summarise(self, vocabulary: Vocabulary) -> CorpusSummary:
         """Give the n-grams their rows, now that all workers' buckets are known, and summarise this share."""
         if self._settings.ngrams > 1:
-            place_ngrams(vocabulary, self._corpus, self._settings, self._threads)
+            place_ngrams(vocabulary, self._corpus, self._threads)
         return CorpusSummary.of(self._corpus, vocabulary.entries, self._settings, self._workers)
 
     def prepare(
