@@ -27,7 +27,7 @@ def save_calibration(
     with replacing(path) as [output]:
         if contents:  # The arrays are copied as they are, so a quantized model stays so, and an index stays valid.
             metadata = contents.metadata | {"calibration": calibration._asdict()}
-            output.write_durably(container.serialise(contents.kind, metadata, contents.arrays))
+            container.write(output, contents.kind, metadata, contents.arrays)
         else:
             output.write(json.dumps({"model": _identity(model), **calibration._asdict()}).encode() + b"\n")
 

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from starspy.errors import ModelError
+from starspy.system.outputs import Output
+from starspy.system.threads import Task
 
 Data = mmap | bytes
 Arrays = Mapping[str, NDArray[Any]]
@@ -57,30 +59,50 @@ def looks_like(data: Data) -> bool:
 
 def checksum_of(arrays: Arrays) -> str:
     """Return the checksum that a file of these arrays would store."""
-    return _checksum(list(_laid_out(arrays).values()))
+    return _checksum(_bytes_of(arrays))
 
 
-def _laid_out(arrays: Arrays) -> dict[str, memoryview]:
-    """Return each array's bytes in file order, which aligns them all without the gaps that safetensors forbids."""
-    ordered = sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize))
-    return {name: np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for name, array in ordered}
+def _in_file_order(arrays: Arrays) -> list[tuple[str, NDArray[Any]]]:
+    """Return the named arrays in an order that aligns them all without the gaps that safetensors forbids."""
+    return sorted(arrays.items(), key=lambda item: (bool(item[1].nbytes % 64), -item[1].itemsize))
+
+
+def _bytes_of(arrays: Arrays) -> list[memoryview]:
+    return [np.ascontiguousarray(array).reshape(-1).view(np.uint8).data for _, array in _in_file_order(arrays)]
 
 
 def serialise(kind: str, metadata: dict[str, Any], arrays: Arrays) -> Iterator[bytes | memoryview]:
     """Yield the bytes of a file: first the header, and then the arrays."""
-    table, offset, laid_out = {}, 0, _laid_out(arrays)
-    codes, pieces = {dtype: code for code, dtype in DTYPES.items()}, list(laid_out.values())
-    for name, piece in laid_out.items():
-        span = [offset, offset := offset + len(piece)]
-        table[name] = {"dtype": codes[arrays[name].dtype.str], "shape": arrays[name].shape, "data_offsets": span}
+    pieces = _bytes_of(arrays)
+    yield _header(kind, metadata, arrays, _checksum(pieces))
+    yield from _cut(pieces)
+
+
+def write(output: Output, kind: str, metadata: dict[str, Any], arrays: Arrays) -> None:
+    """Write a file durably. Its checksum is computed meanwhile, unless a pipe needs that first."""
+    if output.draft:
+        pieces = _bytes_of(arrays)
+        checksum = Task(partial(_checksum, pieces)).start()
+        output.write_all([_header(kind, metadata, arrays, _checksum([])), *_cut(pieces)])
+        output.rewrite_start(_header(kind, metadata, arrays, checksum.result()))
+    else:
+        output.write_all(serialise(kind, metadata, arrays))
+    output.sync()
+
+
+def _header(kind: str, metadata: dict[str, Any], arrays: Arrays, checksum: str) -> bytes:
+    """Return all that comes before the arrays. Its length does not depend on the checksum."""
+    table, offset, codes = {}, 0, {dtype: code for code, dtype in DTYPES.items()}
+    for name, array in _in_file_order(arrays):
+        span = [offset, offset := offset + array.nbytes]
+        table[name] = {"dtype": codes[array.dtype.str], "shape": array.shape, "data_offsets": span}
     fields = {"format": "starspy", "version": str(VERSION), "kind": kind, "metadata": json.dumps(metadata)}
-    fields["crc32"] = _checksum(pieces)
+    fields["crc32"] = checksum
     header = {"__metadata__": fields, **table}
     fields["header_crc32"] = _header_checksum(header)
     text = json.dumps(header).encode()
     text += b" " * (-(8 + len(text)) % 64)
-    yield len(text).to_bytes(8, "little") + text
-    yield from _cut(pieces)
+    return len(text).to_bytes(8, "little") + text
 
 
 def parse(data: Data, path: str) -> Contents:

@@ -3,7 +3,7 @@
 import os
 
 from starspy.errors import OutputError, SettingError, explained
-from starspy.formats import model_file, quantized, starspace, text_limits, vectors
+from starspy.formats import container, model_file, quantized, starspace, text_limits, vectors
 from starspy.model.embeddings import Embeddings
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
@@ -26,7 +26,7 @@ def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
     model.check_unchanged()
     with replacing(*model_paths(path, tsv)) as outputs:
         # Writing the model mostly waits for the disk, so the .tsv is formatted meanwhile.
-        binary = Task(lambda: outputs[-1].write_durably(model_file.serialise(model))).start()
+        binary = Task(lambda: container.write(outputs[-1], "embeddings", *model_file.contents_of(model))).start()
         if tsv:
             outputs[0].write_all(vectors.serialise_tsv(model, threads))
         binary.result()

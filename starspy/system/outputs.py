@@ -72,8 +72,11 @@ class Output:
             self.write(piece)
 
     def write_durably(self, pieces: Iterable[bytes | memoryview]) -> None:
-        """Write the pieces and force them to disk, or a power cut could leave the new name on an empty file."""
         self.write_all(pieces)
+        self.sync()
+
+    def sync(self) -> None:
+        """Force the file to disk, or a power cut could leave the new name on an empty file."""
         with self._explained(), self._in_use:
             _sync(self.descriptor)
         self.durable = True

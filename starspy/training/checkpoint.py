@@ -111,7 +111,7 @@ class Checkpoint:
             arrays["start"] = np.frombuffer(b"".join(model_file.serialise(initial)), np.uint8)
         with deferred_interrupts():  # An interrupt would only have the same state written again.
             with replacing(self.path) as [output]:
-                output.write_durably(container.serialise("checkpoint", metadata, arrays))
+                container.write(output, "checkpoint", metadata, arrays)
                 self._set_aside()
                 written = os.fstat(output.descriptor)
             self._remove_own()

@@ -89,7 +89,7 @@ class TrainingJob:
         dataset, vocabulary = self._read()
         corpus, entries = dataset.corpus, vocabulary.entries
         summary, stats = CorpusSummary.of(corpus, entries, self._settings), partial(CorpusStats.of, corpus, entries)
-        scales = WeightScales.of(corpus, entries)
+        scales = WeightScales.of(corpus, entries, self._threads)
         text = TextReport(vocabulary, summary, cache(stats), scales, dataset.notes, dataset.warnings)
         validation = self._read_validation(vocabulary)
         self._choose_by_data(text)

@@ -8,7 +8,7 @@ import numpy as np
 from starspy.config.schema import Overrides, Settings
 from starspy.model.embeddings import Embeddings
 from starspy.system.arrays import Doubles, Floats, Indices
-from starspy.system.threads import slices
+from starspy.system.threads import ordered_map, slices
 from starspy.text.corpus import Corpus
 
 # A weight multiplies the step, but AdaGrad does not count it, so it acts as a factor on the learning rate.
@@ -35,20 +35,21 @@ class WeightScales:
         return WeightScales(self.counts + other.counts, self.weighted or other.weighted)
 
     @staticmethod
-    def of(corpus: Corpus, entries: int) -> "WeightScales":
+    def of(corpus: Corpus, entries: int, threads: int = 1) -> "WeightScales":
         """Count the weights of a corpus."""
-        total = WeightScales()
         if corpus.bags.weights is None and corpus.line_weights is None:
-            return total
-        for part in slices(corpus.lines, 1 << 10):
+            return WeightScales()
+
+        def count(part: slice) -> WeightScales:
             firsts = corpus.line_starts[part.start : part.stop + 1]
             bags, inputs = _bag_weights(corpus, firsts[0], firsts[-1], entries), firsts[:-1] - firsts[0]
             lines = np.ones(0) if corpus.line_weights is None else np.abs(corpus.line_weights[part], dtype=np.float64)
             kinds = [sizes[sizes > 0] for sizes in (bags[inputs], np.delete(bags, inputs), lines)]
             bins = [np.rint(np.log2(sizes)).astype(np.int64) - MIN_EXPONENT for sizes in kinds]
             counts = np.array([np.bincount(np.maximum(each, 0), minlength=EXPONENTS) for each in bins])
-            total += WeightScales(counts, any((sizes != 1).any() for sizes in kinds))
-        return total
+            return WeightScales(counts, any((sizes != 1).any() for sizes in kinds))
+
+        return sum(ordered_map(count, slices(corpus.lines, 1 << 10), threads), WeightScales())
 
     def exponents(self, kind: int) -> tuple[int, int]:
         """Return the binary exponents of the median and of the greatest weight of that kind."""
