@@ -14,6 +14,7 @@ from starspy.system.compression import compression_of, decompressed
 from starspy.system.signatures import HEAD_SIZE, foreign_file
 
 READ_SIZE = 1 << 19
+WAIT_MILLISECONDS = 200
 
 
 def name_of(path: str) -> str:
@@ -35,14 +36,20 @@ class _PeekableStream(io.RawIOBase):
 
     def __init__(self, stream: io.RawIOBase | io.BufferedIOBase) -> None:
         self._stream, self.head = stream, b""
+        self._poll = select.poll() if isinstance(stream, io.FileIO) else None
+        if self._poll:
+            self._poll.register(stream, select.POLLIN)
         while len(self.head) < HEAD_SIZE and not re.search(rb"[\r\n]", self.head) and (more := self._wait(READ_SIZE)):
             self.head += more
 
     def _wait(self, size: int) -> bytes:
         """Return up to `size` bytes, waiting for them even on a non-blocking stream."""
-        while (data := self._stream.read(size)) is None:  # A non-blocking stream has paused, not ended.
-            select.select([self._stream], [], [])
-        return data
+        while True:
+            # A signal that came just before a blocking read would not be handled until the read ended.
+            if self._poll and not self._poll.poll(WAIT_MILLISECONDS):
+                continue
+            if (data := self._stream.read(size)) is not None:  # A non-blocking stream has paused, not ended.
+                return data
 
     def readable(self) -> bool:
         return True
