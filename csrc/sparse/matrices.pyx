@@ -1,7 +1,7 @@
-"""This module transposes and multiplies sparse matrices, which are bags with weights."""
+"""This module takes rows of, transposes and multiplies sparse matrices, which are bags with weights."""
 
 from libc.math cimport fabsf
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
 
@@ -9,6 +9,23 @@ from sparse.postings cimport Cursor, Matrix, row_of, view_matrix
 from system.memory cimport address, resized
 
 import numpy as np
+
+
+def take_runs(values, const int64_t[::1] firsts, const int64_t[::1] starts):
+    """Return the runs of ids or weights that begin at `firsts`, joined so that each begins at its place in `starts`."""
+    result = np.empty(starts[firsts.shape[0]], values.dtype)
+    cdef const uint32_t[::1] source = np.ascontiguousarray(values).view(np.uint32)
+    cdef uint32_t[::1] target = result.view(np.uint32)
+    cdef int64_t run, size
+    with nogil:
+        for run in range(firsts.shape[0]):
+            size = starts[run + 1] - starts[run]
+            if not (0 <= firsts[run] <= source.shape[0] - size and 0 <= starts[run] <= starts[run + 1] <= len(target)):
+                with gil:
+                    raise IndexError("a bag lies outside its array")
+            if size:
+                memcpy(&target[starts[run]], &source[firsts[run]], 4 * size)
+    return result
 
 
 def transpose(bags, int64_t columns):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from starspy._native import embedding, lookup
+from starspy._native import embedding, lookup, matrices
 from starspy.system.arrays import Floats, Ids, Indices, Keys, Mask, group_ids, spread, starts_of
 
 
@@ -57,9 +57,10 @@ class Bags:
 
     def take(self, indices: Indices) -> "Bags":
         """Return the bags at these indices."""
-        sizes = self.starts[indices + 1] - self.starts[indices]
-        tokens = spread(self.starts[indices], sizes)
-        return Bags(self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(sizes))
+        firsts = self.starts[indices]
+        starts = starts_of(self.starts[indices + 1] - firsts)
+        weights = None if self.weights is None else matrices.take_runs(self.weights, firsts, starts)
+        return Bags(matrices.take_runs(self.ids, firsts, starts), weights, starts)
 
     @staticmethod
     def joined(parts: list["Bags"]) -> "Bags":
@@ -69,10 +70,7 @@ class Bags:
 
     def only(self, kept: Mask) -> "Bags":
         """Return only the bags for which `kept` is true."""
-        tokens = np.repeat(kept, self.sizes)
-        return Bags(
-            self.ids[tokens], None if self.weights is None else self.weights[tokens], starts_of(self.sizes[kept])
-        )
+        return self.take(np.flatnonzero(kept))
 
 
 class Corpus(NamedTuple):
@@ -128,6 +126,4 @@ class Corpus(NamedTuple):
 
     def inputs(self) -> Bags:
         """Return the input bag of each line."""
-        kept = np.zeros(len(self.bags), bool)
-        kept[self.line_starts[:-1]] = True
-        return self.bags.only(kept)
+        return self.bags.take(self.line_starts[:-1])

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from starspy.system.arrays import Floats, Indices, starts_of
-from starspy.system.threads import slices
+from starspy.system.arrays import Floats, Indices
+from starspy.system.threads import for_each, slices
 from starspy.text.corpus import Corpus
 from starspy.training.token_weights import WeightScales
 
@@ -20,17 +20,17 @@ class CorpusStats(NamedTuple):
     scales: WeightScales = WeightScales()
 
     @staticmethod
-    def of(corpus: Corpus, entries: int) -> "CorpusStats":
-        inputs = tokens = 0
-        for part in slices(corpus.lines, 1 << 13):
-            bags = corpus.line_starts[part.start : part.stop + 1]
-            cuts = corpus.bags.starts[bags]
-            ids = corpus.bags.ids[cuts[0] : cuts[-1]]
-            before = starts_of(((ids >= 0) & (ids < entries)).astype(np.int64))
-            inputs += int(np.sum(before[corpus.bags.starts[bags[:-1] + 1] - cuts[0]] - before[cuts[:-1] - cuts[0]]))
-            tokens += int(before[-1])
+    def of(corpus: Corpus, entries: int, threads: int = 1) -> "CorpusStats":
+        def count(part: slice) -> tuple[int, int]:
+            firsts = corpus.line_starts[part.start : part.stop + 1]
+            bags = corpus.bags.part(slice(firsts[0], firsts[-1]))
+            sizes = bags.filtered(bags.ids.view(np.uint32) < entries).sizes  # N-grams may still be negative.
+            return int(sizes[firsts[:-1] - firsts[0]].sum()), int(sizes.sum())
+
+        counts = for_each(count, slices(corpus.lines, 1 << 13), threads)
+        inputs, tokens = (sum(each[kind] for each in counts) for kind in range(2))
         labels = len(corpus.bags) - corpus.lines
-        return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, WeightScales.of(corpus, entries))
+        return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, WeightScales.of(corpus, entries, threads))
 
     def scaled(self, factor: float) -> "CorpusStats":
         """Return the shape of that many times as much of the same text."""

@@ -88,7 +88,8 @@ class TrainingJob:
             autotune.import_optuna()
         dataset, vocabulary = self._read()
         corpus, entries = dataset.corpus, vocabulary.entries
-        summary, stats = CorpusSummary.of(corpus, entries, self._settings), partial(CorpusStats.of, corpus, entries)
+        summary = CorpusSummary.of(corpus, entries, self._settings)
+        stats = partial(CorpusStats.of, corpus, entries, self._threads)
         scales = WeightScales.of(corpus, entries, self._threads)
         text = TextReport(vocabulary, summary, cache(stats), scales, dataset.notes, dataset.warnings)
         validation = self._read_validation(vocabulary)
