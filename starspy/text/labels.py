@@ -27,7 +27,10 @@ def label_token(label: str, settings: TextSettings) -> str:
 
 def shown_names(vocabulary: Vocabulary, rows: Indices, settings: TextSettings) -> Names:
     """Return the names of these entries as the user wrote them."""
-    return without_prefixes(vocabulary.names_of(rows), settings)
+    if len(rows) <= 2 * vocabulary.labels or not settings.bare_labels:
+        return without_prefixes(vocabulary.names_of(rows), settings)
+    distinct, places = np.unique(rows, return_inverse=True)  # Many answers repeat a few labels.
+    return without_prefixes(vocabulary.names_of(distinct), settings).take(places)
 
 
 def without_prefixes(names: Names, settings: TextSettings) -> Names:
@@ -43,7 +46,9 @@ def without_prefixes(names: Names, settings: TextSettings) -> Names:
 
 def with_label_tokens(block: Block, vocabulary: Vocabulary, settings: TextSettings) -> Block:
     """Return a block of typed labels with a token for each. Tabs part them, and so do spaces outside a known label."""
-    lines = [decode(line).split("\t") for line in block.split()]
+    typed = block.split()
+    distinct = list(dict.fromkeys(typed))
+    lines = [decode(line).split("\t") for line in distinct]
     tokens = Names.from_lines(compose(encode(join_lines([label_token(it, settings) for line in lines for it in line]))))
     is_known = iter(np.asarray(vocabulary.find(tokens, b"") >= 0).tolist())
 
@@ -51,4 +56,5 @@ def with_label_tokens(block: Block, vocabulary: Vocabulary, settings: TextSettin
         labels = [field] if next(is_known) else [word.removeprefix(settings.label) for word in field.split()]
         return " ".join([label_token(label, settings) for label in labels])
 
-    return block._replace(text=encode(join_lines([" ".join(map(spelt, line)) for line in lines])))
+    written = {key: " ".join(map(spelt, line)) for key, line in zip(distinct, lines, strict=True)}
+    return block._replace(text=encode(join_lines([written[line] for line in typed])))
