@@ -13,6 +13,9 @@ import numpy as np
 
 LEAST_DOUBT = least_doubt()
 
+cdef enum:
+    PAIRS_AT_ONCE = 6  # Each sum waits for its last addition, so several take no longer than one.
+
 cdef const Kernels* kernels = active_kernels()
 
 
@@ -73,14 +76,18 @@ def score_pairs(const float[:, ::1] queries, const int64_t[::1] query_ids, const
     cdef float[::1] scores = result
     cdef list owned = []
     cdef float* panel = <float*>scratch(owned, 4 * ROW_ALIGN * dim)
-    cdef float[ROW_ALIGN] tile
-    cdef int64_t i, column
+    cdef float[PAIRS_AT_ONCE * ROW_ALIGN] tile
+    cdef int64_t i, count, column, first = 0
     with nogil:
-        for i in range(query_ids.shape[0]):
-            for column in range(dim):
-                panel[column * ROW_ALIGN] = queries[query_ids[i], column]
-            kernels.multiply(&vectors[i, 0], 0, 1, 1, dim, panel, 1, tile)
-            scores[i] = tile[0]
+        while first < query_ids.shape[0]:
+            count = min(query_ids.shape[0] - first, PAIRS_AT_ONCE)
+            for i in range(count):
+                for column in range(dim):
+                    panel[column * ROW_ALIGN + i] = queries[query_ids[first + i], column]
+            kernels.multiply(&vectors[first, 0], vectors.shape[1], 1, count, dim, panel, count, tile)
+            for i in range(count):
+                scores[first + i] = tile[i * ROW_ALIGN + i]
+            first += count
     return result
 
 
