@@ -51,7 +51,7 @@ def answers_of(search: Search, source: Input | str) -> Answers[Any]:
     def answer(block: Block) -> tuple[list[list[Any]], list[str] | None]:
         matches = search(block)
         parts: list[list[Any]] = [search.candidates.keys_of(matches.indices).as_strings(), matches.scores.tolist()]
-        parts += [] if matches.explanations is None else [matches.explanations]
+        parts += [] if matches.explanations is None else [matches.explanations.as_lists()]
         return matches.by_line(list(zip(*parts, strict=True))), block.ids
 
     answers: Answers[Any] = Answers()

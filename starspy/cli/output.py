@@ -23,6 +23,14 @@ def to_json(value: Any, indent: int | None = None) -> bytes:
     return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
+def json_lines(records: list[dict[str, Any]]) -> bytes:
+    """Return a line of JSON for each record. All must start with one key, with which no object within them starts."""
+    if not records:
+        return b""
+    start = b"{" + to_json(next(iter(records[0])))[:-1] + b": "  # A string cannot hold this, as its quotes are escaped.
+    return to_json(records)[1:-2].replace(b"}, " + start, b"}\n" + start) + b"\n"  # One call is far faster than many.
+
+
 def as_fields(texts: list[str]) -> list[bytes]:
     """Return each text as a field of a tab-separated line, with spaces for its tabs and line ends."""
     return encode(join_lines(texts)).replace(b"\t", b" ").split(b"\n")[: len(texts)]

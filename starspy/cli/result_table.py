@@ -5,13 +5,13 @@ import io
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from starspy._native import printing
-from starspy.cli.output import to_json
+from starspy.cli.output import json_lines
 from starspy.cli.records import spelt
 from starspy.errors import OutputError, SettingError, explained
 from starspy.retrieval.search import Matches, Search
@@ -61,13 +61,14 @@ def _batches(search: Search, blocks: Iterable[tuple[Block, Matches]]) -> Iterato
             "score": printing.as_printed(matches.scores).tolist(),
         }
         if matches.explanations is not None:
-            texts = list(map(spelt, matches.explanations))
-            batch |= {"raised": [raised for raised, _ in texts], "lowered": [lowered for _, lowered in texts]}
+            batch["raised"], batch["lowered"] = spelt(matches.explanations)
         yield batch
 
 
 def _separated(batch: Batch, separator: str) -> bytes:
-    columns = [cells if name in ("rank", "score") else list(map(_as_text, cells)) for name, cells in batch.items()]
+    columns = [
+        cells if name in ("rank", "score") else list(map(cache(_as_text), cells)) for name, cells in batch.items()
+    ]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows(zip(*columns, strict=True))
     return encode(text.getvalue())
@@ -82,9 +83,7 @@ def _as_text(cell: str) -> str:
 
 
 def _json_lines(batch: Batch) -> bytes:
-    """Encode all rows in one call, which is far faster. A string cannot hold a row's start, as it has quotes."""
-    rows = [dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)]
-    return to_json(rows)[1:-2].replace(b'}, {"id": ', b'}\n{"id": ') + b"\n" * bool(rows)
+    return json_lines([dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True)])
 
 
 def _parquet(batches: Iterable[Batch], types: dict[str, str]) -> Iterator[bytes]:

@@ -1,14 +1,19 @@
 """This module says how much each token of a query adds to its score of a candidate."""
 
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 
 from starspy._native import rows
 from starspy._native.assembly import UNKNOWN_LABEL
+from starspy._native.explaining import strongest_sums
 from starspy._native.features import HASHES
 from starspy.model.embeddings import Embeddings
 from starspy.retrieval.queries import Queries
 from starspy.retrieval.scorer import Scorer
-from starspy.system.arrays import Doubles, Indices, spread, starts_of
+from starspy.system.arrays import Doubles, Floats, Indices, spread, starts_of
+from starspy.text.assembly import Trace
 from starspy.text.corpus import Bags
 from starspy.text.labels import without_prefixes
 
@@ -17,27 +22,38 @@ SHOWN = 5  # So many tokens are given that raise a score, and so many that lower
 MAX_LEFT_OUT = 256
 
 
-def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) -> list[Explanation]:
+class Explanations(NamedTuple):
+    """Each match has some tokens, in falling order of what they add to its score."""
+
+    tokens: list[str]
+    weights: Doubles  # to four significant digits
+    starts: Indices
+
+    def as_lists(self) -> list[Explanation]:
+        pairs = list(zip(self.tokens, self.weights.tolist(), strict=True))
+        return [pairs[start:end] for start, end in pairwise(self.starts.tolist())]
+
+
+def explain(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) -> Explanations:
     """Explain each match, which is the candidate indices[i] of the query lines[i]."""
     model, trace = scorer.candidates.model, queries.encoded.trace
     assert trace
     effects = _shares if model.encoder.sums_rows else _losses_without
     found = [effects(scorer, queries, lines, indices)]
     found += [_exact_matches(scorer, queries, lines, indices)] if queries.features else []
-    matches, types, weights = map(np.concatenate, zip(*found, strict=True))
-    keys, inverse = np.unique(matches << 32 | types, return_inverse=True)
-    totals = np.bincount(inverse, weights, len(keys))
-    order = np.lexsort((-totals, keys >> 32))
-    matches, types, totals = keys[order] >> 32, keys[order] & 0xFFFFFFFF, totals[order]
-    starts, places = np.searchsorted(matches, np.arange(len(lines) + 1)), np.arange(len(matches))
-    shown = ((totals > 0) & (places < starts[matches] + SHOWN)) | (
-        (totals < 0) & (places >= starts[matches + 1] - SHOWN)
-    )
-    names = without_prefixes(trace.token_types.take(types[shown]), model.settings).as_strings()
-    explanations: list[Explanation] = [[] for _ in range(len(lines))]
-    for match, name, total in zip(matches[shown].tolist(), names, totals[shown].tolist(), strict=True):
-        explanations[match].append((name, float(f"{total:.4g}")))
-    return explanations
+    matches, types, terms = map(np.concatenate, zip(*found, strict=True))
+    order, starts = np.argsort(matches, kind="stable"), starts_of(np.bincount(matches, minlength=len(lines)))
+    types, sums, counts = strongest_sums(starts, types[order], terms[order], len(trace.token_types), SHOWN)
+    tokens = without_prefixes(trace.token_types.take(types), model.settings).as_strings()
+    return Explanations(tokens, _four_digits(sums), starts_of(counts))
+
+
+def _four_digits(values: Doubles) -> Doubles:
+    """Round values other than zero. Powers of ten are exact where their inverses are not, so only those are used."""
+    places = 3 - np.floor(np.log10(np.abs(values)))
+    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    rounded: Doubles = np.rint(values * up / down) * down / up
+    return rounded
 
 
 def _shares(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) -> tuple[Indices, Indices, Doubles]:
@@ -55,10 +71,14 @@ def _shares(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) 
     used, places = np.unique(bags.ids, return_inverse=True)
     weights = scorer.score(model.left[used], places[terms], indices[matches]) * scales[lines[matches]]
     weights = weights if bags.weights is None else weights * bags.weights[terms]
-    firsts, lasts = trace.origins[sources[terms]].T
-    owners = np.repeat(np.arange(len(terms)), lasts - firsts + 1)
-    positions = spread(firsts, lasts - firsts + 1)
-    types = trace.numbers[positions].astype(np.int64)
+    return _shared_out(matches, terms, weights, _words_of(model, trace, sources))
+
+
+def _words_of(model: Embeddings, trace: Trace, sources: Indices) -> Bags:
+    """Return a bag of token types for each of these ids of the corpus: its own, or the words of its n-gram."""
+    firsts, lasts = trace.origins[sources].T
+    sizes = lasts - firsts + 1
+    types = trace.numbers[spread(firsts, sizes)]
     # A label or a line's weight may stand between the words of an n-gram.
     type_rows = trace.rows[np.clip(types, 0, len(trace.rows) - 1)]
     is_word = (
@@ -67,9 +87,14 @@ def _shares(scorer: Scorer, queries: Queries, lines: Indices, indices: Indices) 
         & ((type_rows < model.vocabulary.words) | (type_rows >= HASHES))
         & (type_rows != UNKNOWN_LABEL)
     )
-    kept = is_word | (firsts == lasts)[owners]
-    owners, types = owners[kept], types[kept]
-    return matches[owners], types, weights[owners] / np.bincount(owners, minlength=len(terms))[owners]
+    return Bags(types, None, starts_of(sizes)).filtered(is_word | np.repeat(sizes == 1, sizes))
+
+
+def _shared_out(matches: Indices, terms: Indices, weights: Floats, owners: Bags) -> tuple[Indices, Indices, Doubles]:
+    """Split the weight of each term evenly among the token types in the bag owners[term]."""
+    own = owners.take(terms)
+    sizes = own.sizes
+    return np.repeat(matches, sizes), own.ids.astype(np.int64), np.repeat(weights / np.maximum(sizes, 1), sizes)
 
 
 def _losses_without(
@@ -111,9 +136,9 @@ def _exact_matches(
     terms, matches = spread(bags.starts[lines], sizes), np.repeat(np.arange(len(lines)), sizes)
     singles = Bags(bags.ids, bags.weights, np.arange(len(bags.ids) + 1))
     weights = scorer.add_sparse(np.zeros(len(terms), np.float32), singles, terms, indices[matches])
-    firsts, lengths = origins[terms, 0], origins[terms, 1] - origins[terms, 0] + 1
-    types = trace.numbers[trace.origins[queries.sources()[spread(firsts, lengths)], 0]].astype(np.int64)
-    return np.repeat(matches, lengths), types, np.repeat(weights / lengths, lengths)
+    firsts, lengths = origins[:, 0], origins[:, 1] - origins[:, 0] + 1
+    types = trace.numbers[trace.origins[queries.sources()[spread(firsts, lengths)], 0]]
+    return _shared_out(matches, terms, weights, Bags(types, None, starts_of(lengths)))
 
 
 def _dense_part(model: Embeddings, queries: Queries) -> tuple[Bags, Indices]:

@@ -13,7 +13,7 @@ from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
 from starspy.retrieval.candidates import Candidates
 from starspy.retrieval.duplicates import Exclusions
-from starspy.retrieval.explanations import Explanation, explain
+from starspy.retrieval.explanations import Explanations, explain
 from starspy.retrieval.queries import Queries, QueryEmbedder
 from starspy.retrieval.query_keys import own_parts
 from starspy.retrieval.scorer import Scorer
@@ -33,7 +33,7 @@ class Matches(NamedTuple):
     counts: Indices
     indices: Indices
     scores: Floats
-    explanations: list[Explanation] | None = None
+    explanations: Explanations | None = None
 
     def by_line(self, items: list[Item]) -> list[list[Item]]:
         """Cut a list with an item for each match into a list for each line."""
