@@ -123,13 +123,17 @@ KERNEL void add_to_rows(float *matrix, int64_t dim, const int32_t *ids, const fl
 }
 
 KERNEL void merge_row(float *shared, float *copy, float *base, int64_t dim, float share, float max_norm) {
-    vec *row = (vec *)shared, *mine = (vec *)copy, *before = (vec *)base, squares = {0};
+    vec *row = (vec *)shared, *mine = (vec *)copy, *before = (vec *)base, squares = {0}, changes = {0};
     for (int64_t v = 0; v < vectors_in(dim); v++) {
-        mine[v] = row[v] + share * (mine[v] - before[v]);
+        vec change = mine[v] - before[v];
+        changes += change * change;
+        mine[v] = row[v] + share * change;
         squares += mine[v] * mine[v];
     }
     float square = total(squares), factor = square > max_norm * max_norm ? shrinkage(square, max_norm) : 1;
-    for (int64_t v = 0; v < vectors_in(dim); v++) row[v] = before[v] = mine[v] *= factor;
+    for (int64_t v = 0; v < vectors_in(dim); v++) before[v] = mine[v] *= factor;
+    if (total(changes) != 0) /* A write would take the row from all other cores, while they can share a read. */
+        for (int64_t v = 0; v < vectors_in(dim); v++) row[v] = mine[v];
 }
 
 KERNEL void dot_pairs(const float *a, const float *b, int64_t dim, int64_t count, float *out) {
