@@ -1,10 +1,12 @@
+import _thread
 import bz2
 import gzip
 import lzma
 import os
 import random
-import select
 import struct
+import threading
+import time
 import tracemalloc
 import unicodedata
 from collections import Counter
@@ -191,21 +193,38 @@ def test_decompression_holds_little_at_a_time(tmp_path):
 
 
 @pytest.mark.parametrize("form", [bytes, gzip.compress, lzma.compress])
-def test_a_pause_does_not_end_a_non_blocking_standard_input(monkeypatch, form):
-    data, (reading, writing), original = list(form(b"one line\nand another\n")), os.pipe(), os.dup(0)
+def test_a_pause_does_not_end_a_non_blocking_standard_input(form):
+    (reading, writing), original = os.pipe(), os.dup(0)
 
-    def send_a_byte(*_):
-        os.write(writing, bytes([data.pop(0)])) if data else os.close(writing)
+    def send_slowly():
+        for byte in form(b"one line\nand another\n"):
+            time.sleep(0.002)
+            os.write(writing, bytes([byte]))
+        os.close(writing)
 
-    monkeypatch.setattr(select, "select", send_a_byte)
     os.set_blocking(reading, False)
     os.dup2(reading, 0)
+    threading.Thread(target=send_slowly).start()
     try:
         assert text_of("-") == b"one line\nand another\n"
     finally:
         os.dup2(original, 0)
         os.close(original)
         os.close(reading)
+
+
+def test_a_signal_that_does_not_break_off_the_read_still_ends_the_wait():
+    reading, writing = os.pipe()
+    line = threading.Timer(20, os.write, (writing, b"late\n"))
+    threading.Timer(0.1, _thread.interrupt_main).start()
+    began = time.monotonic()
+    line.start()
+    with pytest.raises(KeyboardInterrupt):
+        text_of(f"/dev/fd/{reading}")
+    assert time.monotonic() - began < 19
+    line.cancel()
+    os.close(writing)
+    os.close(reading)
 
 
 @pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
