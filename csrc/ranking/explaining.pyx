@@ -34,7 +34,7 @@ def strongest_sums(
             for at in range(starts[match], starts[match + 1]):
                 if sums[types[at]] > 0:
                     enter(&top, types[at], sums[types[at]], most)
-                elif sums[types[at]] < 0:
+                elif sums[types[at]] < 0:  # These are read in reverse, so their types are negated too.
                     enter(&low, -types[at], -sums[types[at]], most)
                 sums[types[at]] = 0
             for at in range(top.count):

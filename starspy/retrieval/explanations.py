@@ -19,7 +19,7 @@ from starspy.text.labels import without_prefixes
 
 Explanation = list[tuple[str, float]]  # These are tokens and what each adds to a score, from most to least.
 SHOWN = 5  # So many tokens are given that raise a score, and so many that lower it.
-MAX_LEFT_OUT = 256
+MAX_LEFT_OUT = 256  # Each token that is left out costs a pass through the encoder, so later ones are not tried.
 
 
 class Explanations(NamedTuple):

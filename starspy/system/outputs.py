@@ -83,7 +83,7 @@ class Output:
 
     def rewrite_start(self, data: bytes) -> None:
         """Overwrite the first bytes of a draft, for a header that is known only at the end."""
-        with self._explained():
+        with self._explained(), self._in_use:
             os.pwrite(self.descriptor, data, 0)
 
     def flush(self) -> None:

@@ -30,7 +30,7 @@ class KnownEntries(NamedTuple):
     """The vocabulary of a model that training starts from."""
 
     vocabulary: Vocabulary
-    other_text: bool  # Its counts are of other lines, and so add to the new ones. Otherwise the larger count holds.
+    adds_counts: bool  # Its counts are of other lines, and so add to the new ones. Otherwise the larger count holds.
 
 
 class TypeMerger:
@@ -60,7 +60,7 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
         merger = TypeMerger()
         old, new = [merger.add(names.text.tobytes()) for names in (known.all_names(), counted.token_types)]
         counted = merger.counted([new], [counted.counts])
-        counted.counts[old] = (np.add if start.other_text else np.maximum)(counted.counts[old], known.counts)
+        counted.counts[old] = (np.add if start.adds_counts else np.maximum)(counted.counts[old], known.counts)
     token_types, counts = counted
     is_label = lookup.start_with(token_types, label_prefix(settings))
     kept = counts >= np.where(is_label, settings.min_count_label, settings.min_count)
