@@ -67,6 +67,7 @@ class Model:
     def __init__(self, embeddings: Embeddings) -> None:
         self._model = embeddings
         self._candidates: dict[str, Candidates] = {}
+        self._views: dict[int, Floats] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._model,)  # The other attributes are caches.
@@ -88,6 +89,7 @@ class Model:
     @cached_property
     def vocabulary(self) -> Sequence[str]:
         """The words, then the labels, in the order of the matrices' rows."""
+        self._model.check_unchanged()
         return tuple(self._model.names_of().as_strings())
 
     @property
@@ -211,7 +213,8 @@ class Model:
         """
         if type(texts) is str and explain is False and (single := self._single_predictor):
             prob = keywords.get("prob") is True and self._model.calibration is not None
-            if len(keywords) == prob and (matches := single.predict(texts, k, prob)) is not None:
+            is_plain = not keywords or (len(keywords) == 1 and keywords.get("prob") is prob)
+            if is_plain and (matches := single.predict(texts, k, prob)) is not None:
                 return matches
         embedded = keywords.pop("basedoc") if isinstance(keywords.get("basedoc"), Documents) else None
         options = query_options(keywords, PredictKeywords, k=k, explain=explain)
@@ -469,8 +472,10 @@ class Model:
 
     def _view(self, matrix: Rows) -> Floats:
         """Return a read-only view of the rows of the words and labels, without their padding."""
-        view = matrix[: self._model.vocabulary.entries][:, : self.settings.dim]
-        view.flags.writeable = False
+        self._model.check_unchanged()
+        if (view := self._views.get(id(matrix))) is None:  # A quantized matrix is unpacked only once.
+            view = self._views[id(matrix)] = matrix[: self._model.vocabulary.entries][:, : self.settings.dim]
+            view.flags.writeable = False
         return view
 
     def _calibration(self, keywords: Mapping[str, Any], options: Options) -> Calibration | None:

@@ -23,7 +23,7 @@ def save_calibration(
     calibration: Calibration, model: Embeddings, contents: container.Contents | None, path: str
 ) -> None:
     """Write the model's own file anew with the calibration or, if it has no `contents`, the file beside it."""
-    model.check_unchanged()
+    model.check_intact()
     with replacing(path) as [output]:
         if contents:  # The arrays are copied as they are, so a quantized model stays so, and an index stays valid.
             metadata = contents.metadata | {"calibration": calibration._asdict()}

@@ -51,6 +51,11 @@ class Contents(NamedTuple):
         """Return whether the arrays match the stored checksum. This reads the whole file."""
         return _checksum([self.body]) == self.checksum
 
+    def verify(self, path: str) -> None:
+        """Raise a ModelError unless the file, which has that path, is intact."""
+        if not self.intact():
+            raise ModelError(f"{path} is damaged: its contents do not match their checksum")
+
 
 def looks_like(data: Data) -> bool:
     """Return whether the data starts like a safetensors file, with a header length and an opening brace."""

@@ -105,6 +105,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             calibration=Calibration.from_json(stored) if (stored := contents.metadata.get("calibration")) else None,
             run=dict(contents.metadata.get("saved_by", {})) or None,
             check_file=contents.check_unchanged,
+            verify_file=partial(contents.verify, path),
         )
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         reason = error if type(error) in (ValueError, SettingError) else "a part is missing"

@@ -23,7 +23,7 @@ def model_paths(path: str, tsv: bool) -> list[str]:
 
 def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
     """Write the model atomically, and its .tsv too if `tsv` is true."""
-    model.check_unchanged()
+    model.check_intact()
     with replacing(*model_paths(path, tsv)) as outputs:
         # Writing the model mostly waits for the disk, so the .tsv is formatted meanwhile.
         binary = Task(lambda: container.write(outputs[-1], "embeddings", *model_file.contents_of(model))).start()
@@ -35,7 +35,7 @@ def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
 def save_quantized(model: Embeddings, path: str, megabytes: float | None) -> Embeddings:
     """Write a quantized model, pruned to fit any limit in `megabytes`, and return the model that was kept."""
     check_outputs([path], [model.vocabulary.origin])
-    model.check_unchanged()
+    model.check_intact()
     model = model if megabytes is None else quantized.pruned(model, int(megabytes * 1e6))
     with replacing(path) as [output]:
         output.write_durably(quantized.serialise(model))
@@ -51,7 +51,7 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
         starspace.check_expressible(model)
     paths = _projector_paths(path) if format == "projector" else [path]
     check_outputs(paths, [model.vocabulary.origin])
-    model.check_unchanged()
+    model.check_intact()
     with replacing(*paths) as outputs:
         if format == "npz":
             from starspy.formats import npz

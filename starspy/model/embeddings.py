@@ -50,6 +50,7 @@ class Embeddings:
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
     checksum: str | None = None  # as stored in its file
     check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
+    verify_file: Callable[[], None] | None = None  # raises if that file does not match its checksum
 
     def __post_init__(self) -> None:
         settings, vocabulary = self.settings, self.vocabulary
@@ -58,8 +59,9 @@ class Embeddings:
             object.__setattr__(self, "right_only", np.arange(vocabulary.entries) >= vocabulary.words)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave out the check of the file, since a pickle holds copies of the arrays."""
-        return vars(self) | {"check_file": None}
+        """Leave out the checks of the file, since a pickle holds copies of the arrays."""
+        self.check_unchanged()
+        return vars(self) | {"check_file": None, "verify_file": None}
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -79,6 +81,12 @@ class Embeddings:
         """Raise ModelError if the model's file has been overwritten in place since it was opened."""
         if self.check_file:
             self.check_file()
+
+    def check_intact(self) -> None:
+        """Raise ModelError if the model's file is damaged. A copy would hide that behind a checksum of its own."""
+        self.check_unchanged()
+        if self.verify_file:
+            self.verify_file()
 
     def encode(self, block: Block, traced: bool = False) -> Encoded:
         """Turn a block of lines into bags of this model's rows."""

@@ -21,6 +21,7 @@ def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Emb
     """Open the model, and refuse any flag that would change the meaning of its rows."""
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
+    model.check_intact()
     may_change = {"bucket": own.ngrams == 1, "subwords": not own.subwords, "tokenizer": not vocabulary.labels}
     if not vocabulary.labels and "label" in overrides:  # No word may turn into a label.
         prefix = label_prefix(replace(own, label=overrides["label"]))

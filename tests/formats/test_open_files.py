@@ -1,7 +1,9 @@
 """What a text file of vectors lacks, and model files that change while they are open."""
 
+import pickle
 import shutil
 import subprocess
+from operator import attrgetter
 
 import pytest
 
@@ -60,3 +62,25 @@ def test_a_bus_error_ends_with_one_line(tmp_path):
     write(tmp_path / "reader.py", code + " file.truncate(0)\n data[9000]\n")
     start = "import sys; sys.path.append('.'); from starspy.cli.process import run_program; run_program('reader')"
     assert "overwritten" in refusal(write(tmp_path / "f", "x" * 9999), program=[COMMAND[0], "-c", start], cwd=tmp_path)
+
+
+def test_a_damaged_model_is_not_copied_under_a_new_checksum(model, tagged, tmp_path):
+    data = bytearray(model.read_bytes())
+    data[8 + int.from_bytes(data[:8], "little")] ^= 1
+    damaged, out = write(tmp_path / "damaged", bytes(data)), tmp_path / "out"
+    assert "checksum" in refusal("quantize", damaged, out)
+    assert "checksum" in refusal("export", damaged, out, "-format", "vec")
+    assert "checksum" in refusal("calibrate", damaged, tagged)
+    assert "checksum" in refusal("train", "-trainFile", tagged, "-initModel", damaged, "-model", out)
+    with pytest.raises(ModelError, match="checksum"):
+        starspy.load(damaged).save(out)
+    assert not out.exists()
+
+
+@pytest.mark.parametrize("use", [pickle.dumps, attrgetter("left"), attrgetter("labels")])
+def test_an_overwritten_model_gives_out_none_of_its_arrays(model, tagged, tmp_path, use):
+    opened = starspy.load(shutil.copy(model, tmp_path / "m"))
+    starspy.train(tagged, model=tmp_path / "larger", dim=50)
+    shutil.copy(tmp_path / "larger", tmp_path / "m")
+    with pytest.raises(ModelError, match="overwritten"):
+        use(opened)

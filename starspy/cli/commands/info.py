@@ -7,7 +7,6 @@ from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit, to_json
 from starspy.config.flags import show, spell
 from starspy.config.schema import FLAGS, MAY_BE_MISSING, SETTINGS
-from starspy.errors import ModelError
 from starspy.formats.loading import LoadedModel, open_model
 from starspy.formats.overrides import check_overrides
 from starspy.system.reporting import Console
@@ -20,8 +19,7 @@ def run(call: Invocation) -> None:
     check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
     metadata = _metadata(loaded)
     if call.options.verify:
-        if loaded.contents and not loaded.contents.intact():
-            raise ModelError(f"{path} is damaged: its contents do not match their checksum")
+        loaded.model.check_intact()
         metadata["checksum"] = "ok" if loaded.contents else "this format has none"
     emit(to_json(metadata, indent=2) if call.options.json else _as_text(metadata))
 
