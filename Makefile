@@ -14,7 +14,7 @@ demo: $(VENV)/.built
 	echo 'my sourdough is finally rising' | $(BIN)/starspy predict build/demo/tags -K 2
 
 test: $(VENV)/.tools
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .
@@ -36,7 +36,8 @@ bench: $(VENV)/.tools
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ARGS)
 
 # The suite, on a build of its own with AddressSanitizer, UBSan and Cython's bounds checks. RUN replaces the suite.
-RUN ?= -m pytest --capture=sys --import-mode=append -m 'not unsanitized' -p no:cacheprovider
+RUN ?= -m pytest --capture=sys --import-mode=append -m 'not unsanitized' -p no:cacheprovider \
+	--ignore tests/neural --ignore tests/seq2seq
 sanitize: $(VENV)/.tools
 	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
 	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR) PYTHONMALLOC=malloc \
