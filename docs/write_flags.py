@@ -5,7 +5,7 @@ from starspy.cli.commands.train import STARSPACE_TEST_FLAGS
 from starspy.cli.discovery import all_commands
 from starspy.config.flags import Flag, Section, as_flags, show
 from starspy.config.schema import FLAGS, SETTINGS
-from starspy.model.encoders import ConvolutionEncoder
+from starspy.model.encoders import ENCODERS
 from starspy.training.losses import LOSSES
 
 INTRODUCTION = f"""# Flags
@@ -25,9 +25,15 @@ Scripts written for StarSpace often pass one list of flags to both `train` and `
 flags, and ignores those that it has no use for. `train` takes only the test flags that StarSpace has, and warns that
 it ignores them: {", ".join(f"`{FLAGS[name].cli_name}`" for name in STARSPACE_TEST_FLAGS)}.
 
-Two choices change other defaults. `-loss warp` brings `{as_flags(LOSSES["warp"].defaults)}`, and `-encoder conv` brings
-`{as_flags(ConvolutionEncoder.defaults)}`.
-"""
+Some choices change other defaults. A [network](networks.md#training) also takes its negatives and epochs from the data,
+and [`seq2seq train`](seq2seq.md#training) has defaults of its own.
+
+| Choice | Brings |
+|---|---|
+| `-loss warp` | `{as_flags(LOSSES["warp"].defaults)}` |
+""" + "".join(
+    f"| `-encoder {name}` | `{as_flags(kind.defaults)}` |\n" for name, kind in ENCODERS.items() if kind.defaults
+)
 HEADINGS = "| Flag | In Python | Default | Value | Meaning | Commands |\n|---|---|---|---|---|---|"
 
 # A section starts with the flags that most people need, and keeps related ones together. Any others follow as declared.

@@ -63,6 +63,8 @@ class _StarspyEstimator(BaseEstimator):  # type: ignore[misc]
         """Return the keywords of `starspy.train`. The preset chooses those that are None."""
         parameters = self.get_params(deep=False)
         others = parameters.pop("keywords") or {}
+        if "pretrained" in others:  # It brings its own of these.
+            parameters |= dict.fromkeys(["dim", "encoder", "tokenizer"])
         return {"keep_sample": False} | {name: it for name, it in parameters.items() if it is not None} | others
 
 

@@ -14,6 +14,7 @@ from starspy.config.run import Source
 from starspy.retrieval.candidates import Documents
 
 StrPath = str | os.PathLike[str]
+Device = Literal["cpu", "cuda"]
 Side = Literal["lhs", "rhs"]
 ExportFormat = Literal["starspace", "tsv", "vec", "npz", "projector"]
 
@@ -48,7 +49,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     # Model
     dim: int
     share_emb: bool
-    encoder: Literal["bag", "conv"]
+    encoder: Literal["bag", "conv", "lstm", "gru", "transformer", "pretrained"]
     sparse: bool
     init_rand_sd: float
     norm: float
@@ -59,7 +60,15 @@ class SettingKeywords(ForeignKeywords, total=False):
     conv_width: str | int | list[int] | tuple[int, ...]
     conv_filters: int
     activation: Literal["tanh", "relu"]
+    channels: int
+
+    # Networks
+    pretrained: StrPath | None
+    layers: int
+    heads: int
     dropout_hidden: float
+    row_lr: float
+    warmup: float
 
     # Graphs
     operator: Literal["translation", "diagonal", "complex"] | None
@@ -93,7 +102,7 @@ class SettingKeywords(ForeignKeywords, total=False):
     max_train_time: float
     validation_patience: int
     update: bool | None
-    freeze: Literal["words", "labels", "known"] | None
+    freeze: Literal["words", "labels", "known", "encoder"] | None
     seed: int
 
 
@@ -148,6 +157,7 @@ class TrainKeywords(SettingKeywords, RunKeywords, total=False):
     ray: str | None
     workers: int
     rounds: int | None
+    device: Device
 
 
 class TestKeywords(ForeignKeywords, RunKeywords, total=False):

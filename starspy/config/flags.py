@@ -26,6 +26,8 @@ class Section(StrEnum):
     VOCABULARY = "Vocabulary"
     MODEL = "Model"
     CONVOLUTION = "Convolution"
+    NETWORKS = "Networks"
+    SEQUENCES = "Sequence to sequence"
     GRAPHS = "Graphs"
     EXAMPLES = "Examples"
     LOSS = "Loss"

@@ -1,10 +1,13 @@
 """The settings that turn a bag of rows into a vector."""
 
+import math
 import re
 from dataclasses import dataclass
 
 from starspy.config.flags import Section, flag
 from starspy.errors import SettingError
+
+MOST_TOKENS = 512  # A network of our own reads this many at once.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,9 +36,10 @@ class ModelSettings:
     share_emb: bool = flag(True, "Give a token the same vector in an input as in a label or document.", Section.MODEL)
     encoder: str = flag(
         "bag",
-        "How an input becomes a vector: bag sums its words, and conv reads their order too.",
+        "How a text becomes a vector: bag sums its words, and the others read their order too. "
+        "All but bag and conv need the neural extra.",
         Section.MODEL,
-        choices=("bag", "conv"),
+        choices=("bag", "conv", "lstm", "gru", "transformer", "pretrained"),
     )
     sparse: bool = flag(
         False,
@@ -51,6 +55,35 @@ class ModelSettings:
         "tanh", "The function that is applied to a filter's output.", Section.CONVOLUTION, choices=("tanh", "relu")
     )
 
+    channels: int = flag(
+        1, "With 2, filters also read a frozen copy of -initModel's word vectors.", Section.CONVOLUTION, least=1, most=2
+    )
+
+    pretrained: str | None = flag(
+        None,
+        "Start from this Hugging Face encoder: its name on the Hub, or a folder.",
+        Section.NETWORKS,
+        metavar="NAME_OR_FOLDER",
+    )
+    network: str = flag("", "What describes a pretrained encoder's network, as JSON.", Section.INTERNAL)
+    layers: int = flag(1, "How many layers an LSTM, a GRU or a Transformer has.", Section.NETWORKS, least=1, most=48)
+    heads: int = flag(4, "How many heads a Transformer's attention has.", Section.NETWORKS, least=1, most=128)
+
+    architecture: str | None = flag(
+        None,
+        "The network that reads the source and writes the target. The default is transformer.",
+        Section.SEQUENCES,
+        choices=("lstm", "transformer"),
+    )
+    attention: str = flag(
+        "multiplicative",
+        "How the decoder scores the positions of the source.",
+        Section.SEQUENCES,
+        choices=("dot", "multiplicative", "additive"),
+    )
+    copy: bool = flag(False, "Let the model copy words of the source, even unknown ones.", Section.SEQUENCES)
+    longest_target: int = flag(0, "How many tokens the longest training target had.", Section.INTERNAL, least=0)
+
     operator: str | None = flag(
         None,
         "How a relation turns one entity's vector into a query for another: as TransE, DistMult or ComplEx does. "
@@ -62,6 +95,11 @@ class ModelSettings:
     def __post_init__(self) -> None:
         if self.operator == "complex" and self.dim % 2:
             raise SettingError("-operator complex needs an even -dim, as a complex number takes two")
+        reader = self.architecture or self.encoder
+        if reader in ("lstm", "gru", "transformer") and self.dim % (
+            unit := math.lcm(2, self.heads) if reader == "transformer" else 2
+        ):
+            raise SettingError(f"-dim must be a multiple of {unit} for this {reader}, not {self.dim}")
         if not re.fullmatch(r"[1-9]\d?(,[1-9]\d?){0,15}", self.conv_width):
             raise SettingError(f"-convWidth must be up to 16 widths from 1 to 99, like 3,4,5, not {self.conv_width!r}")
 

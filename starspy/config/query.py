@@ -83,6 +83,21 @@ class QueryOptions:
     max_size: float | None = flag(
         None, "Drop the least useful vectors until the file fits in this many MB.", Section.QUERY, above=0
     )
+    beam: int = flag(5, "How many targets the search keeps in view; 1 is greedy.", Section.QUERY, least=1, most=10_000)
+    length_penalty: float = flag(
+        1.0,
+        "A target's log probability is divided by its length to this power. More favours longer targets.",
+        Section.QUERY,
+        least=0,
+        most=10,
+    )
+    max_length: int | None = flag(
+        None,
+        "The most tokens of a target. The default is ten more than twice the source, or than the longest in training.",
+        Section.QUERY,
+        least=1,
+        most=100_000,
+    )
     verify: bool = flag(False, "Read the whole file and compare its checksum.", Section.QUERY)
 
     @property

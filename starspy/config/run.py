@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from starspy.config.flags import COUNT, Section, flag
+from starspy.system.machine import Runtime
 
 
 class Frame(Protocol):
@@ -76,8 +77,13 @@ class RunOptions:
     thread: int | None = flag(
         None, "How many threads to use. The default, and the most, is one for each usable core.", Section.OTHER, **COUNT
     )
+    device: str = flag("cpu", "Where a neural network runs; cuda is a GPU.", Section.OTHER, choices=("cpu", "cuda"))
     verbose: bool = flag(False, "Say more about the progress.", Section.OTHER)
     debug: bool = flag(False, "Print internal detail too.", Section.OTHER)
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(self.device, self.thread)
 
     @property
     def parts(self) -> int:

@@ -26,7 +26,23 @@ class TrainingSettings:
         Section.MODEL,
     )
     dropout_hidden: float = flag(
-        0.0, "The chance of dropping each filter's output in a training step.", Section.CONVOLUTION, least=0, below=1
+        0.0,
+        "The chance of dropping each output of a filter, or of a network's layer, in a training step.",
+        Section.NETWORKS,
+        least=0,
+        below=1,
+    )
+    row_lr: float = flag(
+        0.005, "The learning rate of the words' and labels' vectors; -lr is the network's.", Section.NETWORKS, least=0
+    )
+    warmup: float = flag(
+        0.06, "The share of a network's steps in which the learning rate rises.", Section.NETWORKS, least=0, most=1
+    )
+    label_smoothing: float = flag(
+        0.1, "The share of each target token's weight that is spread over all.", Section.SEQUENCES, least=0, below=1
+    )
+    average: int = flag(
+        5, "Average the weights of this many last checkpoints, a fortieth of the run apart.", Section.SEQUENCES, **COUNT
     )
     penalty: float = flag(
         0.0,
@@ -114,8 +130,9 @@ class TrainingSettings:
     )
     freeze: str | None = flag(
         None,
-        "Keep these vectors of -initModel exactly as they are: its words, its labels, or all that it knows.",
+        "Keep these vectors of -initModel exactly as they are: its words, its labels, or all that it knows. "
+        "With encoder, a network and its words stay as they are, and each text is embedded only once.",
         Section.SCHEDULE,
-        choices=("words", "labels", "known"),
+        choices=("words", "labels", "known", "encoder"),
     )
     seed: int = flag(0, "With one thread, the same seed gives the same model.", Section.SCHEDULE, least=0)

@@ -3,8 +3,16 @@
 import os
 from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 MEMBERSHIP, GROUPS = "/proc/self/cgroup", "/sys/fs/cgroup"
+
+
+class Runtime(NamedTuple):
+    """This says where a neural network runs. Without a number of threads, PyTorch's own setting holds."""
+
+    device: str = "cpu"
+    threads: int | None = None
 
 
 def _cgroup_folders(controller: str) -> list[str]:

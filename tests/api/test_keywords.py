@@ -12,13 +12,15 @@ from starspy.api import keywords
 from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, FOR_TABLES, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
 from starspy.errors import SettingError
+from starspy.seq2seq.settings import SEARCH_FLAGS
 
-FOR_QUERIES = {name for name, flag in FLAGS.items() if flag.section == Section.QUERY}
+FOR_PAIRS = {*SEARCH_FLAGS, *(name for name, flag in FLAGS.items() if flag.section == Section.SEQUENCES)}
+FOR_QUERIES = {name for name, flag in FLAGS.items() if flag.section == Section.QUERY} - FOR_PAIRS
 COMMAND_LINE_ONLY = {"train_file", "test_file", "json", "output", "verify"}
 SHARED_BY_TEST = {"compress_file", "num_gz_file", "thread", "verbose", "debug", *FOR_TABLES}
 REQUIRED = {
-    "SettingKeywords": FLAGS.keys() & SETTINGS.keys(),
-    "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - COMMAND_LINE_ONLY,
+    "SettingKeywords": (FLAGS.keys() & SETTINGS.keys()) - FOR_PAIRS,
+    "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - FOR_PAIRS - COMMAND_LINE_ONLY,
     "TestKeywords": {*FOR_TEST, *MAY_BE_MISSING, *SHARED_BY_TEST} - COMMAND_LINE_ONLY,
 }
 GROUPS = [*REQUIRED, "PredictKeywords", "NearestKeywords"]
@@ -40,7 +42,7 @@ def annotation(name):
     elif DECLARED[name] == keywords.Source | None:
         kind = "Source"
     else:
-        kind = "StrPath" if flag.metavar in ("FILE", "DIR") else flag.kind.__name__
+        kind = "StrPath" if flag.metavar in ("FILE", "DIR", "NAME_OR_FOLDER") else flag.kind.__name__
     return f"{kind} | None" if flag.default is None else kind
 
 
