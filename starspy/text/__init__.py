@@ -6,5 +6,5 @@ each block's token types, `counting` chooses the `vocabulary` from them, and `as
 `corpus`. `reading` does all of that for a training text, and lets a large one `spill` to disk. `line_stats` and
 `misreading` say why lines cannot be used. `names` holds many strings in two arrays, `spaces` lists the separators,
 `characters` has the rules for raw text, and `subwords` learns word pieces. `triples` reads a graph, and `negatives`
-finds a line's own.
+finds a line's own. A `splitter` applies a tokeniser of Hugging Face's.
 """

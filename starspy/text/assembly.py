@@ -106,7 +106,7 @@ def encode_block(
     keeps_unknown: bool = False,
 ) -> Encoded:
     """Tokenise a block and encode it with a finished vocabulary."""
-    scan = Tokeniser(settings).scan(block)
+    scan = Tokeniser(settings, vocabulary.splitter).scan(block)
     token_types, unknown = Names.from_lines(scan.new_types), NO_UNKNOWN_WORDS
     type_table = TypeTable.of(token_types, vocabulary, settings)
     if keeps_unknown and len(indices := np.flatnonzero(type_table.rows == assembly.UNKNOWN_WORD)):

@@ -34,6 +34,11 @@ class Bags:
         """Return a hash of each bag, which is equal for bags of the same rows and weights in any order."""
         return lookup.bag_keys(self)
 
+    def any(self, marked: Mask) -> Mask:
+        """Return which bags have an id for which `marked` is true."""
+        found: Mask = np.diff(np.searchsorted(np.flatnonzero(marked), self.starts)) > 0
+        return found
+
     def normalised(self) -> "Bags":
         """Return these bags with the weights of each scaled to a root mean square of 1."""
         if self.weights is None:

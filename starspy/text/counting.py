@@ -71,7 +71,8 @@ def choose_entries(counted: TypeCounts, settings: TextSettings, start: KnownEntr
     order = np.sort(keys[kept]) & INT32_MAX
     rows = np.where(is_label, np.int32(UNKNOWN_LABEL), np.int32(UNKNOWN_WORD))
     rows[order] = np.arange(len(order))
-    vocabulary = Vocabulary.of(token_types.take(order), counts[order], int(np.count_nonzero(kept & ~is_label)))
+    words = int(np.count_nonzero(kept & ~is_label))
+    vocabulary = Vocabulary.of(token_types.take(order), counts[order], words, splitter=known and known.splitter)
     if settings.subwords:
         from starspy.text.subwords import learn_pieces
 

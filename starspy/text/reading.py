@@ -43,13 +43,20 @@ class StoredScan(NamedTuple):
 class FirstPass:
     """A text that has been scanned and counted, and waits for its vocabulary."""
 
-    def __init__(self, blocks: Iterable[Block], settings: TextSettings, threads: int, folder: str | None) -> None:
+    def __init__(
+        self,
+        blocks: Iterable[Block],
+        settings: TextSettings,
+        threads: int,
+        folder: str | None,
+        known: KnownEntries | None = None,
+    ) -> None:
         self._settings, self._threads, self._folder = settings, threads, folder
         local, store = threading.local(), SpillStore(folder)
 
         def scan(block: Block) -> tuple[Block, Tokeniser, list[Scan]]:
             if not hasattr(local, "tokeniser"):
-                local.tokeniser = Tokeniser(settings)
+                local.tokeniser = Tokeniser(settings, known.vocabulary.splitter if known else None)
             return block, local.tokeniser, local.tokeniser.scan_with_negatives(block)
 
         self._stored: list[StoredScan] = []
@@ -104,7 +111,8 @@ def read_training(
 
     The `known` entries stay in the vocabulary, and new ones join them. A large text spills into `folder`.
     """
-    first_pass, line_stats = FirstPass(source.blocks(), settings, threads, folder), LineStats(source.name, settings)
+    first_pass = FirstPass(source.blocks(), settings, threads, folder, known)
+    line_stats = LineStats(source.name, settings)
     vocabulary, rows = choose_entries(first_pass.counted, settings, known)
     corpus = first_pass.encode(vocabulary, line_stats, rows)
     line_stats.require_usable()

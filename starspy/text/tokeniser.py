@@ -5,7 +5,7 @@ Raw text is folded and given spaces, the native scanner splits at white space, a
 
 import re
 import unicodedata
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from starspy._native import scanning, words
 from starspy.config.text import TextSettings
@@ -17,6 +17,9 @@ from starspy.text.names import decode, encode
 from starspy.text.negatives import split_negatives
 from starspy.text.sources import ZERO_BYTES
 from starspy.text.spaces import separator_table
+
+if TYPE_CHECKING:
+    from starspy.text.splitter import Splitter
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _WITHOUT_LETTERS = rb"\n[^\nA-Za-z\x80-\xff]+(?=\n)"
@@ -36,8 +39,8 @@ class Scan(NamedTuple):
 class Tokeniser:
     """A tokeniser numbers token types consistently across the blocks that it scans. It is not thread-safe."""
 
-    def __init__(self, settings: TextSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: TextSettings, splitter: "Splitter | None" = None) -> None:
+        self._settings, self._splitter = settings, splitter
         hash_as_typed = settings.text_rules == "starspace" and settings.ngrams > 1
         spaces = separator_table(settings.kept_spaces)
         self._scanner = scanning.Scanner(spaces, ord(settings.weight_sep), settings.use_weight, hash_as_typed)
@@ -51,8 +54,9 @@ class Tokeniser:
         return [self._scan(text, block) for text in split_negatives(block.text, self._settings) if text is not None]
 
     def _scan(self, text: bytes, block: Block) -> Scan:
+        tokens = spaced(text, self._settings)
         try:
-            scanned = self._scanner.scan(spaced(text, self._settings))
+            scanned = self._scanner.scan(self._splitter.split(bytes(tokens)) if self._splitter else tokens)
         except scanning.TokenError as error:
             line, token = error.args
             if token == b"\0":

@@ -6,7 +6,7 @@ one zero row, which stands for every bucket that training never saw, and a row f
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from starspy._native.assembly import UNKNOWN_LABEL
 from starspy.errors import ModelError
 from starspy.system.arrays import Floats, Ids, Indices, starts_of
 from starspy.text.names import Names
+
+if TYPE_CHECKING:
+    from starspy.text.splitter import Splitter
 
 PIECE_BYTES = 24
 LONG_WORD = 1024  # In a word of more bytes, a piece counts once however often it occurs, which bounds the bag.
@@ -51,12 +54,13 @@ class Vocabulary:
     slots: Ids  # the hash table over `names`
     buckets: Buckets | None = None
     pieces: "Vocabulary | None" = None
+    splitter: "Splitter | None" = None  # It cuts texts into these words, which are then pieces of a tokeniser's.
     origin: str = "the model"  # the path of the model's file, if it has one
 
     @staticmethod
-    def of(names: Names, counts: Indices, words: int) -> "Vocabulary":
+    def of(names: Names, counts: Indices, words: int, **more: Any) -> "Vocabulary":
         """Return a vocabulary of these names, of which the first `words` are words and the others are labels."""
-        return Vocabulary(names, counts, words, lookup.index(names))
+        return Vocabulary(names, counts, words, lookup.index(names), **more)
 
     def with_buckets(self, numbers: Ids, limit: int) -> "Vocabulary":
         """Return a copy that has a row for each of these sorted n-gram buckets, out of `limit` in all."""
