@@ -6,6 +6,7 @@ For each filter f of width k, over the rows x of a text that is padded with zero
     u = sum(hidden[f] * output[f])
 
 The texts of a batch lie end to end with zero rows between them, so a window is a run of rows and is never copied.
+With two channels a word is two rows, and a window covers twice as many.
 """
 
 from libc.math cimport INFINITY
@@ -28,10 +29,10 @@ cdef enum:
 cdef struct Convolution:
     Space space
     int64_t stride  # the padded length of a row
-    int64_t filters_per_bank, filters, banks, padding
+    int64_t filters_per_bank, filters, banks, channels, padding
     const Parameter* bank  # one for each width: filter after filter, each a row for each word that it covers
     const Parameter* output  # a row for each filter
-    int64_t* widths  # by bank
+    int64_t* widths  # by bank, in rows
     bint relu
     float dropout
     const int64_t* abandon  # If not NULL, this flag ends the work early, since a long text can take minutes.
@@ -49,8 +50,8 @@ cdef struct Convolution:
 
 
 cdef inline Convolution new_convolution(
-    list owner, Space space, const Parameter* parameters, list sizes, int64_t filters_per_bank, bint relu,
-    float dropout, int64_t texts,
+    list owner, Space space, const Parameter* parameters, list sizes, int64_t filters_per_bank, int64_t channels,
+    bint relu, float dropout, int64_t texts,
 ) except *:
     """The parameters are the banks and then the output map, and `sizes` has the number of rows of each."""
     cdef Convolution c
@@ -58,10 +59,10 @@ cdef inline Convolution new_convolution(
     c.space = Space(space.kernels, space.dim, space.cosine, 0)  # A maximum does not grow with the text, as a sum does.
     c.stride, c.filters_per_bank, c.banks = row_width(space.dim), filters_per_bank, len(sizes) - 1
     c.filters, c.bank, c.output = c.banks * filters_per_bank, parameters, parameters + c.banks
-    c.widths, c.padding = <int64_t*>scratch(owner, 8 * c.banks), 0
+    c.widths, c.channels, c.padding = <int64_t*>scratch(owner, 8 * c.banks), channels, 0
     for bank in range(c.banks):
         c.widths[bank] = sizes[bank] // filters_per_bank
-        c.padding = max(c.padding, c.widths[bank] // 2)
+        c.padding = max(c.padding, c.widths[bank] // channels // 2 * channels)
     c.relu, c.dropout, c.abandon = relu, dropout, NULL
     c.memory, c.room, c.offsets = NULL, 0, <int64_t*>scratch(owner, 8 * texts)
     c.hidden = <float*>scratch(owner, 4 * texts * row_width(c.filters))
@@ -141,22 +142,25 @@ cdef inline void apply_filters(Convolution* c, const int64_t* starts, int64_t co
 
 
 cdef inline void max_pool(
-    Convolution* c, const float* filters, int64_t count, int64_t width, int64_t text, int64_t words, int64_t column
+    Convolution* c, const float* filters, int64_t count, int64_t width, int64_t text, int64_t rows, int64_t column
 ) noexcept nogil:
     """Find the best window of one text for `count` filters."""
     cdef float[FILTERS_AT_ONCE] maxima
     cdef int32_t[FILTERS_AT_ONCE] argmax
-    cdef int64_t i, some, first = c.offsets[text] - (width - 1) // 2, end = first + words
+    cdef int64_t i, some, done = 0, words = rows // c.channels
+    cdef int64_t first = c.offsets[text] - (width // c.channels - 1) // 2 * c.channels
     for i in range(FILTERS_AT_ONCE):
-        maxima[i], argmax[i] = -INFINITY if words else 0, first
-    while first < end and not is_abandoned(c):
-        some = min(end - first, <int64_t>POSITIONS_AT_ONCE)
+        maxima[i], argmax[i] = -INFINITY if words else 0, 0
+    while done < words and not is_abandoned(c):
+        some = min(words - done, <int64_t>POSITIONS_AT_ONCE)
         c.space.kernels.dot_tile(
-            c.text + first * c.stride, some, c.stride, filters, count, (width - 1) * c.stride + c.space.dim, c.tile,
-            row_width(count),
+            c.text + (first + done * c.channels) * c.stride, some, c.channels * c.stride, filters, count,
+            (width - 1) * c.stride + c.space.dim, c.tile, row_width(count),
         )
-        c.space.kernels.pool_columns(c.tile, some, count, first, maxima, argmax)
-        first += some
+        c.space.kernels.pool_columns(c.tile, some, count, done, maxima, argmax)
+        done += some
+    for i in range(count):
+        argmax[i] = first + argmax[i] * c.channels
     memcpy(c.hidden + text * row_width(c.filters) + column, maxima, 4 * count)
     memcpy(c.argmax + text * row_width(c.filters) + column, argmax, 4 * count)
 

@@ -25,7 +25,7 @@ cdef struct ConvolutionBackward:
 
 
 cdef inline ConvolutionBackward new_backward(list owner, const Convolution* c, int64_t texts) except *:
-    cdef int64_t most = max(c.filters, 2 * c.padding + 1)
+    cdef int64_t most = max(c.filters, 2 * c.padding + c.channels)
     return ConvolutionBackward(
         <float*>scratch(owner, 4 * texts * row_width(c.filters)), new_gradients(owner, most, c.stride),
         new_bags(owner, most), <int32_t*>scratch(owner, 4 * texts), <float*>scratch(owner, 4 * texts),

@@ -22,7 +22,7 @@ cdef struct EncoderConfig:
     int64_t dim
     bint cosine
     float power
-    int64_t filters
+    int64_t filters, channels
     bint relu
     Operator operator_
 
@@ -44,7 +44,7 @@ cdef inline int set_up_encoder(
     encoder.relation.operator_ = config.operator_
     if config.kind == CONVOLUTION:
         encoder.convolution = new_convolution(
-            owner, encoder.space, parameters, sizes, config.filters, config.relu, dropout, bags
+            owner, encoder.space, parameters, sizes, config.filters, config.channels, config.relu, dropout, bags
         )
     return 0
 

@@ -50,6 +50,19 @@ cdef inline void close_bag(BagList* bags) noexcept nogil:
     bags.starts[bags.count] = bags.size
 
 
+cdef inline int interleave(BagList* bags, int32_t offset) except -1 nogil:
+    """Follow each row by the one that lies `offset` rows further on, with the same weight."""
+    cdef int64_t i
+    reserve(bags, bags.size)
+    for i in reversed(range(bags.size)):
+        bags.ids[2 * i], bags.ids[2 * i + 1] = bags.ids[i], bags.ids[i] + offset
+        bags.weights[2 * i] = bags.weights[2 * i + 1] = bags.weights[i]
+    for i in range(bags.count + 1):
+        bags.starts[i] *= 2
+    bags.size *= 2
+    return 0
+
+
 cdef inline int add_span(
     BagList* bags, const Kernels* kernels, const Corpus* corpus, Span tokens, float dropout, uint64_t* rng
 ) except -1 nogil:

@@ -18,8 +18,8 @@ from optim.sgd cimport Parameter, list_steps, take_steps
 from simd.kernels cimport active_kernels
 from system.builtins cimport RELAXED, atomic_add, atomic_load
 from system.memory cimport address, scratch
-from system.rng cimport substream
-from text.bags cimport BagList, free_bags, new_bags
+from system.rng cimport random_bits, substream
+from text.bags cimport BagList, free_bags, interleave, new_bags
 from text.corpus cimport Corpus, view_corpus
 from train.batch cimport Batch, BatchConfig, clear_batch, draw_negatives, free_batch, new_batch
 from train.examples cimport (
@@ -28,11 +28,14 @@ from train.examples cimport (
 )
 from train.hot_rows cimport HotRows, fetch_copies, merge_copies, merge_due_copies, redirect
 from train.losses cimport HINGE, SOFTMAX, Loss, LossConfig, apply_loss, free_loss, new_loss
+from train.network cimport copy_of, loss_at
 from train.pairs cimport CONTEXT_TO_WORD
 from train.scores cimport Scores, new_scores, score_batch
 from train.shuffle cimport (
     ShuffleOrder, expect_jumps, item_at, line_of, move_window, new_order, part_of, random_line, start_epoch,
 )
+
+import numpy as np
 
 cpdef enum:
     # These are indices into the array through which the threads of a run share out its chunks.
@@ -73,9 +76,12 @@ cdef struct State:
     Loss loss
     Parameter left, right
     int32_t right_offset
+    int32_t static_offset  # where the rows of a second, frozen channel start; or 0
     HotRows hot_rows
     BagList right_steps
+    void* network  # If this is set, it is the Python object that takes the place of the encoders.
 
+    int64_t chunk
     float rate
     uint64_t rng
     int64_t* control
@@ -121,7 +127,7 @@ cdef class HogwildWorker:
 
     def attach(
         self, parameters, *, list encoder_rows, EncoderConfig encoder, LossConfig loss, float max_norm, float dropout,
-        float penalty,
+        float penalty, int32_t static_offset,
     ):
         """Train these `Parameters`. `encoder_rows` has a slice of their matrix for each of the encoder's own."""
         cdef State* s = self.state
@@ -129,6 +135,7 @@ cdef class HogwildWorker:
         cdef int64_t draws = fresh + (pairs if s.label_batch.in_batch_negatives else 0)
         cdef Parameter* own = <Parameter*>scratch(self.owned, sizeof(Parameter) * len(encoder_rows))
         self.owned.append(parameters)
+        s.static_offset = static_offset
         s.left = parameter_at(parameters, 0, 0, max_norm)
         s.right = parameter_at(parameters, s.right_offset, 1, INFINITY if s.right_offset else max_norm)
         for i in range(len(encoder_rows)):
@@ -139,6 +146,11 @@ cdef class HogwildWorker:
         s.scores = new_scores(self.owned, active_kernels(), encoder.dim, pairs, draws)
         s.loss = new_loss(self.owned, loss, encoder.cosine, pairs, draws)
         s.right_steps = new_bags(self.owned, pairs + fresh)
+
+    def use_network(self, network):
+        """Leave the vectors and the steps to a `starspy.training.networks.NetworkTrainer`."""
+        self.owned.append(network)
+        self.state.network = <void*>network
 
     def keep_copies(self, hot_rows, int64_t first_copy, int32_t left_rows):
         """Step this thread's own copies of the `HotRows`, which lie from row `first_copy` on."""
@@ -156,11 +168,15 @@ cdef class HogwildWorker:
 
     def fetch_copies(self):
         """Start this thread's copies from the shared rows. This must come before `run`."""
+        if self.state.network:
+            (<object>self.state.network).fetch()
         with nogil:
             fetch_copies(&self.state.hot_rows)
 
     def merge_copies(self):
         """Add all that this thread's copies have learnt to the shared rows. This must follow `run`."""
+        if self.state.network:
+            (<object>self.state.network).store()
         with nogil:
             merge_copies(&self.state.hot_rows, self.state.hot_rows.count)
 
@@ -214,7 +230,7 @@ cdef int run_chunk(State* s, int64_t chunk) except -1 nogil:
     cdef int64_t i, count = min(schedule.chunk_size, s.order.positions - first)
     cdef double fall = (schedule.first_rate - schedule.last_rate) / schedule.epochs / s.order.positions
     cdef double rate = schedule.first_rate - fall * (<double>epoch * s.order.positions + first)
-    s.rng, s.total_loss, s.pairs = substream(schedule.seed, chunk), 0, 0
+    s.rng, s.chunk, s.total_loss, s.pairs = substream(schedule.seed, chunk), chunk, 0, 0
     start_epoch(&s.order, substream(~schedule.seed, epoch))
     move_window(&s.order, &s.corpus, first, count)
     for i in range(count):
@@ -273,6 +289,10 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
     if s.examples.normalises_weights:
         normalise_weights(left.weights, left.starts, left.count)
         normalise_weights(right.weights, right.starts, right.count)
+    if s.network:
+        return learn_by_network(s, batch)
+    if s.static_offset:
+        interleave(left, s.static_offset)
     redirect(&s.hot_rows, left, 0)
     redirect(&s.hot_rows, right, s.right_offset)
     forward(&s.encoder, s.left.rows, left.ids, left.weights, left.starts, left.count, &scores.left, &s.rng)
@@ -284,6 +304,15 @@ cdef inline int learn(State* s, Batch* batch) except -1 nogil:
     if s.rate > 0 and scores.left_gradients.count:
         update(s, batch, scores)
     merge_due_copies(&s.hot_rows)
+    return 0
+
+
+cdef int learn_by_network(State* s, Batch* batch) except -1 with gil:
+    def loss(vectors):
+        gradients = np.zeros_like(vectors)
+        return gradients if loss_at(&s.loss, &s.scores, batch, vectors, gradients, &s.total_loss) else None
+
+    (<object>s.network).learn(copy_of(&batch.left), copy_of(&batch.right), loss, s.rate, s.chunk, random_bits(&s.rng))
     return 0
 
 

@@ -23,6 +23,7 @@ class EncoderConfig(TypedDict):
     cosine: bool
     power: float  # Under dot products, a sum is divided by the bag's size to this power.
     filters: int  # of each width
+    channels: int
     relu: bool
     operator_: int  # one of `embedding.OPERATORS`
 
