@@ -3,17 +3,20 @@
 from typing import Unpack
 
 from starspy.api.arguments import check_keywords, check_path
-from starspy.api.keywords import SettingKeywords, StrPath
+from starspy.api.keywords import Device, SettingKeywords, StrPath
 from starspy.api.model import Model
+from starspy.config.schema import Options
 from starspy.formats.loading import load_model
+from starspy.formats.overrides import with_runtime
 from starspy.system.reporting import Warner
 
 
-def load(path: StrPath, **keywords: Unpack[SettingKeywords]) -> Model:
+def load(path: StrPath, device: Device = "cpu", **keywords: Unpack[SettingKeywords]) -> Model:
     """Open a saved model.
 
     Args:
         path: A model from starspy or StarSpace, or a .tsv or .vec file of vectors. Its contents tell which it is.
+        device: Where a neural encoder runs: "cpu", or "cuda" for a GPU.
         **keywords: Settings that the file lacks, such as `label` or `similarity` for a file of vectors.
             `help(starspy.train)` says what each means. Only `train_mode`, `file_format` and `temperature` may differ
             from a setting that the file holds.
@@ -35,4 +38,4 @@ def load(path: StrPath, **keywords: Unpack[SettingKeywords]) -> Model:
         ('#baking', '#astronomy')
     """
     settings, _ = check_keywords("load", keywords, SettingKeywords)
-    return Model(load_model(check_path(path), settings, Warner()))
+    return Model(with_runtime(load_model(check_path(path), settings, Warner()), Options(device=device).runtime))

@@ -21,6 +21,7 @@ VERSION = 2
 # An error message uses these to say what a file of the wrong kind is for.
 KINDS = {
     "embeddings": "a model, which the commands take as MODEL",
+    "seq2seq": "a sequence to sequence model, which starspy seq2seq generate takes",
     "checkpoint": "a checkpoint, from which train -resume true goes on",
     "index": "an index, which nearest and predict take as -index",
     "cache": "a cached text, which train finds in -cacheDir",

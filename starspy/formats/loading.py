@@ -24,14 +24,17 @@ class LoadedModel(NamedTuple):
     contents: container.Contents | None = None
 
 
-def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel:
+def open_model(path: str, overrides: Overrides, report: Reporter, any_kind: bool = False) -> LoadedModel:
     """Open a model of any format. `overrides` supplies the settings that another program's file lacks."""
     data = map_file(path)
     if not len(data):
         raise ModelError(f"{path} is empty, not a model")
     if container.looks_like(data):
         contents = container.parse(data, path)
-        return LoadedModel(model_file.read(contents, path), "starspy", SETTINGS, contents)
+        model = model_file.read(contents, path)
+        if (kind := model_file.kind_of(model.settings)) != "embeddings" and not any_kind:
+            raise ModelError(f"{path} is {container.KINDS[kind]}")
+        return LoadedModel(model, "starspy", SETTINGS, contents)
     from starspy.formats import starspace, text_limits, vectors
     from starspy.formats.calibrations import with_saved_calibration
 
@@ -41,8 +44,8 @@ def open_model(path: str, overrides: Overrides, report: Reporter) -> LoadedModel
     try:
         model = vectors.read(data, path, overrides)
     except ModelError as error:
-        if kind := foreign_model(data[:4096]):
-            raise ModelError(f"{path} is {kind}") from error
+        if foreign := foreign_model(data[:4096]):
+            raise ModelError(f"{path} is {foreign}") from error
         if any(ending in path.lower()[-8:] for ending in (".tsv", ".vec")):
             raise
         detail = "" if b"\0" in data[:4096] else f" (as vectors: {error})"

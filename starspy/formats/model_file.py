@@ -13,9 +13,9 @@ from starspy.errors import ModelError, SettingError
 from starspy.formats import container, sparse_term
 from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings, TrainingSummary
-from starspy.model.encoders import encoder_for
+from starspy.model.encoders import STATIC, encoder_for
 from starspy.model.rows import QuantizedRows, Rows
-from starspy.system.arrays import row_width
+from starspy.system.arrays import Floats, row_width
 from starspy.system.reporting import EpochRecord
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.names import Names
@@ -56,12 +56,19 @@ def vocabulary_arrays(vocabulary: Vocabulary, prefix: str = "") -> Parts:
         arrays |= {"buckets": vocabulary.buckets.numbers, "bucket_guide": vocabulary.buckets.guide}
     if vocabulary.pieces:
         arrays |= vocabulary_arrays(vocabulary.pieces, "piece_")
+    if vocabulary.splitter:
+        arrays["tokenizer"] = np.frombuffer(vocabulary.splitter.definition, np.uint8)
     return {prefix + name: array for name, array in arrays.items()}
+
+
+def kind_of(settings: Settings) -> str:
+    """Return the kind of file that a model with these settings has."""
+    return "seq2seq" if settings.architecture else "embeddings"
 
 
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
     """Yield the bytes of the model's file."""
-    return container.serialise("embeddings", *contents_of(model))
+    return container.serialise(kind_of(model.settings), *contents_of(model))
 
 
 def checksum(model: Embeddings) -> str:
@@ -72,7 +79,7 @@ def checksum(model: Embeddings) -> str:
 def read(contents: container.Contents, path: str) -> Embeddings:
     """Return the model in an open file. Sizes are checked here, and stored indices are checked when they are used."""
     try:
-        if contents.kind not in ("embeddings", "checkpoint"):
+        if contents.kind not in ("embeddings", "seq2seq", "checkpoint"):
             raise ModelError(f"{path} is no model, but {container.KINDS[contents.kind]}")
         if unknown := contents.metadata["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
@@ -83,8 +90,6 @@ def read(contents: container.Contents, path: str) -> Embeddings:
         vocabulary = read_vocabulary(contents, settings, path)
         left = _matrix(contents, "left", vocabulary.rows, settings.dim)
         right = left if settings.share_emb else _matrix(contents, "right", vocabulary.rows, settings.dim)
-        shapes = encoder_for(settings).parameter_shapes()
-        encoder_parameters = {name: _matrix(contents, name, it.rows, settings.dim)[:] for name, it in shapes.items()}
         history = [cast(EpochRecord, dict(record)) for record in contents.metadata["history"]]
         if not all(isinstance(value, int | float) for record in history for value in record.values()):
             raise ValueError("its history is not numbers")
@@ -96,7 +101,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
             vocabulary,
             left,
             right,
-            encoder_parameters,
+            _encoder_parameters(contents, settings, vocabulary),
             history,
             checksum=contents.checksum,
             right_only=None if right_only is None else right_only != 0,
@@ -110,6 +115,15 @@ def read(contents: container.Contents, path: str) -> Embeddings:
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         reason = error if type(error) in (ValueError, SettingError) else "a part is missing"
         raise ModelError(f"{path} is damaged: {reason}") from error
+
+
+def _encoder_parameters(contents: container.Contents, settings: Settings, vocabulary: Vocabulary) -> dict[str, Floats]:
+    encoder = encoder_for(settings)
+    if encoder.is_network:  # Only PyTorch knows its shapes, so those are checked when the network is built.
+        return {name: array for name, array in contents.arrays.items() if name.startswith("encoder.")}
+    rows = {name: shape.rows for name, shape in encoder.parameter_shapes().items()}
+    rows |= {STATIC: vocabulary.rows} if settings.channels > 1 else {}
+    return {name: _matrix(contents, name, count, settings.dim)[:] for name, count in rows.items()}
 
 
 def _summary(contents: container.Contents) -> TrainingSummary:
@@ -145,6 +159,10 @@ def _matrix(contents: container.Contents, name: str, rows: int, dim: int) -> Row
 def read_vocabulary(contents: container.Contents, settings: Settings, path: str) -> Vocabulary:
     """Return the stored vocabulary, with the n-gram buckets and subword pieces that the settings call for."""
     vocabulary = _read_entries(contents, "", contents.metadata["words"], path)
+    if "tokenizer" in contents.arrays:
+        from starspy.text.splitter import Splitter
+
+        return replace(vocabulary, splitter=Splitter(contents.array("tokenizer", np.uint8).tobytes(), settings))
     if settings.ngrams > 1:
         numbers, guide = contents.array("buckets", np.int32), partial(contents.array, "bucket_guide", np.int32)
         vocabulary = replace(vocabulary, buckets=Buckets.of(numbers, settings.bucket, guide))

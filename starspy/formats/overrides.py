@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from starspy.config.flags import as_flags
-from starspy.config.schema import Overrides
+from starspy.config.schema import Overrides, Settings
 from starspy.errors import SettingError
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
+from starspy.system.machine import Runtime
 
 # These say how to ask, and change no row's meaning, so they win over the model's own.
 OVERRIDING = ("train_mode", "file_format", "temperature")
@@ -17,6 +19,22 @@ def with_overrides(model: Embeddings, overrides: Overrides) -> Embeddings:
     """Return the model with those of the settings that may replace its own."""
     wins = {name: overrides[name] for name in OVERRIDING if name in overrides}
     return replace(model, settings=replace(model.settings, **wins)) if wins else model
+
+
+def with_runtime(model: Embeddings, runtime: Runtime) -> Embeddings:
+    """Return the model with its network, if it has one, on that device and those threads."""
+    check_device(model.settings, runtime)
+    return replace(model, runtime=runtime) if model.encoder.is_network else model
+
+
+def check_device(settings: Settings, runtime: Runtime) -> None:
+    """Raise a SettingError for a GPU that is missing, or that the model could not use."""
+    if runtime.device != "cpu":
+        if not encoder_for(settings).is_network:
+            raise SettingError("-device cuda is for neural networks; the bag and conv encoders run on the CPU")
+        from starspy.neural.devices import device_of
+
+        device_of(runtime)
 
 
 def check_overrides(

@@ -9,6 +9,7 @@ from starspy._native import rows
 from starspy.errors import ModelError
 from starspy.formats import container, model_file
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import STATIC
 from starspy.model.sparse import FeatureTable, SparseTerm
 from starspy.system.arrays import Floats, Indices, Mask, new_matrix, rows_per_block
 from starspy.system.threads import slices
@@ -21,7 +22,7 @@ MOST_REBUILT = 250_000  # The hash table of this many names takes about a hundre
 def serialise(model: Embeddings) -> Iterator[bytes | memoryview]:
     """Yield the bytes of a quantized file. It leaves out the arrays that a reader can rebuild at once."""
     metadata, arrays = model_file.contents_of(_without_sample(model))
-    for name in arrays.keys() & {"left", "right"}:
+    for name in arrays.keys() & {"left", "right", STATIC}:
         arrays[name], arrays[f"{name}_scales"] = _quantize(arrays[name], model.settings.dim)
     if model.sparse and model.sparse.lists is not None:
         arrays["sparse.weights"], arrays["sparse.weights_scales"] = _quantize_postings(model.sparse.lists)
@@ -72,11 +73,15 @@ def pruned(model: Embeddings, most_bytes: int) -> Embeddings:
 
     A sparse term gets up to half of the room.
     """
+    if model.vocabulary.splitter:
+        raise ModelError("a pretrained encoder needs all of its words; leave out -maxSize")
     model = replace(model, sparse=model.sparse and _pruned_term(model.sparse, most_bytes // 2))
     vocabulary = model.vocabulary
     optional = np.r_[: vocabulary.words, vocabulary.zero_row + 1 : vocabulary.rows]
     optional = optional[np.argsort(-_importance(model)[optional], kind="stable")]
-    sizes = np.full(vocabulary.rows, (model.settings.dim + 4) * (1 if model.settings.share_emb else 2) + 8)
+    sizes = np.full(
+        vocabulary.rows, (model.settings.dim + 4) * (model.settings.channels + (not model.settings.share_emb)) + 8
+    )
     sizes[: vocabulary.entries] += np.diff(vocabulary.names.starts) + (not model.settings.share_emb)
     costs = np.cumsum(sizes[optional])
 
@@ -116,6 +121,13 @@ def _only(model: Embeddings, kept: Mask) -> Embeddings:
     right = left if model.right is model.left else model.right[indices]
     right_only = None if model.right_only is None else model.right_only[entries]
     vocabulary = replace(vocabulary, pieces=old.pieces)
+    own = {name: matrix[indices] if name == STATIC else matrix for name, matrix in model.encoder_parameters.items()}
     return replace(
-        _without_sample(model), vocabulary=vocabulary, left=left, right=right, right_only=right_only, checksum=None
+        _without_sample(model),
+        encoder_parameters=own,
+        vocabulary=vocabulary,
+        left=left,
+        right=right,
+        right_only=right_only,
+        checksum=None,
     )

@@ -24,9 +24,10 @@ def model_paths(path: str, tsv: bool) -> list[str]:
 def save_model(model: Embeddings, path: str, tsv: bool, threads: int) -> None:
     """Write the model atomically, and its .tsv too if `tsv` is true."""
     model.check_intact()
+    kind = model_file.kind_of(model.settings)
     with replacing(*model_paths(path, tsv)) as outputs:
         # Writing the model mostly waits for the disk, so the .tsv is formatted meanwhile.
-        binary = Task(lambda: container.write(outputs[-1], "embeddings", *model_file.contents_of(model))).start()
+        binary = Task(lambda: container.write(outputs[-1], kind, *model_file.contents_of(model))).start()
         if tsv:
             outputs[0].write_all(vectors.serialise_tsv(model, threads))
         binary.result()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from starspy.model.encoders import BagEncoder, Encoder, encoder_for
 from starspy.model.rows import Rows, view
 from starspy.model.sparse import SparseTerm
 from starspy.system.arrays import Floats, Indices, Mask
+from starspy.system.machine import Runtime
 from starspy.system.reporting import EpochRecord
 from starspy.text.assembly import Encoded, encode_block, pieces_of_entries, spell_bags
 from starspy.text.corpus import Bags, Corpus
@@ -48,6 +49,7 @@ class Embeddings:
     sparse: SparseTerm | None = None
     calibration: Calibration | None = None
     run: dict[str, Any] | None = None  # what identifies the run that saved it, if that run could be resumed
+    runtime: Runtime = field(default_factory=Runtime)
     checksum: str | None = None  # as stored in its file
     check_file: Callable[[], None] | None = None  # raises if the file that the arrays lie in has been overwritten
     verify_file: Callable[[], None] | None = None  # raises if that file does not match its checksum
@@ -61,7 +63,8 @@ class Embeddings:
     def __getstate__(self) -> dict[str, Any]:
         """Leave out the checks of the file, since a pickle holds copies of the arrays."""
         self.check_unchanged()
-        return vars(self) | {"check_file": None, "verify_file": None}
+        state = {name: value for name, value in vars(self).items() if name != "network"}
+        return state | {"check_file": None, "verify_file": None}
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -71,6 +74,13 @@ class Embeddings:
     @cached_property
     def _right_encoder(self) -> Encoder:
         return BagEncoder(self.settings)
+
+    @cached_property
+    def network(self) -> Any:
+        """Return the PyTorch module of a model whose encoder is a network."""
+        from starspy.neural.networks import trained_network
+
+        return trained_network(self.settings, self.encoder_parameters, self.runtime)
 
     def named_parameters(self) -> dict[str, Floats]:
         """Return each matrix that training changes, under its name in the model file."""
@@ -105,11 +115,29 @@ class Embeddings:
 
     def embed_left(self, bags: Bags) -> Floats:
         """Return a padded vector for each bag, as a query."""
+        if self.encoder.is_network:
+            return self._embed_by_network(self.left, bags)
         return self.encoder.forward(self.left, self.encoder_parameters, self.with_rows(bags))
 
     def embed_right(self, bags: Bags) -> Floats:
         """Return a padded vector for each bag, as a candidate."""
+        if self.encoder.is_network:
+            return self._embed_by_network(self.right, bags)
         return self._right_encoder.forward(self.right, {}, self.with_rows(bags))
+
+    def _embed_by_network(self, matrix: Rows, bags: Bags) -> Floats:
+        """Return the vectors that the network gives to the texts, and the bag encoder to bags of labels alone."""
+        from starspy.neural.embedding import fill, vectors_of
+
+        bags, dim = self.with_rows(bags), self.settings.dim
+        bags = bags.normalised() if self.settings.normalize_weights else bags
+        vectors = self._right_encoder.forward(matrix, {}, bags)
+        if (is_text := bags.any(bags.ids < self.vocabulary.words)).any():
+            texts = np.empty((is_text.sum(), dim), np.float32)
+            compute = partial(vectors_of, self.network, settings=self.settings)
+            fill(texts, compute, lambda ids: matrix[ids][:, :dim], bags.only(is_text), self.runtime)
+            vectors[is_text, :dim] = texts
+        return vectors
 
     def with_rows(self, bags: Bags) -> Bags:
         """Return the bags without the unknown words that only the sparse term reads."""

@@ -1,24 +1,28 @@
-"""An encoder turns the rows of a left side into one vector. A right side always gets the bag encoder.
+"""An encoder turns the rows of a left side into one vector. A right side gets the bag encoder, unless it is a text
+and the encoder is a network.
 
 To add one, subclass `Encoder`, list it in `ENCODERS`, and add its name to -encoder in starspy/config/model.py. Its
-forward and backward passes go behind the interface in csrc/encoders/encoder.pxd.
+forward and backward passes go behind the interface in csrc/encoders/encoder.pxd or, for a network, in starspy/neural/.
 """
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from functools import cache, partial
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
 from starspy._native import embedding
 from starspy._native.structs import EncoderConfig
 from starspy.config.model import ModelSettings
+from starspy.config.schema import Settings
 from starspy.model.rows import QuantizedRows, Rows
-from starspy.system.arrays import Floats, new_matrix, rows_per_block
+from starspy.system.arrays import Floats, new_matrix, row_width, rows_per_block
 from starspy.system.threads import slices
 from starspy.text.corpus import Bags
+
+PROJECTION = "encoder.projection"
+STATIC = "static"  # Under -channels 2, this frozen matrix has a second row for each entry.
 
 
 class ParameterShape(NamedTuple):
@@ -26,6 +30,7 @@ class ParameterShape(NamedTuple):
 
     rows: int
     deviation: float  # of the noise that it starts as
+    tensor: tuple[int, ...] | None = None  # A network's weights have this shape, and run on from row to row.
 
 
 class Encoder:
@@ -35,6 +40,8 @@ class Encoder:
     description: ClassVar[str]
     sums_rows: ClassVar[bool] = False  # A word's row then lies in the same space as the vectors of texts.
     reads_order: ClassVar[bool] = False  # The left side must then be one text, without n-grams or pieces.
+    is_network: ClassVar[bool] = False  # It runs on PyTorch, and reads the texts of both sides.
+    flags: ClassVar[tuple[str, ...]] = ()  # These have no meaning for an encoder that does not list them.
     shape_settings: ClassVar[tuple[str, ...]] = ()  # Trained parameters lose their meaning if one of these changes.
     least_tokens: ClassVar[int] = 1  # A query with fewer known tokens gets no answer.
     defaults: ClassVar[Mapping[str, Any]] = {}  # These replace the defaults of the flags.
@@ -47,6 +54,7 @@ class Encoder:
             cosine=settings.cosine,
             power=settings.p,
             filters=settings.conv_filters,
+            channels=settings.channels,
             relu=settings.activation == "relu",
             operator_=embedding.OPERATORS.get(settings.operator or "", 0),
         )
@@ -70,13 +78,16 @@ class Encoder:
         vectors = new_matrix(len(bags), self.settings.dim)
         bags = bags.normalised() if self.settings.normalize_weights else bags
         embed = partial(embedding.embed, self.native, self._native_parameters(parameters))
-        if not isinstance(matrix, QuantizedRows):
+        if not isinstance(matrix, QuantizedRows) and STATIC not in parameters:
             embed(matrix, bags, vectors)
             return vectors
-        # Each token gets an unpacked row of its own, for so few bags at a time that those rows stay in the cache.
+        # Each token gets unpacked rows of its own, for so few bags at a time that those rows stay in the cache.
         for part in slices(len(bags), rows_per_block(self.settings.dim) * len(bags) // (len(bags.ids) + 1) + 1):
             some = bags.part(part)
-            embed(matrix[some.ids], replace(some, ids=np.arange(len(some.ids), dtype=np.int32)), vectors[part])
+            channels = [matrix[some.ids], *([parameters[STATIC][some.ids]] if STATIC in parameters else [])]
+            rows = np.hstack(channels).reshape(-1, vectors.shape[1]) if len(channels) > 1 else channels[0]
+            weights = None if some.weights is None else np.repeat(some.weights, len(channels))
+            embed(rows, Bags(np.arange(len(rows), dtype=np.int32), weights, some.starts * len(channels)), vectors[part])
         return vectors
 
     def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:
@@ -97,7 +108,8 @@ class ConvolutionEncoder(Encoder):
     kind = embedding.CONVOLUTION_ENCODER
     description = "the convolutional network"
     reads_order = True
-    shape_settings = ("encoder", "conv_width", "conv_filters", "activation")
+    shape_settings = ("encoder", "conv_width", "conv_filters", "activation", "channels")
+    flags = (*shape_settings[1:], "dropout_hidden")
     defaults: ClassVar[Mapping[str, Any]] = {
         "similarity": "dot",
         "loss": "softmax",
@@ -115,13 +127,13 @@ class ConvolutionEncoder(Encoder):
         settings, filters = self.settings, self.settings.conv_filters
         banks = {
             f"encoder.filters.{number}": ParameterShape(width * filters, 1 / math.sqrt(width * settings.dim))
-            for number, width in enumerate(settings.widths)
+            for number, width in enumerate(settings.channels * words for words in settings.widths)
         }
         return banks | {"encoder.output": ParameterShape(len(banks) * filters, 1 / math.sqrt(len(banks) * filters))}
 
     @property
     def spare_rows(self) -> int:
-        return 3 * max(self.settings.widths)  # Filters are read four at a time.
+        return 3 * self.settings.channels * max(self.settings.widths)  # Filters are read four at a time.
 
     def _native_parameters(self, parameters: Mapping[str, Floats]) -> list[Floats]:
         """Return the matrices, followed in memory by spare rows if native code would read past their ends."""
@@ -140,9 +152,78 @@ class RelationEncoder(Encoder):
     least_tokens = 2
 
 
-ENCODERS: dict[str, type[Encoder]] = {"bag": BagEncoder, "conv": ConvolutionEncoder}
+class NetworkEncoder(Encoder):
+    """This describes a network of starspy/neural/, which is imported only when its weights are needed."""
+
+    kind = embedding.BAG_ENCODER  # If the network is frozen, the native loop sums the rows of its projection.
+    description = "the neural network"
+    reads_order = is_network = True
+    shape_settings: ClassVar[tuple[str, ...]] = ("encoder", "layers", "heads")
+    flags: ClassVar[tuple[str, ...]] = ("layers", "dropout_hidden", "row_lr", "warmup")
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "dim": 192,
+        "loss": "softmax",
+        "temperature": 0.1,
+        "batch_size": 32,
+        "lr": 0.002,
+        "init_rand_sd": 0.03,
+        "norm": 1000.0,
+        "margin": 0.3,
+        "dropout_hidden": 0.3,
+    }
+
+    def parameter_shapes(self) -> dict[str, ParameterShape]:
+        return _network_shapes(self._shape())
+
+    def first_weights(self) -> dict[str, Floats]:
+        """Return random weights to start from."""
+        from starspy.neural.networks import new_network, weights_of
+
+        return weights_of(new_network(cast(Settings, self.settings)))
+
+    def _shape(self) -> tuple[tuple[str, Any], ...]:
+        names = ("dim", "encoder", "layers", "heads", "network", "architecture", "attention", "copy")
+        return tuple((name, getattr(self.settings, name)) for name in names)
+
+
+@cache
+def _network_shapes(shape: tuple[tuple[str, Any], ...]) -> dict[str, ParameterShape]:
+    settings = Settings(**dict(shape))
+    weights, width = NetworkEncoder(settings).first_weights(), row_width(settings.dim)
+    return {name: ParameterShape(-(-weight.size // width), 0, weight.shape) for name, weight in weights.items()}
+
+
+class TransformerEncoder(NetworkEncoder):
+    """Self-attention reads all positions at once."""
+
+    flags = (*NetworkEncoder.flags, "heads")
+    defaults: ClassVar[Mapping[str, Any]] = {
+        **NetworkEncoder.defaults,
+        "dim": 128,
+        "layers": 2,
+        "lr": 0.001,
+        "dropout_hidden": 0.15,
+    }
+
+
+class PretrainedEncoder(NetworkEncoder):
+    """An encoder from Hugging Face brings its own shape, tokeniser and dropout."""
+
+    shape_settings = ("encoder",)
+    flags = ("pretrained", "row_lr", "warmup")
+    defaults: ClassVar[Mapping[str, Any]] = {**NetworkEncoder.defaults, "lr": 1e-4, "dropout_hidden": 0.0}
+
+
+ENCODERS: dict[str, type[Encoder]] = {
+    "bag": BagEncoder,
+    "conv": ConvolutionEncoder,
+    "lstm": NetworkEncoder,
+    "gru": NetworkEncoder,
+    "transformer": TransformerEncoder,
+    "pretrained": PretrainedEncoder,
+}
 
 
 def encoder_for(settings: ModelSettings) -> Encoder:
     """Return the encoder of the left side."""
-    return (RelationEncoder if settings.operator else ENCODERS[settings.encoder])(settings)
+    return (RelationEncoder if settings.operator else ENCODERS[settings.architecture or settings.encoder])(settings)

@@ -189,5 +189,5 @@ def neighbours_for(model: Embeddings, among: str) -> Candidates:
     if model.encoder.sums_rows:
         return Entries(model, "trained", among)
     if among == "words":
-        raise ModelError("a conv model's texts lie among its labels, not its words; leave out -among words")
+        raise ModelError("this encoder's texts lie among its labels, not its words; leave out -among words")
     return Entries(model, "right", "labels")

@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 BLOCK_WORK = 1 << 32  # This many multiplications take a few hundredths of a second.
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
+NETWORK_LINES = 1024
 
 
 class Matches(NamedTuple):
@@ -42,7 +43,10 @@ class Matches(NamedTuple):
 
 def lines_per_block(settings: Settings, candidates: int = 1, k: int = 1) -> int:
     """Return a block size that keeps the matrix products efficient, the threads busy and memory bounded."""
-    rows_read = candidates + TYPICAL_WORDS * encoder_for(settings).parameter_rows
+    encoder = encoder_for(settings)
+    if encoder.is_network:  # It sorts a block's texts by length, and wastes less on padding among many.
+        return max(1, min(NETWORK_LINES, BLOCK_MATCHES // min(k, candidates)))
+    rows_read = candidates + TYPICAL_WORDS * encoder.parameter_rows
     by_work = max(128, BLOCK_WORK // (rows_read * row_width(settings.dim)))
     return max(1, min(by_work, BLOCK_MATCHES // min(k, candidates), rows_per_block(settings.dim)))
 
