@@ -9,4 +9,7 @@ A `worker_config` then holds what the native loop needs, with the `shuffle` orde
 one of the `losses`. `parameters` lays out the rows. The `trainer` initialises them, runs the `epochs` on one of the
 `backends`, and saves the model and any `checkpoint`. In `finishing`, it learns any `sparse` term, fits to lines that
 were `held_out`, and lets the model `catch_up` on them. The loop itself is csrc/train/hogwild.pyx.
+
+`networks` joins a neural encoder to that loop. `pretrained` opens one as an initial model, and `distillation` turns it
+into plain rows.
 """

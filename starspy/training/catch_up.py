@@ -8,16 +8,19 @@ from starspy.system.arrays import Doubles, Indices
 from starspy.text.corpus import Corpus
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.epochs import diverged
-from starspy.training.parameters import Parameters
-from starspy.training.worker_config import make_worker_config
+from starspy.training.parameters import Parameters, sides_of
+from starspy.training.worker_config import WorkerConfig, make_worker_config
 
 CATCH_UP_EPOCHS = 0.6  # as a share of the run's own
+ROW_BOOST = 8  # A network hardly moves here, so the rows of new words and labels must do its part too.
 
 
 class CatchUp:
     """This trains a model on the lines that its epochs have skipped, and can take that back."""
 
-    def __init__(self, corpus: Corpus, all_lines: int) -> None:
+    def __init__(self, corpus: Corpus, all_lines: int, like: WorkerConfig | None) -> None:
+        """Take the lines. Any network runs as it does in the configuration `like`."""
+        self._like = like
         self._corpus, self._share = corpus, corpus.lines / all_lines
         self._before: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # an array, some rows, their old values
 
@@ -31,6 +34,11 @@ class CatchUp:
         scales[rows] = shares if parameters.step_scales is None else shares * parameters.step_scales[rows]
         settings = replace(parameters.settings, epoch=max(round(CATCH_UP_EPOCHS * epochs), 1))
         config = make_worker_config(self._corpus, parameters.vocabulary, settings, 1)
+        if self._like:
+            config = config._replace(runtime=self._like.runtime, embedded=self._like.embedded)
+        if parameters.moments is not None:  # A checkpoint must still get those of the epochs.
+            boosted = replace(settings, row_lr=ROW_BOOST * settings.row_lr)
+            parameters = parameters._replace(moments=parameters.moments.copy(), settings=boosted)
         ThreadBackend(config, parameters._replace(step_scales=scales), threads).total(0, settings.epoch * config.chunks)
         if not np.isfinite(parameters.matrix[rows]).all():
             raise diverged()
@@ -50,7 +58,7 @@ class CatchUp:
         shares, is_entry = np.maximum(1 / uses**2, self._share), used < vocabulary.entries  # Only entries have counts.
         shares[is_entry] = uses[is_entry] / np.maximum(vocabulary.counts[used[is_entry]], uses[is_entry])
         for name, part in parameters.layout.items():
-            is_side = name in ("left", "right")
+            is_side = name in sides_of(parameters.settings)
             all_rows.append(part.start + used.astype(np.int64) if is_side else np.arange(part.start, part.stop))
             all_shares.append(shares if is_side else np.full(part.stop - part.start, self._share))
         return np.concatenate(all_rows), np.concatenate(all_shares)

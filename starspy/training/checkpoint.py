@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from starspy.config.flags import show, spell
-from starspy.config.schema import FLAGS, Settings
+from starspy.config.schema import FLAGS, Options, Settings
 from starspy.errors import ModelError, OutputError, TrainingError, explained
 from starspy.formats import container, model_file
 from starspy.formats.mapping import open_container
@@ -85,8 +85,11 @@ class Checkpoint:
             raise self._refusal("from other data", "give the same text (and any -ray, -workers and -rounds)")
         try:
             best = np.zeros_like(parameters.shared) if "best.left" in contents.arrays else None
+            named, stored = parameters.named(), saved.named_parameters()
+            if parameters.moments is not None:
+                parameters.moments[:] = contents.array("moments", np.float32, *parameters.moments.shape)
             for name, rows in parameters.layout.items():
-                parameters.matrix[rows] = matrix = saved.named_parameters()[name]
+                named[name][:], matrix = stored[name], parameters.matrix[rows]
                 if parameters.accumulators is not None:
                     parameters.accumulators[:, rows] = contents.array(
                         f"accumulators.{name}", np.float32, 2, len(matrix)
@@ -102,6 +105,7 @@ class Checkpoint:
         """Write the checkpoint. `initial` is a model to keep inside it, as the run saves over its file."""
         metadata, arrays = model_file.contents_of(model)
         metadata |= {"totals": state.totals, "chosen": sorted(self.chosen)}
+        arrays |= {} if parameters.moments is None else {"moments": parameters.moments}
         for name, rows in parameters.layout.items():
             if parameters.accumulators is not None:
                 arrays[f"accumulators.{name}"] = parameters.accumulators[:, rows]
@@ -139,6 +143,21 @@ class Checkpoint:
         if not self._has_warned:
             self._report.warn(f"kept another run's checkpoint as {free}; to resume that run, rename it to {self.path}")
         self._has_warned = True
+
+
+def checkpoint_for(options: Options, report: Reporter) -> Checkpoint | None:
+    """Return the checkpoint of a run that saves its model, opened if the run is to resume from it."""
+    if options.model is None:
+        return None
+    checkpoint = Checkpoint(options.model, report)
+    found = os.path.exists(checkpoint.path)
+    if options.resume and found:
+        checkpoint.open()
+    elif options.resume:
+        report.note(f"there is no {checkpoint.path} to go on from")
+    elif found:
+        report.note(f"starting afresh; to go on from {checkpoint.path} instead, give -resume true")
+    return checkpoint
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

@@ -13,6 +13,7 @@ from starspy.errors import SettingError
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import ENCODERS, encoder_for
 from starspy.training.losses import LOSSES
+from starspy.training.parameters import trains_network
 
 TASK = ("train_mode", "encoder")
 NOT_FOR_TRIPLES = (
@@ -35,12 +36,13 @@ def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bo
         raise SettingError("-update true needs -initModel, the model to update")
     if overrides.get("encoder", values.get("encoder")) != values.get("encoder"):
         values |= ENCODERS[overrides["encoder"]].defaults
+        values |= {"dim": initial.settings.dim} if initial else {}
     if overrides.get("loss", values.get("loss")) != values.get("loss"):
         values |= LOSSES[overrides["loss"]].defaults
     if initial and not values["update"]:
         values["sparse"] = False  # Only the rows are borrowed.
     settings = Settings(**values | dict(overrides))
-    _check_meaning(settings, overrides, preset)
+    _check_meaning(settings, overrides, initial, preset)
     return settings
 
 
@@ -59,9 +61,10 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
     """Return the settings that a run takes over from its initial model.
 
     The time limit, -calibrate and -freeze are never inherited. Nor are the training flags under a preset, or if the
-    mode or the encoder changes.
+    mode or the encoder changes, or the encoder is frozen in only one of the runs.
     """
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)
+    afresh |= (old.freeze == "encoder") != (overrides.get("freeze") == "encoder")
     training_flags = [
         name
         for name, flag in SETTINGS.items()
@@ -75,19 +78,17 @@ def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, A
     return {**ENCODERS[old.encoder].defaults, **values}
 
 
-def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> None:
+def _check_meaning(settings: Settings, overrides: Overrides, initial: Embeddings | None, preset: bool) -> None:
     """Raise SettingError for a flag that has no meaning with the chosen loss, encoder or mode."""
     loss = overrides.get("loss", "softmax" if preset else settings.loss)
     encoder = encoder_for(settings)
     if overrides.get("step_rule") == "projected" and (loss != "softmax" or not encoder.sums_rows):
         raise SettingError("-stepRule projected is for -loss softmax with the bag encoder")
     for name, value in overrides.items():
-        if (
-            SETTINGS[name].section == Section.CONVOLUTION
-            and value != SETTINGS[name].default
-            and settings.encoder != "conv"
-        ):
-            raise SettingError(f"{spell(name)} has no meaning without -encoder conv")
+        users = [choice for choice, kind in ENCODERS.items() if name in kind.flags]
+        if users and value != SETTINGS[name].default and name not in encoder.flags:
+            raise SettingError(f"{spell(name)} has no meaning without -encoder {' or '.join(users)}")
+    _check_network(settings, initial)
     _check_graph(settings)
     if overrides.get("neg_label") and settings.train_mode == Mode.CONTEXT_TO_WORD:
         raise SettingError("mode 5 has no labels, so it has no use for -negLabel")
@@ -97,6 +98,21 @@ def _check_meaning(settings: Settings, overrides: Overrides, preset: bool) -> No
         _check_one_text_in_order(settings)
     if overrides.get("subsample") and not settings.word_pairs:
         raise SettingError("-subsample thins out word pairs, so it needs -trainMode 5 or -trainWord true")
+
+
+def _check_network(settings: Settings, initial: Embeddings | None) -> None:
+    """Refuse what an encoder needs an initial model for, and what a network cannot do."""
+    if settings.encoder == "pretrained" and not settings.network:
+        raise SettingError("-encoder pretrained needs -pretrained, with the name or the folder of the encoder")
+    if settings.channels > 1 and not initial:
+        raise SettingError("-channels 2 needs -initModel, whose word vectors are the frozen channel")
+    if settings.freeze == "encoder" and not (initial and initial.encoder.is_network and settings.share_emb):
+        raise SettingError("-freeze encoder needs -pretrained, or an -initModel that has a network and -shareEmb true")
+    if trains_network(settings) and not settings.adagrad:
+        raise SettingError("a network's rows are stepped by AdaGrad, so leave out -adagrad false")
+    for name in ("tokenizer", "normalize_text", "use_weight") if settings.pretrained else ():
+        if (value := getattr(settings, name)) != SETTINGS[name].default:
+            raise SettingError(f"a pretrained encoder has its own tokeniser, so leave out {as_flags({name: value})}")
 
 
 def _check_graph(settings: Settings) -> None:

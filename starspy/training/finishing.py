@@ -14,6 +14,7 @@ from starspy.model.calibration import Calibration
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import encoder_for
 from starspy.model.sparse import Kind, SparseTerm
+from starspy.system.machine import Runtime
 from starspy.system.reporting import Reporter
 from starspy.text.corpus import Corpus
 from starspy.training.backends.threads import ThreadBackend
@@ -51,7 +52,7 @@ class Finisher:
         self.learns_term = settings.sparse and (self._insists or not self._old)
         self._calibrates = settings.calibrate and settings.train_mode != Mode.CONTEXT_TO_WORD
         self._inherits = self.learns_term == has_old_term and _keeps_scale(self._old, settings, lines)
-        self._aside = SetAside(None, None)
+        self._aside, self._runtime = SetAside(None, None), Runtime()
         self._twin: WorkerConfig | None = None
         self._catch_up: CatchUp | None = None
 
@@ -68,19 +69,20 @@ class Finisher:
             self._twin = config._replace(held_out=held)
         elif count:
             config = config._replace(held_out=(held := held_out_lines(self._lines, count, self._settings)))
-        self.take(set_aside(config.corpus, self._lines, held, self.learns_term))
+        self.take(set_aside(config.corpus, self._lines, held, self.learns_term), config)
+        self._runtime = config.runtime
         return config
 
-    def take(self, aside: SetAside) -> None:
+    def take(self, aside: SetAside, config: WorkerConfig | None = None) -> None:
         """Keep the lines that have been set aside."""
         self._aside = aside
-        self._catch_up = CatchUp(aside.held_out, self._lines) if aside.held_out and not self._twin else None
+        self._catch_up = CatchUp(aside.held_out, self._lines, config) if aside.held_out and not self._twin else None
 
     def finish(
         self, parameters: Parameters, model: Embeddings, epochs: float, threads: int, report: Reporter
     ) -> Embeddings:
         """Return the model, which views the parameters, with its sparse term and calibration. Its rows may change."""
-        unseen = self._validation or self._aside.held_out
+        unseen, model = self._validation or self._aside.held_out, replace(model, runtime=self._runtime)
         judged = self._trained_twin(epochs) if self._twin else model
         term = self._fitted_term(judged or model, unseen if judged else None, threads, report)
         calibration: Calibration | None = None
@@ -111,7 +113,7 @@ class Finisher:
         twin = ThreadBackend.for_training(self._twin, 1)
         initialise(twin.parameters, 1, self._initial)
         twin.total(0, max(round(epochs * twin.chunks), 1))
-        return twin.parameters.as_model([]) if twin.parameters.is_finite(1) else None
+        return replace(twin.parameters.as_model([]), runtime=self._runtime) if twin.parameters.is_finite(1) else None
 
     def _fitted_term(
         self, model: Embeddings, unseen: Corpus | None, threads: int, report: Reporter
@@ -147,6 +149,8 @@ def _keeps_scale(old: Embeddings | None, settings: Settings, lines: int) -> bool
 def _is_small(config: WorkerConfig) -> bool:
     """Return whether the run is so short that it can be done twice."""
     settings, corpus = config.settings, config.corpus
+    if encoder_for(settings).is_network:  # Its few lines are too precious to be learnt from only briefly.
+        return corpus.lines <= (SMALL_LINES if settings.freeze == "encoder" else SMALL_LINES // 2)
     rows = (len(corpus.bags.ids) * (1 + encoder_for(settings).parameter_rows)) * max(settings.epoch, 1)
     return corpus.lines < 20 or (
         corpus.lines <= SMALL_LINES and (rows + 100 * config.vocabulary.rows) * settings.dim <= SMALL_WORK

@@ -1,4 +1,4 @@
-"""This module opens the model of -initModel, from which a run takes its first rows."""
+"""This module opens the model of -initModel or -pretrained, from which a run takes its first rows."""
 
 from dataclasses import replace
 
@@ -17,8 +17,14 @@ from starspy.text.tokeniser import label_prefix
 SHAPE = ("dim", "share_emb", "ngrams", "bucket", "subwords", "label", "tokenizer", "normalize_text")
 
 
-def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Embeddings:
-    """Open the model, and refuse any flag that would change the meaning of its rows."""
+def open_initial_model(path: str | None, overrides: Overrides, report: Reporter) -> Embeddings | None:
+    """Open the model, if there is one, and refuse any flag that would change the meaning of its rows."""
+    if path is None:
+        if not overrides.get("pretrained"):
+            return None
+        from starspy.training.pretrained import pretrained_model
+
+        return pretrained_model(overrides["pretrained"], overrides)
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
     model.check_intact()
@@ -26,7 +32,7 @@ def open_initial_model(path: str, overrides: Overrides, report: Reporter) -> Emb
     if not vocabulary.labels and "label" in overrides:  # No word may turn into a label.
         prefix = label_prefix(replace(own, label=overrides["label"]))
         may_change["label"] = not lookup.start_with(vocabulary.names, prefix).any()
-    for name in (*SHAPE, *model.encoder.shape_settings):
+    for name in (*SHAPE, *model.encoder.shape_settings, "pretrained"):
         if name in opened.stored and name in overrides and not may_change.get(name):
             check_agreement(model, name, overrides[name])
     labels = vocabulary.names_of(np.arange(vocabulary.words, vocabulary.entries)[:1]).as_bytes()

@@ -1,7 +1,6 @@
 """A job is one call of `train`. It turns the user's flags and text into a ready backend, which a trainer then runs."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,8 +15,10 @@ from starspy.config.schema import Options, Overrides
 from starspy.config.tables import merged_columns
 from starspy.errors import counted
 from starspy.model.embeddings import Embeddings
+from starspy.model.encoders import encoder_for
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
+from starspy.text.corpus import Corpus
 from starspy.text.counting import KnownEntries
 from starspy.text.inputs import Wanted, format_of, given_columns, open_inputs
 from starspy.text.reading import Dataset, read_training, read_validation
@@ -25,7 +26,7 @@ from starspy.text.sources import Input
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.base import Backend
 from starspy.training.backends.threads import ThreadBackend
-from starspy.training.checkpoint import Checkpoint
+from starspy.training.checkpoint import checkpoint_for
 from starspy.training.choices import choose_settings
 from starspy.training.continual.summary import CorpusSummary, PendingSummary
 from starspy.training.continual.update import Update
@@ -33,7 +34,7 @@ from starspy.training.corpus_stats import CorpusStats
 from starspy.training.finishing import Finisher
 from starspy.training.initial_model import open_initial_model
 from starspy.training.parameters import frozen_rows
-from starspy.training.preflight import check_files, check_run, spill_folder
+from starspy.training.preflight import check_encoder, check_files, check_run, spill_folder
 from starspy.training.table_defaults import column_warnings, table_defaults, triple_defaults
 from starspy.training.token_weights import WeightScales, may_normalise, weight_scale_problem
 from starspy.training.trainer import Trainer
@@ -69,8 +70,10 @@ class TrainingJob:
         check_run(options)
         self._folder = spill_folder(options)
         self._update: Update | None = None
-        self._checkpoint = self._open_checkpoint()
+        self._frozen: Callable[[Corpus], Corpus] | None = None
+        self._checkpoint = checkpoint_for(options, report)
         self._choose_start_and_settings(source)
+        check_encoder(self._settings, options)
         self._open_inputs(source)
         self._chosen_early = self._choose_before_reading()
         if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):
@@ -123,26 +126,10 @@ class TrainingJob:
             finisher.take(backend.prepare(self._settings, self._update, count, finisher.learns_term, frozen))
             return self._run(backend, text, validation, finisher)
 
-    def _open_checkpoint(self) -> Checkpoint | None:
-        """Return the checkpoint of a run that saves its model, opened if the run is to resume from it."""
-        if self._options.model is None:
-            return None
-        checkpoint = Checkpoint(self._options.model, self._report)
-        found = os.path.exists(checkpoint.path)
-        if self._options.resume and found:
-            checkpoint.open()
-        elif self._options.resume:
-            self._report.note(f"there is no {checkpoint.path} to go on from")
-        elif found:
-            self._report.note(f"starting afresh; to go on from {checkpoint.path} instead, give -resume true")
-        return checkpoint
-
     def _choose_start_and_settings(self, source: Source) -> None:
         """Open the initial model, if any, and choose the settings that do not depend on the text."""
         options, overrides, checkpoint = self._options, self._overrides, self._checkpoint
-        initial = (
-            None if options.init_model is None else open_initial_model(options.init_model, overrides, self._report)
-        )
+        initial = open_initial_model(options.init_model, overrides, self._report)
         initial = checkpoint.original_initial_model(initial) if checkpoint else initial
         columns = merged_columns(initial.settings.columns if initial else None, given_columns(source, options))
         is_table = format_of(source, columns, options.table) is not None
@@ -157,7 +144,7 @@ class TrainingJob:
         self._chosen: dict[str, object] = {}  # These are the settings that the run has picked, and no flag gave.
         if checkpoint and checkpoint.resumed:
             self._choose({name: value for name, value in checkpoint.own_choices().items() if name not in overrides})
-            if not self._wants_preset:  # The preset's choice has to wait for the data.
+            if not (self._wants_preset or encoder_for(self._settings).is_network):  # Their choice needs the data.
                 checkpoint.check_settings(self._settings)
         if initial and self._settings.update:
             from starspy.training.continual.planning import with_counts
@@ -209,7 +196,12 @@ class TrainingJob:
             from starspy.training.continual.planning import plan_update
 
             self._update = plan_update(initial, text.vocabulary, self._settings, text.stats(), text.summary)
-        if self._wants_preset:
+        if encoder_for(self._settings).is_network:
+            from starspy.training.tuning.networks import for_network
+
+            self._choose(chosen := for_network(text.stats(), text.vocabulary, self._settings, fixed))
+            report.detail(f"chose from the data: {as_flags(chosen)}")
+        elif self._wants_preset:
             from starspy.training.tuning.preset import strong
 
             # An update gets the flags that suit all the lines, as the model that it continues did.
@@ -254,7 +246,12 @@ class TrainingJob:
         config = make_worker_config(dataset.corpus, vocabulary, self._settings, self._threads, self._update)
         if error := nothing_to_learn(config, dataset.name):
             raise error
-        return config.freezing(frozen_rows(self._initial, vocabulary, self._settings))
+        config = config.freezing(frozen_rows(self._initial, vocabulary, self._settings))
+        if self._settings.freeze == "encoder" and not self._frozen:
+            from starspy.training.networks import FrozenEncoder
+
+            self._frozen = FrozenEncoder(vocabulary, self._settings, self._initial, self._options.runtime)
+        return config._replace(runtime=self._options.runtime, embedded=self._frozen)
 
     def _run(self, backend: Backend, text: TextReport, validation: Dataset | None, finisher: Finisher) -> Embeddings:
         """Make the last checks, say what is about to be trained on, and hand over to the trainer."""

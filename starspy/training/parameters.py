@@ -1,5 +1,6 @@
 """All that training changes lies in one matrix, so that a row's number is enough to identify it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from starspy.config.flags import INT32_MAX
 from starspy.config.schema import Settings
 from starspy.errors import SettingError, TrainingError
 from starspy.model.embeddings import Embeddings
-from starspy.model.encoders import encoder_for
+from starspy.model.encoders import PROJECTION, STATIC, NetworkEncoder, encoder_for
 from starspy.system.arrays import Floats, Ids, Indices, Mask, new_matrix, row_width, rows_per_block
 from starspy.system.machine import usable_memory
 from starspy.system.reporting import EpochRecord
@@ -25,6 +26,7 @@ class Parameters(NamedTuple):
     vocabulary: Vocabulary
     settings: Settings
     step_scales: Floats | None = None  # by row: a factor for its steps
+    moments: Floats | None = None  # Adam's averages for the last shared rows, which hold a network
 
     @property
     def layout(self) -> dict[str, slice]:
@@ -38,7 +40,11 @@ class Parameters(NamedTuple):
 
     def named(self) -> dict[str, Floats]:
         """Return a view of each parameter, under its name in the model file."""
-        return {name: self.matrix[rows] for name, rows in self.layout.items()}
+        named = {name: self.matrix[rows] for name, rows in self.layout.items()}
+        for name, shape in encoder_for(self.settings).parameter_shapes().items():
+            if shape.tensor:
+                named[name] = named[name].reshape(-1)[: math.prod(shape.tensor)].reshape(shape.tensor)
+        return named
 
     def as_model(self, history: list[EpochRecord]) -> Embeddings:
         """Return a model that views these rows, without copying them."""
@@ -56,9 +62,14 @@ class Parameters(NamedTuple):
         return all(for_each(finite, slices(len(shared), 8 * rows_per_block(dim)), threads))
 
 
+def sides_of(settings: Settings) -> list[str]:
+    """Return the names of the matrices that have a row for each row of the vocabulary."""
+    return ["left", *["right"] * (not settings.share_emb), *[STATIC] * (settings.channels > 1)]
+
+
 def layout_of(vocabulary: Vocabulary, settings: Settings) -> dict[str, slice]:
     """Return where each named parameter lies in the matrix: the left rows, any right ones, and the encoder's own."""
-    sizes = dict.fromkeys(["left"] if settings.share_emb else ["left", "right"], vocabulary.rows)
+    sizes = dict.fromkeys(sides_of(settings), vocabulary.rows)
     sizes |= {name: shape.rows for name, shape in encoder_for(settings).parameter_shapes().items()}
     end = 0
     return {name: slice(end, end := end + size) for name, size in sizes.items()}
@@ -67,7 +78,7 @@ def layout_of(vocabulary: Vocabulary, settings: Settings) -> dict[str, slice]:
 def shared_rows(vocabulary: Vocabulary, settings: Settings) -> int:
     """Return the number of rows that all threads share."""
     encoder = encoder_for(settings)
-    return vocabulary.rows * (1 if settings.share_emb else 2) + encoder.parameter_rows + encoder.spare_rows
+    return vocabulary.rows * len(sides_of(settings)) + encoder.parameter_rows + encoder.spare_rows
 
 
 def require_memory(rows: int, settings: Settings, batch_size: int, threads: int, own_negatives: int = 0) -> None:
@@ -88,7 +99,17 @@ def allocate(vocabulary: Vocabulary, settings: Settings, extra_rows: int = 0) ->
     """Return parameters that are all zero, with room for that many rows after the shared ones."""
     matrix = new_matrix(shared_rows(vocabulary, settings) + extra_rows, settings.dim)
     accumulators = np.zeros((2, len(matrix)), np.float32) if settings.adagrad else None
-    return Parameters(matrix, accumulators, vocabulary, settings)
+    moments = None
+    if settings.architecture:  # A translator's rows are among its weights, and it keeps a mean of its checkpoints.
+        moments = np.zeros((3, *matrix.shape), np.float32)
+    elif trains_network(settings):
+        moments = np.zeros((2, encoder_for(settings).parameter_rows, matrix.shape[1]), np.float32)
+    return Parameters(matrix, accumulators, vocabulary, settings, moments=moments)
+
+
+def trains_network(settings: Settings) -> bool:
+    """Return whether PyTorch takes the steps, which it does on all threads for a single worker."""
+    return encoder_for(settings).is_network and settings.freeze != "encoder"
 
 
 def initialise(parameters: Parameters, threads: int, initial: Embeddings | None) -> None:
@@ -103,10 +124,13 @@ def initialise(parameters: Parameters, threads: int, initial: Embeddings | None)
     for_each(fill, slices(vocabulary.rows * (1 if settings.share_emb else 2), size), threads)
     if vocabulary.buckets:
         left[vocabulary.zero_row] = right[vocabulary.zero_row] = 0
+    weights = dict(initial.encoder_parameters) if initial else {}
+    if isinstance(model.encoder, NetworkEncoder) and not (initial and initial.encoder.is_network):
+        weights = model.encoder.first_weights()
     for name, shape in model.encoder.parameter_shapes().items():
         matrix = model.encoder_parameters[name]
-        if initial and name in initial.encoder_parameters:
-            matrix[:] = initial.encoder_parameters[name]
+        if name in weights:
+            matrix[:] = weights[name]
         else:
             native_rows.fill_noise(matrix, dim, shape.deviation, settings.seed, parameters.layout[name].start)
     if initial:
@@ -119,23 +143,36 @@ def initialise(parameters: Parameters, threads: int, initial: Embeddings | None)
                 frozen = parameters.step_scales[new_rows[part]] == 0
                 some[frozen] = initial.left[old_rows[part][frozen]]
             left[new_rows[part]] = some
+            if settings.channels > 1:
+                static = initial.encoder_parameters.get(STATIC, initial.left)
+                model.encoder_parameters[STATIC][new_rows[part]] = static[old_rows[part]]
 
 
 def frozen_rows(initial: Embeddings | None, vocabulary: Vocabulary, settings: Settings) -> Mask | None:
-    """Return which shared rows -freeze keeps as they are. The pieces and n-grams go with the words."""
-    if not (initial and settings.freeze):
+    """Return which shared rows are kept as they are. The pieces and n-grams go with the words."""
+    if not (initial and (settings.freeze or settings.channels > 1 or settings.pretrained)):
         return None
     old, frozen = initial.vocabulary, np.zeros(shared_rows(vocabulary, settings), bool)
     old_rows, new_rows = common_rows(old, vocabulary, settings)
     is_label = (old.words <= old_rows) & (old_rows < old.entries)
-    rows = new_rows[{"words": ~is_label, "labels": is_label}.get(settings.freeze, slice(None))]
-    if not len(rows):
+    kept = {
+        "words": ~is_label,
+        "encoder": ~is_label,
+        "labels": is_label,
+        "known": is_label | True,
+        None: is_label & False,
+    }
+    if settings.freeze and not kept[settings.freeze].any():
         raise SettingError(f"{old.origin} has no {settings.freeze} to freeze")
+    # A pretrained encoder's rows of the words that the text lacks could not follow the others.
+    rows = new_rows[kept[settings.freeze] | (~is_label & bool(settings.pretrained))]
     for name, part in layout_of(vocabulary, settings).items():
         if name in ("left", "right"):
             frozen[part.start + rows] = True
+        elif settings.freeze == "encoder":  # Labels can move to their texts, but documents need the projection to.
+            frozen[part] = not (name == PROJECTION and settings.documents)
         else:
-            frozen[part] = settings.freeze == "known" and name in initial.encoder_parameters
+            frozen[part] = name == STATIC or (settings.freeze == "known" and name in initial.encoder_parameters)
     return frozen
 
 

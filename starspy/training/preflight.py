@@ -1,10 +1,13 @@
 """Before a run does any work, this module checks that its options agree and that its files can be written."""
 
 import os
+from importlib import import_module
 
-from starspy.config.schema import Options
+from starspy.config.schema import Options, Settings
 from starspy.errors import OutputError, SettingError, explained
+from starspy.formats.overrides import check_device
 from starspy.formats.saving import model_paths
+from starspy.model.encoders import encoder_for
 from starspy.system.outputs import check_outputs
 from starspy.training.checkpoint import checkpoint_path
 
@@ -18,6 +21,15 @@ def check_run(options: Options) -> None:
     if options.ray is None and (options.rounds or options.workers != Options.workers):
         raise SettingError("-workers and -rounds need -ray; on one machine, use -thread")
     check_files(options, [])
+
+
+def check_encoder(settings: Settings, options: Options) -> None:
+    """Raise an error if the encoder cannot run as the options ask, or its extra is missing."""
+    check_device(settings, options.runtime)
+    if encoder_for(settings).is_network:
+        if options.ray or options.autotune:
+            raise SettingError(f"{'-ray' if options.ray else '-autotune'} is for the bag and conv encoders")
+        import_module("starspy.neural")
 
 
 def check_files(options: Options, inputs: list[str]) -> None:

@@ -34,6 +34,7 @@ def table_defaults(columns: Columns, overrides: Overrides, initial: Embeddings |
     if initial and (initial.vocabulary.labels or (initial.settings.documents and not has_labels)):
         return chosen  # Its entries must go on being found.
     is_raw = "text_column" in named and not overrides.get("use_weight") and overrides.get("label") != ""
+    is_raw &= not (initial and initial.vocabulary.splitter)
     chosen |= {"tokenizer": "words"} if is_raw else {}
     if has_labels and overrides.get("file_format") != "labelDoc":
         chosen |= {"bare_labels": True, "label": Settings.label}

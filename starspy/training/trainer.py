@@ -16,14 +16,13 @@ from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
-from starspy.training.backends.base import Backend
+from starspy.training.backends.base import Backend, Work
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
 from starspy.training.continual.summary import PendingSummary
 from starspy.training.epochs import EpochLoop, TrainingState, diverged
 from starspy.training.finishing import Finisher
 from starspy.training.parameters import initialise
-from starspy.training.worker_config import WorkerConfig
 
 
 class Trainer:
@@ -35,7 +34,7 @@ class Trainer:
         initial: Embeddings | None,
         options: Options,
         report: Reporter,
-        validation: WorkerConfig | None = None,
+        validation: Work | None = None,
         record: PendingSummary | None = None,
         checkpoint: Checkpoint | None = None,
         finisher: Finisher | None = None,
@@ -99,7 +98,7 @@ class Trainer:
         path = self._options.model
         if path and self._options.resume and self._has_time_limit and os.path.isfile(path):
             with suppress(StarspyError):
-                if contents := open_container(path, "embeddings"):
+                if contents := open_container(path, model_file.kind_of(self._parameters.settings)):
                     model = model_file.read(contents, path)
                     same = not differing_setting(
                         model.settings, replace(self._parameters.settings, sparse=model.settings.sparse)
@@ -113,7 +112,7 @@ class Trainer:
     def _run_epochs(self, seconds: float) -> bool:
         """Run the epochs, and return False if the time ran out first."""
         config, checkpoint = self._validation, self._checkpoint
-        validators = ThreadBackend(config._replace(learns=False), self._parameters, self._threads) if config else None
+        validators = ThreadBackend(config.measuring(), self._parameters, self._threads) if config else None
         epochs = EpochLoop(self._backend, validators, self._state, self._report, seconds)
         self._report.detail("training starts")
         self._report.start()

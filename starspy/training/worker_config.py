@@ -1,5 +1,6 @@
 """This module gathers what the native workers need to train on one corpus, and fills the structs that they take."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ from starspy._native.structs import BatchConfig, ExampleConfig, Schedule
 from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.errors import InputError
-from starspy.model.encoders import encoder_for
+from starspy.model.encoders import STATIC, encoder_for
 from starspy.system.arrays import Floats, Indices, Mask
+from starspy.system.machine import Runtime
 from starspy.text.assembly import pieces_of_entries
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.labels import shown_names
@@ -19,7 +21,7 @@ from starspy.training.continual.update import Update
 from starspy.training.held_out import as_bits
 from starspy.training.losses import LOSSES
 from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, only_right_side
-from starspy.training.parameters import Parameters
+from starspy.training.parameters import Parameters, trains_network
 from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
 from starspy.training.token_weights import unit_line_weights
 
@@ -46,6 +48,8 @@ class WorkerConfig(NamedTuple):
     seed: int
     held_out: Indices | None = None  # the lines that are skipped
     learns: bool = True  # Otherwise the workers only measure the loss, without dropout.
+    runtime: Runtime = Runtime()
+    embedded: Callable[[Corpus], Corpus] | None = None  # A frozen encoder turns texts into features by this.
 
     @property
     def chunks(self) -> int:
@@ -58,6 +62,9 @@ class WorkerConfig(NamedTuple):
         if (negatives := self.corpus.negatives) is None:
             return int(self.settings.self_negative)
         return min(int(np.diff(negatives.line_starts).max()) - 1, MAX_OWN_NEGATIVES)
+
+    def measuring(self) -> "WorkerConfig":
+        return self._replace(learns=False)
 
     def freezing(self, frozen: Mask | None) -> "WorkerConfig":
         """Return this configuration with no steps for the shared rows that are marked."""
@@ -72,7 +79,7 @@ class WorkerConfig(NamedTuple):
         # The default of -termLr must not make a smaller -lr rise.
         last_rate = min(settings.term_lr, settings.lr) if settings.term_lr == Settings.term_lr else settings.term_lr
         worker = HogwildWorker(
-            corpus=self.corpus,
+            corpus=self.embedded(self.corpus) if self.embedded else self.corpus,
             order=self.order,
             held_out=None if self.held_out is None else as_bits(self.held_out, self.corpus.lines),
             label_negatives=self.label_negatives,
@@ -117,7 +124,12 @@ class WorkerConfig(NamedTuple):
                 max_norm=settings.norm,
                 dropout=settings.dropout_hidden * learns,
                 penalty=settings.penalty,
+                static_offset=layout[STATIC].start if STATIC in layout else 0,
             )
+            if trains_network(settings):
+                from starspy.training.networks import NetworkTrainer
+
+                worker.use_network(NetworkTrainer(parameters, settings.epoch * self.chunks, self.runtime))
         return worker
 
 
@@ -156,7 +168,7 @@ def _chunk_size(positions: int, tokens: int, batch_size: int, settings: Settings
     """Return a number of lines that fills whole batches, and is small enough to share out and to stop after."""
     wanted = min(CHUNK_TOKENS * positions // tokens, positions // MIN_CHUNKS, MAX_CHUNK_LINES)
     unit = -(-8 * batch_size * positions // tokens) if settings.train_mode == Mode.CONTEXT_TO_WORD else batch_size
-    slow = encoder_for(settings).parameter_rows > 0
+    slow = encoder_for(settings).parameter_rows > 0 and settings.freeze != "encoder"
     return min(max(1, 1 if slow else wanted // unit) * unit, positions)
 
 

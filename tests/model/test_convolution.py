@@ -152,3 +152,40 @@ def test_a_document_on_the_right_is_a_bag_in_training_as_in_queries():
     )
     scores = model.embed(lines) @ model.embed(["c d e", "g h"], side="rhs").T
     assert model.history[0]["loss"] == pytest.approx(9 + (scores.sum() - 2 * scores.trace()) / 2, abs=1e-4)
+
+
+def test_static_rows_stay_as_they_were_while_the_filters_learn(model, tagged):
+    bag = starspy.load(model)
+    network = starspy.train(tagged, init_model=model, encoder="conv", conv_filters=20, freeze="words", lr=0.1, thread=1)
+    assert np.array_equal(network.left[: len(bag.words)], bag.left[: len(bag.words)])
+    assert network.test(Topics(1).tagged(100))["hit@1"] > 0.9
+
+
+@pytest.mark.parametrize("thread", [1, 2])
+def test_a_second_channel_is_a_frozen_copy_that_the_filters_read_too(model, tagged, tmp_path, thread):
+    keywords = {"encoder": "conv", "conv_width": "1,2,5", "conv_filters": 7, "channels": 2, "thread": thread}
+    network = starspy.train(tagged, init_model=model, model=tmp_path / "m", **keywords)
+    inner, dim, first = load_model(str(tmp_path / "m"), {}, Reporter()), 12, starspy.load(model).left
+    own = {name: matrix[:, :dim] for name, matrix in inner.encoder_parameters.items()}
+    static = own.pop("static")
+    assert np.array_equal(static, first)
+    assert not np.allclose(network.left[0], first[0], atol=1e-3)
+    assert network.test(Topics(1).tagged(100))["hit@1"] > 0.9
+    # Two channels are one of twice the length, whose filters have half as many rows.
+    output, both = own.pop("encoder.output"), np.hstack([network.left, static])
+    weights = np.concatenate(
+        [*(bank.reshape(-1, 2 * dim) for bank in own.values()), np.pad(output, ((0, 0), (0, dim)))]
+    )
+    bags = [[(row % 90, 1) for row in range(size)] for size in (1, 3, 120)]
+    texts = [" ".join(network.words[row] for row, _ in bag) for bag in bags]
+    expected = [forward(both, weights, bag, network.settings)[:dim] for bag in bags]
+    assert np.allclose(network.embed(texts), expected, atol=1e-4)
+    network.quantize(tmp_path / "small", max_size=0.014)
+    small = starspy.load(tmp_path / "small")
+    assert len(small.words) < len(network.words)
+    assert np.allclose(small.embed(small.words[-1]), network.embed(small.words[-1]), atol=0.05)
+
+
+def test_a_second_channel_needs_vectors_to_copy(tagged):
+    with pytest.raises(starspy.StarspyError, match="needs -initModel"):
+        starspy.train(tagged, encoder="conv", channels=2)

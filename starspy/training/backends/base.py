@@ -1,13 +1,34 @@
-"""This module states the interface between the epoch loop and a backend."""
+"""This module states the interface between the epoch loop and a backend, and between that and its workers."""
 
 from collections.abc import Callable
 from typing import Protocol
 
 from starspy._native import hogwild
-from starspy.system.arrays import Doubles
+from starspy.system.arrays import Doubles, Indices
+from starspy.text.corpus import Corpus
 from starspy.training.parameters import Parameters
 
 Watch = Callable[[Doubles], float]
+
+
+class Worker(Protocol):
+    """A worker does one thread's share of the chunks, as `HogwildWorker` describes."""
+
+    def fetch_copies(self) -> None: ...
+    def run(self, control: Indices, totals: Doubles, first_epoch: int) -> None: ...
+    def merge_copies(self) -> None: ...
+
+
+class Work(Protocol):
+    """This is a text to train on, with all that its workers need."""
+
+    @property
+    def corpus(self) -> Corpus: ...
+    @property
+    def chunks(self) -> int: ...
+    def new_worker(self, parameters: Parameters) -> Worker: ...
+    def measuring(self) -> "Work":
+        """Return the same work for workers that only measure the loss."""
 
 
 class Backend(Protocol):

@@ -10,9 +10,9 @@ from starspy.formats.container import checksum_of
 from starspy.system.arrays import Doubles, Indices
 from starspy.system.signals import deferred_interrupts
 from starspy.system.threads import Task
-from starspy.training.backends.base import Watch
+from starspy.training.backends.base import Watch, Work, Worker
 from starspy.training.backends.hot_rows import find_hot_rows
-from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows
+from starspy.training.parameters import Parameters, allocate, require_memory, shared_rows, trains_network
 from starspy.training.worker_config import WorkerConfig
 
 WATCH_INTERVAL = 0.1
@@ -22,9 +22,11 @@ GRACE = 0.25  # seconds to finish the current chunks, which keeps a resumed run 
 class ThreadBackend:
     """This backend runs one native worker on each thread, all on the same parameters and without locks (Hogwild)."""
 
-    def __init__(self, config: WorkerConfig, parameters: Parameters, threads: int) -> None:
+    def __init__(self, config: Work, parameters: Parameters, threads: int) -> None:
         self.config, self.parameters, self.chunks = config, parameters, config.chunks
-        self._workers = [config.new_worker(parameters) for _ in range(threads)]
+        self._workers = [
+            config.new_worker(parameters) for _ in range(1 if trains_network(parameters.settings) else threads)
+        ]
 
     @staticmethod
     def for_training(config: WorkerConfig, threads: int, matrices: int = 1) -> "ThreadBackend":
@@ -33,6 +35,8 @@ class ThreadBackend:
         It first checks that there is memory for that many `matrices` of the model's size.
         """
         vocabulary = config.vocabulary
+        if trains_network(config.settings):  # It also has gradients, and Adam's two averages.
+            threads, matrices = 1, matrices + 3
         rows = shared_rows(vocabulary, config.settings)
         require_memory(matrices * rows, config.settings, config.batch_size, threads, config.own_negatives)
         hot = find_hot_rows(config, rows, threads) if threads > 1 else None
@@ -43,6 +47,7 @@ class ThreadBackend:
         backend = ThreadBackend(config, parameters, threads)
         if hot:
             for number, worker in enumerate(backend._workers):
+                assert isinstance(worker, hogwild.HogwildWorker)
                 worker.keep_copies(hot, rows + number * hot.rows_per_thread, vocabulary.rows)
         return backend
 
@@ -84,7 +89,7 @@ class ThreadBackend:
         return totals
 
 
-def _work(worker: hogwild.HogwildWorker, control: Indices, totals: Doubles, first_epoch: int) -> None:
+def _work(worker: Worker, control: Indices, totals: Doubles, first_epoch: int) -> None:
     worker.fetch_copies()
     worker.run(control, totals, first_epoch)
     worker.merge_copies()

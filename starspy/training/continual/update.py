@@ -17,6 +17,7 @@ from starspy.text.corpus import Corpus
 from starspy.text.spill import concatenate
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import length_discounts
+from starspy.training.parameters import sides_of
 
 OLD_USE_WEIGHT = 1.5  # An old use of a row counts this many times as much as a new one.
 OLD_USE_WEIGHT_WITHOUT_SAMPLE = 10.0  # Generated lines protect less than real ones, so the rows must move less.
@@ -63,7 +64,7 @@ class Update(NamedTuple):
         own = np.full(encoder.parameter_rows + encoder.spare_rows, overall)
         # AdaGrad starts afresh, which makes a rarely used row's steps large. Plain steps need a larger factor instead.
         power = 1 if settings.adagrad or self.shifts_labels else 0.6
-        scales: Floats = np.concatenate([*[shares] * (1 if settings.share_emb else 2), own]) ** power
+        scales: Floats = np.concatenate([*[shares] * len(sides_of(settings)), own]) ** power
         return scales.astype(np.float32)
 
     def old_probabilities(self, vocabulary: Vocabulary, words: bool) -> Doubles:
