@@ -1,6 +1,6 @@
 """StarSpace's grammar of flags: a flag has one dash or two and always takes a value, and the last one wins."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from starspy.config.flags import Flag, suggestion
@@ -36,6 +36,7 @@ class Command(NamedTuple):
     shown: tuple[str, ...] = ()  # Help and completion offer these flags.
     hidden: tuple[str, ...] = ()  # These flags are accepted too.
     required: tuple[str, ...] = ()
+    defaults: Mapping[str, Any] = {}  # Help shows these in place of the flags' own.
 
     def parse(self, words: list[str]) -> Invocation:
         """Check the words after the command's name and return their values, or raise a `SettingError`."""

@@ -14,7 +14,8 @@ METAVARS = {bool: "BOOL", int: "N", float: "X"}
 def parameters_of(command: Command) -> list[Any]:
     """Return a Typer parameter for each argument of the command, and for each flag that its help shows."""
     arguments = [_parameter(argument.name, _argument(argument)) for argument in command.arguments]
-    return arguments + [_parameter(name, _option(FLAGS[name], name in command.required)) for name in command.shown]
+    flags = [FLAGS[name]._replace(default=command.defaults.get(name, FLAGS[name].default)) for name in command.shown]
+    return arguments + [_parameter(flag.name, _option(flag, flag.name in command.required)) for flag in flags]
 
 
 def _parameter(name: str, declaration: Any) -> Any:

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from contextlib import suppress
 from importlib import import_module
 from types import FrameType
@@ -24,6 +25,7 @@ def run_program(module: str) -> NoReturn:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)  # Imports leave no garbage, so collecting during them only costs time.
     exit_on_bus_error(OVERWRITTEN)
+    warnings.formatwarning = lambda message, *_, **__: f"{message}\n"  # A line of our source is no help to a user.
     for number in STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)

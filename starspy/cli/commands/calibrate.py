@@ -32,6 +32,6 @@ COMMAND = Command(
     run,
     example="starspy calibrate tags held_out.txt",
     arguments=(MODEL, Argument("FILE", "Lines or a table with their answers, as for test; - is standard input.")),
-    shown=(*FOR_TABLES, *MAY_BE_MISSING, "thread"),
+    shown=(*FOR_TABLES, *MAY_BE_MISSING, "thread", "device"),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -81,6 +81,6 @@ COMMAND = Command(
     run,
     example="starspy embed tags posts.txt -output posts.npy",
     arguments=(MODEL, LINES),
-    shown=("side", "output", "json", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
+    shown=("side", "output", "json", *FOR_TABLES, *MAY_BE_MISSING, "thread", "device"),
     hidden=SETTINGS_AND_COMMON,
 )

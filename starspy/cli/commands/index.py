@@ -20,6 +20,6 @@ COMMAND = Command(
     run,
     example="starspy index items && starspy predict items baskets.txt -index items.index",
     arguments=(MODEL,),
-    shown=("basedoc", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
+    shown=("basedoc", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread", "device"),
     hidden=SETTINGS_AND_COMMON,
 )

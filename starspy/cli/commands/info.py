@@ -15,7 +15,7 @@ from starspy.system.reporting import Console
 def run(call: Invocation) -> None:
     """Print a model's settings, sizes and training history."""
     [path] = call.arguments
-    loaded = open_model(path, call.settings, Console())
+    loaded = open_model(path, call.settings, Console(), any_kind=True)
     check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
     metadata = _metadata(loaded)
     if call.options.verify:

@@ -36,7 +36,7 @@ COMMAND = Command(
         "output",
         *FOR_TABLES,
         *MAY_BE_MISSING,
-        "thread",
+        *("thread", "device"),
     ),
     hidden=SETTINGS_AND_COMMON,
 )

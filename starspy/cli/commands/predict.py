@@ -31,7 +31,7 @@ COMMAND = Command(
     arguments=(MODEL, LINES),
     shown=(
         *("basedoc", "prob", "explain", "temperature", "threshold", "index", "effort"),
-        *("k", "exclude_lhs", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
+        *("k", "exclude_lhs", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread", "device"),
     ),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -50,6 +50,6 @@ COMMAND = Command(
     run,
     example="printf 'where is my card?\\tcard_arrival\\n' | starspy score tickets",
     arguments=(MODEL, Argument("FILE", "A pair on each line, or a table of them; by default, standard input.", "-")),
-    shown=("prob", "temperature", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread"),
+    shown=("prob", "temperature", "json", "output", *FOR_TABLES, *MAY_BE_MISSING, "thread", "device"),
     hidden=SETTINGS_AND_COMMON,
 )

@@ -10,7 +10,7 @@ from starspy.config.schema import FLAGS, FOR_TABLES, MAY_BE_MISSING
 from starspy.evaluation.metrics import Metrics, evaluate
 from starspy.evaluation.ranking import CUTOFFS
 from starspy.formats.loading import LoadedModel, open_model
-from starspy.formats.overrides import with_overrides
+from starspy.formats.overrides import with_overrides, with_runtime
 from starspy.system.reporting import Console
 
 
@@ -36,7 +36,7 @@ def open_for_test(call: Invocation, console: Console) -> LoadedModel:
     """
     path = call.options.model or ""
     loaded = open_model(path, call.settings, console)
-    model = with_overrides(loaded.model, call.settings)
+    model = with_runtime(with_overrides(loaded.model, call.settings), call.options.runtime)
     own = vars(model.settings)
     decisive = (*MAY_BE_MISSING, "sparse", "operator")
     if overruled := {name: own[name] for name in decisive if call.settings.get(name, own[name]) != own[name]}:
