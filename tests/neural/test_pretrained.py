@@ -1,35 +1,21 @@
-"""Pretrained encoders. A tiny one with random weights stands in for those of the Hub, so no test needs a network."""
+"""Pretrained encoders: frozen, fine-tuned and distilled."""
 
 import json
 import shutil
-import string
 
 import numpy as np
 import pytest
-import torch
 import transformers
 
 import starspy
 from starspy.cli import app
 from starspy.errors import ModelError, SettingError, StarspyWarning
 from tests.helpers import write
+from tests.neural.conftest import WORDS
 
 pytestmark = pytest.mark.unsanitized
-WORDS = ["bread", "oven", "cake", "moon", "star", "sky", "the", "a"]
-PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS, "#", "!", "##s", *string.ascii_lowercase[1:]]
 LINES = [f"The {a} {b}s! #{tag}" for tag, own in [("food", WORDS[:3]), ("space", WORDS[3:6])] for a in own for b in own]
 TEXTS = ["The Moons!", "a", "bread and ovens, a cake", "\u00e9\u4e16 star"]
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    path = tmp_path_factory.mktemp("encoder")
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32}
-    config = transformers.BertConfig(vocab_size=len(PIECES), max_position_embeddings=16, initializer_range=0.2, **sizes)
-    transformers.BertModel(config).save_pretrained(path)
-    transformers.BertTokenizer({piece: id for id, piece in enumerate(PIECES)}).save_pretrained(path)
-    return path
 
 
 def with_modules(folder, path, pooling, *more):
