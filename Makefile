@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# Ray, which the tests need, has no build for a later Python than the one in .python-version.
+PYTHON ?= $(shell command -v python$(shell cat .python-version) || echo python3)
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := $(wildcard csrc/*/*) setup.py pyproject.toml

@@ -27,7 +27,7 @@ REVEALED = {
     "model": "Model",
     "model.predict('a')": "list[tuple[str, float]]",
     "model.nearest(['a'], among='words')": "Answers[tuple[str, float]]",
-    "model.embed('a', side='rhs').dtype": "dtype[floating[_32Bit]]",
+    "model.embed('a', side='rhs').dtype": "dtype[float32]",
     "model.settings.train_mode": "Mode",
     "metrics['hit@1']": "float",
     "metrics[f'recall@{3}']": "float",
