@@ -18,8 +18,8 @@ SEARCH_FLAGS = ("beam", "length_penalty", "max_length")
 # No text has this prefix, which is not even a character, so hashtags and labels are words like any other.
 MARK = "\ufdd0"
 DEFAULTS = {"architecture": "transformer", "dim": 256, "lr": 0.002, "batch_size": 64, "warmup": 0.1, "subwords": 6000}
-BY_ARCHITECTURE = {"transformer": {"layers": 3, "dropout_hidden": 0.1}, "lstm": {"layers": 1, "dropout_hidden": 0.2}}
-STEPS, LEAST_EPOCHS, MOST_EPOCHS = 4000, 5, 30
+BY_ARCHITECTURE = {"transformer": {"layers": 2, "dropout_hidden": 0.1}, "lstm": {"layers": 1, "dropout_hidden": 0.2}}
+STEPS, LEAST_EPOCHS, MOST_EPOCHS = 2700, 5, 30
 
 
 def choose_settings(overrides: Overrides, columns: Columns) -> Settings:

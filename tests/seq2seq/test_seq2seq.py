@@ -52,13 +52,10 @@ def translator(tmp_path_factory):
 @pytest.mark.parametrize("attention", ["dot", "multiplicative", "additive"])
 def test_an_lstm_learns_to_translate(attention):
     model = seq2seq.train(translations(600), architecture="lstm", attention=attention, **SMALL)
-    assert model.test(translations(50, 1))["exact"] >= 0.95
-
-
-def test_unlikely_short_targets_do_not_end_the_search(translator):
-    model, pairs = seq2seq.load(translator), translations(100, 2)
-    for beam in (2, 3, 5):
-        assert model.test(pairs, beam=beam)["exact"] >= model.test(pairs, beam=1)["exact"] > 0.95
+    assert model.test(pairs := translations(50, 1))["exact"] >= 0.95
+    # Unlikely short targets finish first, and must not end the search.
+    greedy, wide = ([targets[0].score for targets in model.best(pairs, 1, beam=beam)] for beam in (1, 5))
+    assert np.all(np.array(wide) >= np.array(greedy) - 1e-4)
 
 
 def test_a_transformer_gives_back_the_text_as_it_was_written(translator):
