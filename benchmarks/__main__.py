@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import quality, queries, rivals, scale, sweeps, training
+from benchmarks import networks, quality, queries, rivals, scale, sweeps, training
 from benchmarks.comparison import HEADING, Folders, measure
 
 SUBJECTS = {
@@ -16,6 +16,7 @@ SUBJECTS = {
     "rivals": rivals.comparisons,
     "sweeps": sweeps.comparisons,
     "scale": scale.comparisons,
+    "networks": networks.comparisons,
 }
 
 
