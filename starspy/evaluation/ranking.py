@@ -1,7 +1,7 @@
 """This module ranks the answers of encoded lines among the candidates, and sums the ranking metrics."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
 
@@ -149,8 +149,9 @@ def _metric_sums(ranks: Indices, query_ids: Indices, positions: Indices, wanted:
     is exact below k. `wanted` has the number of answers of each line.
     """
     query_ids, positions = query_ids[positions < k], positions[positions < k]
-    ideal = np.cumsum(1 / np.log2(np.arange(min(k, wanted.max(initial=0))) + 2))
-    sums = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS} | {
+    ideal = np.cumsum(1 / np.log2(np.arange(min(k, int(wanted.max(initial=0)))) + 2))
+    sums: dict[str, SupportsFloat] = {f"hit@{cutoff}": np.count_nonzero(ranks <= cutoff) for cutoff in CUTOFFS}
+    sums |= {
         "mean_rank": ranks.sum(),
         "mrr": (1 / ranks).sum(),
         f"precision@{k}": len(positions) / k,

@@ -76,7 +76,7 @@ def fit_sparse_weight(model: Embeddings, term: SparseTerm, corpus: Corpus, threa
     qualities = np.array([quality(weight) for weight in weights])
     # Few lines say little, so a weak prior leans the choice to equal spreads.
     best = int(np.argmax(qualities - np.log2(RATIOS) ** 2 / 16))
-    return WeightFit(float(factor * weights[best]), qualities[best] > quality(0))
+    return WeightFit(float(factor * weights[best]), bool(qualities[best] > quality(0)))
 
 
 def _shortlists(candidates: Candidates, corpus: Corpus, part: slice) -> Shortlists:

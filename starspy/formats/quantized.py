@@ -54,6 +54,7 @@ def _largest_weights(lists: Bags) -> Floats:
 
 def _quantize_postings(lists: Bags) -> tuple[np.ndarray, Floats]:
     """Return the weights as int8 values, and for each bag the scale that restores them."""
+    assert lists.weights is not None
     scales = _largest_weights(lists) / np.float32(127)
     return np.rint(lists.weights / np.repeat(np.maximum(scales, 1e-37), lists.sizes)).astype(np.int8), scales
 

@@ -120,7 +120,7 @@ def all_probabilities(candidates: Candidates, calibration: Calibration, block: B
         excluded = _own_items(candidates, queries)
     best = scorer.rank(queries.vectors, 2, excluded, None, calibration.inverse_temperature, queries.features, scores)
     if calibration.each:
-        ranks = np.argsort(np.argsort(-scores, kind="stable")) + 1
+        ranks: Indices = np.argsort(np.argsort(-scores, kind="stable")) + 1
     else:  # Only the first rank matters.
         ranks = 2 - (np.arange(len(candidates)) == best.indices[:, :1])
     chances: Floats = calibration.probabilities(scores, ranks, best.scores, best.log_totals) * queries.known[:, None]

@@ -40,7 +40,8 @@ def plan_update(
     if new.surplus is not None:
         new_counts = np.maximum(new_counts - new.surplus, 0)
         # If most new lines are overlong beside the old ones, none of them stands out, so all are discounted alike.
-        excess = new_counts.sum() / stats.lines / longest_ordinary(np.array([old_counts.sum() // lines]))
+        ordinary = longest_ordinary(np.array([old_counts.sum() // lines], np.int64))
+        excess = float(new_counts.sum()) / stats.lines / ordinary
         new_counts, shifts = new_counts / max(excess, 1), shifts or excess > 1
     generated = shifts and not sample and rehearsal.can_generate(initial, settings)
     wanted, rehearsed = rehearsal.lines_wanted(stats.lines, lines), None

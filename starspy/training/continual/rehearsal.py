@@ -77,7 +77,7 @@ def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
     They are as long as the `new` lines, unless the old ones were far shorter, and take their weights from those.
     """
     rng, vocabulary, inputs = np.random.default_rng(seed), model.vocabulary, new.inputs()
-    old_size = vocabulary.counts[: vocabulary.words].sum() // max(vocabulary.counts[vocabulary.words :].sum(), 1)
+    old_size = vocabulary.counts[: vocabulary.words].sum() // max(int(vocabulary.counts[vocabulary.words :].sum()), 1)
     sizes = np.minimum(inputs.sizes, min(longest_ordinary(inputs.sizes), longest_ordinary(np.array([old_size]))))
     count = max(1, min(count, MAX_SCORES // vocabulary.labels, int(MAX_TOKENS / sizes.mean())))
     sizes = rng.choice(sizes, count)

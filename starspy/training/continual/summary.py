@@ -91,7 +91,7 @@ def _thinned(corpus: Corpus, share: float) -> Corpus:
     """Take about that share of the lines, from all over the corpus."""
     lines = evenly_drawn(corpus.lines, max(1, min(round(share * corpus.lines), corpus.lines)))
     sizes = corpus.bags.starts[corpus.line_starts[lines + 1]] - corpus.bags.starts[corpus.line_starts[lines]]
-    return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, sizes.min())])
+    return corpus.take(lines[sizes <= max(SAMPLE_TOKENS // 8, int(sizes.min()))])
 
 
 def _joint_sample(summary: CorpusSummary, update: Update) -> Corpus | None:
