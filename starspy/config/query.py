@@ -93,7 +93,7 @@ class QueryOptions:
     )
     max_length: int | None = flag(
         None,
-        "The most tokens of a target. The default is ten more than twice the source, or than the longest in training.",
+        "The most tokens of a target. The default is 10 plus the greater of twice the source and the longest learnt.",
         Section.QUERY,
         least=1,
         most=100_000,

@@ -1,7 +1,8 @@
 """The calls that learn, open and use a sequence to sequence model."""
 
+import re
 from collections.abc import Sequence
-from typing import Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
 from starspy.api.batching import open_queries
@@ -16,6 +17,8 @@ from starspy.system.outputs import check_outputs
 from starspy.system.reporting import EpochRecord, Warner
 from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.sources import block_of
+
+Pairs = Source | list[tuple[str, str]]
 
 
 class ColumnKeywords(TypedDict, total=False):
@@ -34,6 +37,7 @@ class SearchKeywords(ColumnKeywords, total=False):
     beam: int
     length_penalty: float
     max_length: int | None
+    thread: int | None
 
 
 class TrainKeywords(ColumnKeywords, total=False):
@@ -106,12 +110,11 @@ class Seq2Seq:
         targets = self._targets(sources, k, keywords)
         return targets[0] if isinstance(sources, str) else targets
 
-    def test(self, pairs: Source, **keywords: Unpack[SearchKeywords]) -> Scores:
-        """Return "bleu", "perplexity", "exact" and "examples" for a file of pairs, its lines, or a table."""
+    def test(self, pairs: Pairs, **keywords: Unpack[SearchKeywords]) -> Scores:
+        """Return "bleu", "perplexity", "exact" and "examples" for pairs in any form that `train` takes."""
         options = query_options(keywords, SearchKeywords)
-        return evaluate(
-            self._model, open_only_input(Wanted(pairs, "examples"), self.settings, options), options, Warner()
-        )
+        source = open_only_input(Wanted(_as_source(pairs), "examples"), self.settings, options)
+        return evaluate(self._model, source, options, Warner())
 
     def save(self, path: StrPath) -> None:
         """Write the whole model to a file that `starspy.seq2seq.load` opens."""
@@ -128,15 +131,27 @@ class Seq2Seq:
         return targets
 
 
-def train(pairs: Source, **keywords: Unpack[TrainKeywords]) -> Seq2Seq:
-    """Learn from a file of `source<TAB>target` lines, from such lines themselves, or from two columns of a table.
+def train(pairs: Pairs, **keywords: Unpack[TrainKeywords]) -> Seq2Seq:
+    """Learn from a file of `source<TAB>target` lines, such lines, a list of tuples, or two columns of a table.
 
     The keywords are the flags of `starspy seq2seq train`, in snake_case. With `model=PATH` the model is saved too.
     """
     settings, options = check_keywords("train", keywords, TrainKeywords)
-    return Seq2Seq(job.train(pairs, settings, options, reporter_for(options)))
+    return Seq2Seq(job.train(_as_source(pairs), settings, options, reporter_for(options)))
 
 
 def load(path: StrPath, device: Device = "cpu") -> Seq2Seq:
     """Open a saved model, to run on the CPU or, with "cuda", on a GPU."""
     return Seq2Seq(open_translator(check_path(path), Options(device=device)))
+
+
+def _as_source(pairs: Pairs) -> Source:
+    """Turn each tuple of two texts into a line. A tab or a line end inside a text is white space like any other."""
+    if not isinstance(pairs, list):
+        return pairs
+
+    def line(pair: Any) -> Any:
+        is_pair = isinstance(pair, tuple | list) and all(isinstance(text, str) for text in pair)
+        return "\t".join(re.sub(r"[\t\r\n]", " ", text) for text in pair) if is_pair else pair
+
+    return list(map(line, pairs))

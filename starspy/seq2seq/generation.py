@@ -11,10 +11,10 @@ from starspy.errors import ModelError, counted
 from starspy.formats.loading import open_model
 from starspy.formats.overrides import with_runtime
 from starspy.model.embeddings import Embeddings
-from starspy.seq2seq.pairs import batches_of, read_pairs
+from starspy.seq2seq.pairs import batches_of, encode_texts, read_pairs
+from starspy.seq2seq.words import JOINT, joined
 from starspy.system.extras import require
 from starspy.system.reporting import Reporter
-from starspy.text.assembly import encode_block
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block
 from starspy.text.names import decode
@@ -23,6 +23,7 @@ from starspy.text.tokeniser import prepared
 
 BLOCK_LINES = 2048
 BATCH_HYPOTHESES = 640
+LARGEST_EXPONENT = 700  # A float holds little more.
 
 
 class Target(NamedTuple):
@@ -65,7 +66,8 @@ class Generator:
         from starspy.neural.translating import TrainedTranslator
 
         self._model, self._options, self._beam = model, options, max(options.beam, options.k or 1)
-        self.translator = TrainedTranslator(model.network, model.left[:][:, : model.settings.dim], model.runtime)
+        runtime = model.runtime._replace(threads=options.thread or model.runtime.threads)
+        self.translator = TrainedTranslator(model.network, model.left[:][:, : model.settings.dim], runtime)
         self._names = model.vocabulary.all_names().as_strings()
         self._too_long, self._cut = LineCount(), LineCount()
 
@@ -73,7 +75,7 @@ class Generator:
         """Answer each line. Only its text before any tab is the source."""
         model, options = self._model, self._options
         model.check_unchanged()
-        corpus, _, _, unknown = encode_block(block, model.vocabulary, model.settings, keeps_unknown=True)
+        corpus, _, _, unknown = encode_texts(block, model.vocabulary, model.settings)
         sources, unknown_names = (
             corpus.inputs(),
             dict(zip(unknown.ids.tolist(), unknown.names.as_strings(), strict=True)),
@@ -82,7 +84,7 @@ class Generator:
         def names(ids: list[int]) -> list[str]:
             return [self._names[id] if id < len(self._names) else unknown_names[id] for id in ids]
 
-        answers = [Generated(names(ids.tolist()), []) for ids in np.split(sources.ids, sources.starts[1:-1])]
+        answers = [Generated(_shown(names(ids.tolist())), []) for ids in np.split(sources.ids, sources.starts[1:-1])]
         sizes, is_cut = sources.sizes, np.zeros(len(sources), bool)
         lines = np.flatnonzero((sizes > 0) & (sizes <= MOST_TOKENS))
         lines = lines[np.argsort(sizes[lines], kind="stable")]
@@ -95,7 +97,8 @@ class Generator:
             for line, hypotheses in zip(batch.tolist(), found, strict=True):
                 is_cut[line] = any(it.is_cut for it in hypotheses[:1])
                 for ids, score, alignment, _ in hypotheses[: options.k or 1]:
-                    answers[line].targets.append(Target(self._text(ids, names(ids)), score, names(ids), alignment))
+                    tokens = names(ids)
+                    answers[line].targets.append(Target(self._text(ids, tokens), score, _shown(tokens), alignment))
         self._too_long.add(block, sizes > MOST_TOKENS)
         self._cut.add(block, is_cut)
         return answers
@@ -103,7 +106,7 @@ class Generator:
     def _text(self, ids: list[int], names: list[str]) -> str:
         """Join the tokens. Pieces that are bytes could spell a tab or a line end, which a target must not have."""
         splitter = self._model.vocabulary.splitter
-        return " ".join(splitter.tokenizer.decode(ids).split() if splitter else names)
+        return " ".join(splitter.tokenizer.decode(ids).split()) if splitter else joined(names)
 
     def warnings(self) -> list[str]:
         """Return messages on the lines so far that got no target, or one that was cut short."""
@@ -116,8 +119,12 @@ class Generator:
         ]
 
 
+def _shown(tokens: list[str]) -> list[str]:
+    return [token.strip(JOINT) for token in tokens]
+
+
 def evaluate(model: Embeddings, source: Input, options: Options, report: Reporter) -> Scores:
-    """Compare the model's targets with the right ones. A source that is too long counts with an empty target."""
+    """Compare the model's targets with the right ones. A pair that is too long counts in all but the perplexity."""
     sacrebleu = require("sacrebleu", "neural", "BLEU")
     generator, blocks = Generator(model, options), list(source.blocks(BLOCK_LINES))
     pairs = read_pairs(blocks, source.name, model.vocabulary, model.settings, report)
@@ -134,7 +141,7 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
         report.warn(warning)
     return Scores(
         bleu=round(sacrebleu.corpus_bleu(written, [right], force=True).score, 4),
-        perplexity=round(math.exp(loss / (pairs.corpus.bags.sizes[1::2] + 1).sum()), 4),
+        perplexity=round(math.exp(min(loss / (pairs.corpus.bags.sizes[1::2] + 1).sum(), LARGEST_EXPONENT)), 4),
         exact=round(sum(map(str.__eq__, written, right)) / len(right), 9),
         examples=len(right),
     )

@@ -9,9 +9,10 @@ from starspy._native.assembly import BLANK
 from starspy.config.model import MOST_TOKENS
 from starspy.config.schema import Settings
 from starspy.errors import InputError, counted
+from starspy.seq2seq.words import with_split_punctuation
 from starspy.system.arrays import Indices
 from starspy.system.reporting import Reporter
-from starspy.text.assembly import encode_block
+from starspy.text.assembly import Encoded, encode_block
 from starspy.text.corpus import Bags, Corpus
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block
@@ -34,13 +35,18 @@ class Pairs(NamedTuple):
         return lengths
 
 
+def encode_texts(block: Block, vocabulary: Vocabulary, settings: Settings) -> Encoded:
+    """Return the ids of each line's texts."""
+    return encode_block(with_split_punctuation(block, settings), vocabulary, settings, keeps_unknown=True)
+
+
 def read_pairs(
     blocks: Iterable[Block], name: str, vocabulary: Vocabulary, settings: Settings, report: Reporter
 ) -> Pairs:
     """Return the usable pairs, and report the lines that lack a side or are too long."""
     parts, lacking, too_long, unit, empty_rows = [], LineCount(), LineCount(), "line", 0
     for block in blocks:
-        corpus, statuses, *_ = encode_block(block, vocabulary, settings, keeps_unknown=True)
+        corpus, statuses, *_ = encode_texts(block, vocabulary, settings)
         fields, sizes = np.diff(corpus.line_starts), corpus.bags.sizes
         if (fields > 2).any():
             line = int(np.argmax(fields > 2))
@@ -53,10 +59,11 @@ def read_pairs(
         parts.append(corpus.only(is_pair & ~is_long))
         unit, empty_rows = block.unit, empty_rows + (block.rows.skipped if block.rows else 0)
     if not any(part.lines for part in parts):
-        hint = (
-            f" of at most {MOST_TOKENS} tokens" if too_long.count else "; for a table, give -textColumn source,target"
-        )
-        raise InputError(f"{name} has no {unit} with a source, a tab and a target{hint}")
+        limit = f" of at most {MOST_TOKENS} tokens" if too_long.count else ""
+        if settings.columns:
+            raise InputError(f"{name} has no {unit} with both a source and a target{limit}")
+        hint = limit or "; for a table, give -textColumn source,target"
+        raise InputError(f"{name} has no line with a source, a tab and a target{hint}")
     for lines, why in (lacking, "without both a source and a target"), (too_long, f"of over {MOST_TOKENS} tokens"):
         if lines.count:
             report.warn(f"skipped {counted(lines.count, unit)} {why} (first: {lines.first})")

@@ -6,6 +6,7 @@ import numpy as np
 
 from starspy.config.schema import Settings
 from starspy.seq2seq.settings import MARK
+from starspy.seq2seq.words import with_split_punctuation
 from starspy.text.counting import choose_entries
 from starspy.text.lines import Block
 from starspy.text.names import Names, encode
@@ -14,6 +15,7 @@ from starspy.text.splitter import Splitter, import_tokenizers
 from starspy.text.tokeniser import spaced
 from starspy.text.vocabulary import Vocabulary
 
+SPACE, OWN_SPACE = "\u2581", "\ufdd2"  # A piece shows a space as the first, so a text's own becomes the second.
 MARKS = [encode(f"{MARK}end"), encode(f"{MARK}unknown")]  # These are the last two rows, as a translator expects.
 
 
@@ -23,6 +25,7 @@ def learn_vocabulary(blocks: list[Block], settings: Settings, threads: int) -> V
     if splitter:
         names = splitter.names().as_bytes()
     else:
+        blocks = [with_split_punctuation(block, settings) for block in blocks]
         found, _ = choose_entries(FirstPass(blocks, settings, threads, None).counted, settings, None)
         names = found.all_names().as_bytes()[: found.words]
     counts = np.zeros(len(names) + len(MARKS), np.int64)
@@ -34,13 +37,14 @@ def _byte_pairs(blocks: list[Block], settings: Settings) -> Splitter:
     library = import_tokenizers()
     tokenizer = library.Tokenizer(library.models.BPE(byte_fallback=True))
     steps = [library.normalizers.NFC(), library.normalizers.Replace(library.Regex(r"\s+"), " ")]
-    tokenizer.normalizer = library.normalizers.Sequence(steps)
+    tokenizer.normalizer = library.normalizers.Sequence([*steps, library.normalizers.Replace(SPACE, OWN_SPACE)])
     steps = [
         library.pre_tokenizers.Metaspace(),
-        library.pre_tokenizers.Split(library.Regex("\u2581?\\p{P}"), "isolated"),
+        library.pre_tokenizers.Split(library.Regex(SPACE + r"?\p{P}"), "isolated"),
     ]
     tokenizer.pre_tokenizer = library.pre_tokenizers.Sequence(steps)
-    tokenizer.decoder = library.decoders.Sequence([library.decoders.ByteFallback(), library.decoders.Metaspace()])
+    steps = [library.decoders.ByteFallback(), library.decoders.Metaspace(), library.decoders.Replace(OWN_SPACE, SPACE)]
+    tokenizer.decoder = library.decoders.Sequence(steps)
     trainer = library.trainers.BpeTrainer(vocab_size=settings.subwords, min_frequency=2, show_progress=False)
     texts = (bytes(spaced(block.text, settings)).decode("utf-8-sig", "replace") for block in blocks)
     tokenizer.train_from_iterator(texts, trainer)

@@ -37,7 +37,7 @@ def greetings(count, seed):
     def pair():
         first, second = ("".join(draw.choices(string.ascii_lowercase, k=7)).title() for _ in range(2))
         return draw.choice(
-            [f"{first} met {second}\t{second} saw {first}", f"so {first} and {second} left\tbye {first}"]
+            [f"{first} met {second}.\t{second}, you saw ({first})!", f"so {first} and {second} left\tbye {first}"]
         )
 
     return [pair() for _ in range(count)]
@@ -52,7 +52,8 @@ def translator(tmp_path_factory):
 @pytest.mark.parametrize("attention", ["dot", "multiplicative", "additive"])
 def test_an_lstm_learns_to_translate(attention):
     model = seq2seq.train(translations(600), architecture="lstm", attention=attention, **SMALL)
-    assert model.test(pairs := translations(50, 1))["exact"] >= 0.95
+    pairs = translations(50, 1)
+    assert model.test(pairs)["exact"] >= 0.95
     # Unlikely short targets finish first, and must not end the search.
     greedy, wide = ([targets[0].score for targets in model.best(pairs, 1, beam=beam)] for beam in (1, 5))
     assert np.all(np.array(wide) >= np.array(greedy) - 1e-4)
@@ -71,8 +72,9 @@ def test_the_pointer_copies_names_that_training_never_saw(architecture):
     keywords = SMALL | {"architecture": architecture, "epoch": 6}
     model = seq2seq.train(greetings(500, 0), copy=True, **keywords)
     assert model.test(greetings(100, 1))["exact"] >= 0.95
-    [target] = model.best("Zo\u00eb met \u4e16\u754c", 1)
-    assert (target.text, target.alignment[0], target.alignment[2]) == ("\u4e16\u754c saw Zo\u00eb", 2, 0)
+    [target] = model.best("Zo\u00eb met \u4e16\u754c.", 1)
+    assert (target.text, target.alignment[0], target.alignment[5]) == ("\u4e16\u754c, you saw (Zo\u00eb)!", 2, 0)
+    assert target.tokens[1:5] == [",", "you", "saw", "("]
 
 
 def test_the_pointer_copies_new_names_though_training_repeats_a_few():
@@ -106,6 +108,17 @@ def test_a_table_gives_the_same_model_as_its_lines(tmp_path):
     assert seq2seq.load(tmp_path / "m").history == from_lines.history
     lines = run("seq2seq", "generate", tmp_path / "m", table, "-idColumn", "id", "-K", 2).stdout.splitlines()
     assert [(line[:2], line.count("\t")) for line in lines] == [("7\t", 4)] * 60
+
+
+def test_tuples_are_pairs_and_any_character_comes_back():
+    pairs = [("a\tb", "\u2581 x\u2581y\nz")] * 40
+    model = seq2seq.train(pairs, **SMALL)
+    assert (model.generate("a b", thread=1), model.test(pairs)["exact"]) == ("\u2581 x\u2581y z", 1)
+
+
+def test_a_ruined_model_can_be_tested():
+    model = seq2seq.train(translations(60), epoch=1, lr=1000, dim=32)
+    assert model.test(translations(9), beam=1)["perplexity"] > 1e100
 
 
 def test_a_target_that_is_cut_is_reported(translator):
@@ -157,7 +170,8 @@ def test_bad_pairs_are_named():
 
 def test_a_model_of_the_other_kind_names_its_command(translator, model):
     assert "seq2seq generate" in refusal("predict", translator)
-    assert "-architecture transformer" in run("info", translator).stdout
+    described = run("info", translator).stdout
+    assert ("-architecture transformer" in described, "-margin" in described) == (True, False)
     with pytest.raises(ModelError, match="seq2seq generate"):
         starspy.load(translator)
     with pytest.raises(ModelError, match="starspy predict"):

@@ -27,6 +27,12 @@ def run(call: Invocation) -> None:
 def _metadata(loaded: LoadedModel) -> dict[str, Any]:
     """Return what there is to say about a model, as plain values that JSON can hold."""
     model, vocabulary = loaded.model, loaded.model.vocabulary
+    if model.settings.architecture:
+        from starspy.seq2seq.settings import TRAINING_FLAGS
+
+        settings = {name: value for name, value in vars(model.settings).items() if name in (*TRAINING_FLAGS, "columns")}
+        size = {"pieces" if model.settings.subwords else "words": vocabulary.words}
+        return {"format": loaded.format, "kind": "seq2seq", **size, "settings": settings, "history": model.history}
     return {
         "format": loaded.format,
         "words": vocabulary.words,
