@@ -141,7 +141,7 @@ class TrainKeywords(SettingKeywords, RunKeywords, total=False):
     model: StrPath | None
     validation_file: Source | None
     init_model: StrPath | None
-    tsv: bool
+    tsv: bool | None
 
     # Tuning
     preset: Literal["none", "strong"] | None

@@ -38,7 +38,9 @@ class RunOptions:
     init_model: str | None = flag(
         None, "Start from this model, and add the new words and labels to it.", Section.FILES, metavar="FILE"
     )
-    tsv: bool = flag(True, "Also write the vectors as text, to MODEL.tsv.", Section.FILES)
+    tsv: bool | None = flag(
+        None, "Also write the vectors as text, to MODEL.tsv. The default is true, except for a network.", Section.FILES
+    )
 
     compress_file: str = flag(
         "", "Read FILE00.gz, FILE01.gz, ... in place of FILE.", Section.INPUT, choices=("gzip", "none")

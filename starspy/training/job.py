@@ -74,6 +74,8 @@ class TrainingJob:
         self._checkpoint = checkpoint_for(options, report)
         self._choose_start_and_settings(source)
         check_encoder(self._settings, options)
+        if options.tsv is None:  # A network's rows are of little use without it.
+            self._options = replace(options, tsv=not encoder_for(self._settings).is_network)
         self._open_inputs(source)
         self._chosen_early = self._choose_before_reading()
         if self._settings.subwords and not (self._initial and self._initial.vocabulary.pieces):

@@ -44,7 +44,7 @@ def check_files(options: Options, inputs: list[str]) -> None:
     inputs = [*inputs, *filter(None, [options.init_model])]  # Only the model itself may replace -initModel.
     if os.path.exists(options.model) and not os.path.isfile(options.model):
         raise SettingError(f"-model must name an ordinary file, which {options.model} is not")
-    check_outputs([*model_paths(options.model, options.tsv)[:-1], checkpoint_path(options.model)], inputs)
+    check_outputs([*model_paths(options.model, bool(options.tsv))[:-1], checkpoint_path(options.model)], inputs)
     if options.save_every_epoch and options.save_temp_model:
         prefix = os.path.realpath(options.model) + "_epoch"
         check_outputs([path for path in inputs if os.path.realpath(path).startswith(prefix)], inputs)

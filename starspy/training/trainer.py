@@ -152,7 +152,7 @@ class Trainer:
 
     def _save(self, model: Embeddings, checkpoint: Checkpoint, complete: bool) -> Embeddings:
         """Save the model. A complete run also removes its checkpoint."""
-        path, tsv, report = self._options.model or "", self._options.tsv, self._report
+        path, tsv, report = self._options.model or "", bool(self._options.tsv), self._report
         if not complete or self._has_time_limit or checkpoint.resumed:
             model = replace(model, run=self._identity | {"complete": complete})
         save_model(model, path, tsv, self._threads)
@@ -177,4 +177,4 @@ class Trainer:
         assert self._checkpoint
         self._save_checkpoint(self._checkpoint)
         path = f"{options.model}_epoch{epoch}" if options.save_temp_model else f"{options.model}"
-        save_model(replace(self._model(), run=self._identity), path, options.tsv, self._threads)
+        save_model(replace(self._model(), run=self._identity), path, bool(options.tsv), self._threads)

@@ -61,9 +61,9 @@ def _train(call: Invocation) -> None:
     with suppress(BrokenPipeError):
         banners.print_arguments(settings, options)
     console.print(f"Start to initialize starspace model.\nBuild dict from input file : {options.train_file}\n")
-    job.train(options.train_file or "", call.settings, options, console)
+    model = job.train(options.train_file or "", call.settings, options, console)
     console.print(f"Saving model to file : {options.model}\n")
-    if options.tsv:
+    if options.tsv or (options.tsv is None and not model.encoder.is_network):
         console.print(f"Saving model in tsv format : {options.model}.tsv\n")
 
 
