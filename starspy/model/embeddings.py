@@ -127,12 +127,13 @@ class Embeddings:
 
     def _embed_by_network(self, matrix: Rows, bags: Bags) -> Floats:
         """Return the vectors that the network gives to the texts, and the bag encoder to bags of labels alone."""
-        from starspy.neural.embedding import fill, vectors_of
+        from starspy.neural.embedding import fill, report_long_texts, vectors_of
 
         bags, dim = self.with_rows(bags), self.settings.dim
         bags = bags.normalised() if self.settings.normalize_weights else bags
         vectors = self._right_encoder.forward(matrix, {}, bags)
         if (is_text := bags.any(bags.ids < self.vocabulary.words)).any():
+            report_long_texts(self.network, bags)
             texts = np.empty((is_text.sum(), dim), np.float32)
             compute = partial(vectors_of, self.network, settings=self.settings)
             fill(texts, compute, lambda ids: matrix[ids][:, :dim], bags.only(is_text), self.runtime)

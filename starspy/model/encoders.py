@@ -201,7 +201,8 @@ class TransformerEncoder(NetworkEncoder):
         **NetworkEncoder.defaults,
         "dim": 128,
         "layers": 2,
-        "lr": 0.001,
+        "lr": 0.0005,
+        "row_lr": 0.01,
         "dropout_hidden": 0.15,
     }
 

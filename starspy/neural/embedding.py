@@ -22,14 +22,18 @@ SPARE_TOKENS = 96  # A pass costs about as much as reading this many, so so much
 PART_TOKENS = 1 << 15
 
 
-def features_of(encoder: TextEncoder, rows: Tensor, bags: Bags) -> Tensor:
-    """Return the pooled states of each text, at length 1. A long text is read in parts, and gets their mean."""
-    sizes, device = bags.sizes, rows.device
-    if sizes.max(initial=0) > encoder.most_tokens:
+def report_long_texts(encoder: TextEncoder, bags: Bags) -> None:
+    """Warn if a text has to be read in parts. The message is always the same, so that it is shown once."""
+    if bags.sizes.max(initial=0) > encoder.most_tokens:
         Warner().warn(
             f"a text is longer than the {encoder.most_tokens} tokens that the encoder reads at once, "
             "so it is read in parts, whose vectors are averaged"
         )
+
+
+def features_of(encoder: TextEncoder, rows: Tensor, bags: Bags) -> Tensor:
+    """Return the pooled states of each text, at length 1. A long text is read in parts, and gets their mean."""
+    sizes, device = bags.sizes, rows.device
     counts = -(-sizes // encoder.most_tokens)
     owners = group_ids(starts := starts_of(counts))
     numbers = np.arange(len(owners)) - starts[owners]

@@ -10,7 +10,7 @@ from starspy.errors import ModelError
 from starspy.neural.devices import device_of, run, seeded
 from starspy.neural.encoders import AttentionEncoder
 from starspy.neural.layers import Module
-from starspy.neural.pretrained import Description, PretrainedEncoder
+from starspy.neural.pretrained import Description, HuggingFaceEncoder
 from starspy.neural.translator import Translator
 from starspy.system.arrays import Floats
 from starspy.system.machine import Runtime
@@ -26,7 +26,7 @@ def new_network(settings: Settings) -> Module:
         if settings.architecture:
             return Translator(settings)
         if settings.encoder == "pretrained":
-            return PretrainedEncoder(Description(**json.loads(settings.network)))
+            return HuggingFaceEncoder(Description(**json.loads(settings.network)))
         return AttentionEncoder(settings)
 
     return run(build)

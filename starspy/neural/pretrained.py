@@ -32,7 +32,7 @@ class Description(NamedTuple):
     closing: int
 
 
-class PretrainedEncoder(TextEncoder):
+class HuggingFaceEncoder(TextEncoder):
     """A Hugging Face model reads the rows of a text's pieces, between those of its own marks."""
 
     def __init__(self, description: Description) -> None:
@@ -67,7 +67,7 @@ class Pretrained(NamedTuple):
     description: Description
     tokenizer: str  # as the tokenizers library saves it
     rows: Floats  # by the tokeniser's ids
-    weights: dict[str, Floats]  # those of a PretrainedEncoder, by name
+    weights: dict[str, Floats]  # those of a HuggingFaceEncoder, by name
 
 
 def open_pretrained(name: str) -> Pretrained:

@@ -28,13 +28,13 @@ class TranslationLearner:
     def __init__(
         self,
         settings: Settings,
-        rows: int,
+        tokens: int,
         adam: Callable[[Module, Runtime, nn.Parameter], Optimiser],
         runtime: Runtime,
     ) -> None:
         """`adam` gives the optimiser of a network and its rows, whose third moment holds their average."""
         self._settings, self._runtime, self._translator = settings, runtime, cast(Translator, new_network(settings))
-        self._rows = nn.Parameter(torch.empty(rows, row_width(settings.dim), device=device_of(runtime)))
+        self._rows = nn.Parameter(torch.empty(tokens, row_width(settings.dim), device=device_of(runtime)))
         self.optimiser = adam(self._translator, runtime, self._rows)
 
     def learn(self, sources: Bags, targets: Bags, rate: float, step: int, steps: int) -> float:

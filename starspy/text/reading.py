@@ -119,7 +119,7 @@ def read_training(
     if settings.ngrams > 1:
         vocabulary = with_ngrams(vocabulary, [buckets_in(corpus, threads)], settings, known)
         place_ngrams(vocabulary, corpus, threads)
-    notes = [*line_stats.notes(), *line_stats.suggestions()]
+    notes = [*line_stats.notes(), *([] if vocabulary.splitter else line_stats.suggestions())]
     return Dataset(corpus, source.name, notes, line_stats.warnings()), vocabulary
 
 

@@ -24,13 +24,16 @@ NOT_FOR_TRIPLES = (
 
 def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bool = False) -> Settings:
     """Combine the defaults, the settings of the initial model and the user's flags, and check that they agree."""
-    values = _inherited(initial.settings, overrides, preset) if initial else {}
+    values: dict[str, Any] = {}
     if initial:
         change = _change_of_task(initial, overrides)
+        if initial.settings.freeze == "encoder" and not change and overrides.get("update", True):
+            overrides = {"freeze": "encoder", **overrides}  # Fine-tuning would take a hundred times as long.
+        values = _inherited(initial.settings, overrides, preset)
         if overrides.get("update") and change:
             raise SettingError(f"-update true continues a model's own task, but {change}; leave it out")
         values["update"] = not change
-    elif overrides.get("freeze"):
+    elif overrides.get("freeze") not in (None, "encoder"):
         raise SettingError("-freeze needs -initModel, the model whose vectors are to be kept")
     elif overrides.get("update"):
         raise SettingError("-update true needs -initModel, the model to update")
@@ -60,7 +63,7 @@ def _change_of_task(initial: Embeddings, overrides: Overrides) -> str | None:
 def _inherited(old: Settings, overrides: Overrides, preset: bool) -> dict[str, Any]:
     """Return the settings that a run takes over from its initial model.
 
-    The time limit, -calibrate and -freeze are never inherited. Nor are the training flags under a preset, or if the
+    The time limit, -calibrate and -freeze are not among them. Nor are the training flags under a preset, or if the
     mode or the encoder changes, or the encoder is frozen in only one of the runs.
     """
     afresh = preset or any(overrides.get(name, value) != value for name, value in vars(old).items() if name in TASK)

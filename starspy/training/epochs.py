@@ -9,6 +9,7 @@ import numpy as np
 
 from starspy._native.hogwild import CHUNKS, LOSS, PAIRS
 from starspy.errors import TrainingError
+from starspy.model.encoders import encoder_for
 from starspy.system.arrays import Doubles, Floats
 from starspy.system.reporting import EpochRecord, Reporter
 from starspy.training.backends.base import Backend, mean_loss
@@ -81,7 +82,8 @@ class EpochLoop:
         state = self._state
         if time.monotonic() >= self._deadline:
             share = (len(state.history) + state.totals[CHUNKS] / self._chunks) / self._settings.epoch
-            self._report.note(f"out of time (-maxTrainTime or -autotune): stopping {share:.1%} of the way")
+            limits = "-maxTrainTime" if encoder_for(self._settings).is_network else "-maxTrainTime or -autotune"
+            self._report.note(f"out of time ({limits}): stopping {share:.1%} of the way")
             return True
         return False
 

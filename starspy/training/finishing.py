@@ -98,7 +98,8 @@ class Finisher:
             term = learn_term(self._aside.held_out, model.vocabulary, self._settings, term, threads)
         if self.learns_term and not self._insists:
             reason = "" if term else ", as held-out lines show no gain"
-            report.note(f"-preset strong chose: {as_flags({'sparse': bool(term)})}{reason}")
+            chooser = "the frozen encoder's run" if self._settings.freeze == "encoder" else "-preset strong"
+            report.note(f"{chooser} chose: {as_flags({'sparse': bool(term)})}{reason}")
         settings = replace(model.settings, sparse=bool(term))
         return replace(model, settings=settings, sparse=term, calibration=calibration)
 

@@ -1,5 +1,6 @@
 """This module opens the model of -initModel or -pretrained, from which a run takes its first rows."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -22,9 +23,11 @@ def open_initial_model(path: str | None, overrides: Overrides, report: Reporter)
     if path is None:
         if not overrides.get("pretrained"):
             return None
+        if os.path.isfile(name := overrides["pretrained"]):
+            raise SettingError(f"{name} is a file, but -pretrained takes a name or a folder; a model needs -initModel")
         from starspy.training.pretrained import pretrained_model
 
-        return pretrained_model(overrides["pretrained"], overrides)
+        return pretrained_model(name, overrides)
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
     model.check_intact()

@@ -10,7 +10,7 @@ from starspy.config.schema import Settings
 from starspy.model.embeddings import Embeddings
 from starspy.model.encoders import PROJECTION
 from starspy.neural.devices import device_of, run
-from starspy.neural.embedding import features_of, fill
+from starspy.neural.embedding import features_of, fill, report_long_texts
 from starspy.neural.encoders import TextEncoder
 from starspy.neural.layers import Module
 from starspy.neural.networks import PREFIX, new_network
@@ -55,11 +55,12 @@ class NetworkTrainer:
         self._learner = RankingLearner(
             encoder, optimiser, parameters.matrix, is_word, self._step_rows, settings, steps, runtime
         )
-        self.fetch, self.store, self._runtime = optimiser.fetch, optimiser.store, runtime
+        self.fetch, self.store, self._runtime, self._encoder = optimiser.fetch, optimiser.store, runtime, encoder
 
     def learn(self, left: RawBags, right: RawBags, loss: Loss, rate: float, step: int, seed: int) -> None:
         sides = [_bags(left, 0), _bags(right, self._right_offset)]
-        run(partial(self._learner.learn, Bags.joined(sides), len(sides[0]), loss, rate, step, seed), self._runtime)
+        report_long_texts(self._encoder, bags := Bags.joined(sides))
+        run(partial(self._learner.learn, bags, len(sides[0]), loss, rate, step, seed), self._runtime)
 
     def _step_rows(self, rows: Ids, gradients: Floats, rate: float) -> None:
         """Step distinct rows by AdaGrad, with one sum of squares for each row."""
@@ -105,6 +106,7 @@ class FrozenEncoder:
         model, dim = self._model, self._model.settings.dim
         is_text = bags.any(bags.ids < model.vocabulary.words)
         texts, labels = bags.only(is_text), bags.only(~is_text)
+        report_long_texts(model.network, texts)
         features = np.empty((len(texts), dim), np.float32)
         compute = partial(features_of, model.network)
         fill(features, compute, lambda ids: model.left[ids][:, :dim], texts, model.runtime)
@@ -115,5 +117,6 @@ class FrozenEncoder:
         of_texts[of_labels] = False
         ids[of_labels], weights[of_labels] = labels.ids, 1 if labels.weights is None else labels.weights
         ids[of_texts] = np.tile(np.arange(self._first_row, self._first_row + dim, dtype=np.int32), len(texts))
-        weights[of_texts] = features.ravel()
+        # Without cosines, the native loop divides a sum by a power of its size.
+        weights[of_texts] = features.ravel() * (1 if model.settings.cosine else dim**model.settings.p)
         return Bags(ids, weights, starts)

@@ -55,6 +55,17 @@ def test_labels_are_learnt_and_only_fine_tuning_changes_the_vectors(folder, free
     assert np.allclose(vector / np.linalg.norm(vector), reference(folder, TEXTS[0]), atol=1e-4) == bool(freeze)
 
 
+def test_an_update_of_a_frozen_model_stays_frozen_and_gives_no_needless_advice(folder, tmp_path, capsys):
+    flags = ["train", "-trainFile", str(write(tmp_path / "t", LINES * 4)), "-model", path := str(tmp_path / "m")]
+    app.main([*flags, "-label", "#", "-pretrained", str(folder), "-freeze", "encoder"])
+    assert ("-tokenizer" in capsys.readouterr().err, (tmp_path / "m.tsv").exists()) == (False, False)
+    before, updated = starspy.load(path).embed(TEXTS), starspy.train(["a sky #sky"] * 9, init_model=path)
+    assert np.array_equal(updated.embed(TEXTS), before)
+    assert updated.predict("a sky", k=1)[0][0] == "#sky"
+    tuned = starspy.train(LINES, init_model=path, update=False, epoch=2)
+    assert (tuned.settings.lr, np.array_equal(tuned.embed(TEXTS), before)) == (1e-4, False)
+
+
 def test_a_frozen_encoder_learns_a_projection_for_documents(folder):
     lines = [f"{a} {b}\t{WORDS[(WORDS.index(a) + 3) % 6]}" for a in WORDS[:6] for b in WORDS[6:]] * 8
     keywords = {"file_format": "labelDoc", "pretrained": folder, "freeze": "encoder", "thread": 1, "lr": 0.05}

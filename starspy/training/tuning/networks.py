@@ -32,7 +32,7 @@ def for_network(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, 
 
 def _for_frozen(settings: Settings, given: Overrides) -> dict[str, Any]:
     """Return the flags for fixed features. Those blur rare words, which the sparse term keeps apart."""
-    chosen: dict[str, Any] = {"p": 0.0, "sparse": None if settings.update else True}
+    chosen: dict[str, Any] = {"sparse": None if settings.update else True}
     if settings.documents:
         return chosen | {"lr": 0.001}
     # This is logistic regression. AdaGrad would spend a label's steps on the direction that all features share.
