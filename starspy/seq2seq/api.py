@@ -1,10 +1,9 @@
 """The calls that learn, open and use a sequence to sequence model."""
 
-import re
 from collections.abc import Sequence
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Literal, TypedDict, Unpack, cast, overload
 
-from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
+from starspy.api.arguments import check_keywords, check_path, pair_lines, query_options, reporter_for
 from starspy.api.batching import open_queries
 from starspy.api.keywords import Device, StrPath
 from starspy.config.run import Source
@@ -146,12 +145,6 @@ def load(path: StrPath, device: Device = "cpu") -> Seq2Seq:
 
 
 def _as_source(pairs: Pairs) -> Source:
-    """Turn each tuple of two texts into a line. A tab or a line end inside a text is white space like any other."""
-    if not isinstance(pairs, list):
-        return pairs
-
-    def line(pair: Any) -> Any:
-        is_pair = isinstance(pair, tuple | list) and all(isinstance(text, str) for text in pair)
-        return "\t".join(re.sub(r"[\t\r\n]", " ", text) for text in pair) if is_pair else pair
-
-    return list(map(line, pairs))
+    """Turn a list of tuples into lines."""
+    is_tuples = isinstance(pairs, list) and any(isinstance(pair, tuple | list) for pair in pairs[:1])
+    return pair_lines(cast(list[tuple[str, str]], pairs)) if is_tuples else cast(Source, pairs)
