@@ -17,7 +17,7 @@ class Workload:
     data_flags: str  # what describes the data
     flags: str
 
-    def using(self, name: str, flags: str) -> "Workload":
+    def using(self, name: str, flags: str) -> Workload:
         return replace(self, name=name, flags=flags)
 
     def words(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from starspy.api.results import Answers
 from starspy.config.run import Source
@@ -16,7 +16,6 @@ from starspy.text.lines import Block
 from starspy.text.sources import Input, block_of
 
 SHORT_TEXT = 1 << 16  # A text of fewer bytes is answered too soon to be worth a thread.
-Result = TypeVar("Result")
 
 
 def open_queries(
@@ -32,7 +31,7 @@ def open_queries(
     return source, basedoc
 
 
-def map_blocks(
+def map_blocks[Result](
     function: Callable[[Block], Result], source: Input | str, most_lines: int, threads: int | None
 ) -> Iterator[Result]:
     """Cut the texts into blocks of at most `most_lines` lines, and yield the function's result for each, in order."""

@@ -4,16 +4,16 @@ import inspect
 import re
 from collections.abc import Callable
 from enum import IntEnum
-from typing import TypeVar
 
 from starspy.config.flags import Flag, Section
 from starspy.config.schema import FLAGS, SETTINGS
 
-Function = TypeVar("Function", bound=Callable[..., object])
 _KEYWORD_OF = {flag.cli_name: name for name, flag in FLAGS.items()}
 
 
-def lists_keywords(accepted: type, *, has_model: bool = True) -> Callable[[Function], Function]:
+def lists_keywords[Function: Callable[..., object]](
+    accepted: type, *, has_model: bool = True
+) -> Callable[[Function], Function]:
     """Return a decorator that ends a docstring with the keywords of the TypedDict `accepted`.
 
     In a call that `has_model`, a setting defaults to the model's own value, so the schema's default is not shown.

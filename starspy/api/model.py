@@ -317,7 +317,7 @@ class Model:
 
     def calibrate(
         self, source: Source, labels: Iterable[object] | None = None, **columns: Unpack[TableKeywords]
-    ) -> "Model":
+    ) -> Model:
         """Fit the probabilities of `prob=True` to lines that the model was not trained on.
 
         Args:

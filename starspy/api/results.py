@@ -1,13 +1,12 @@
 """The types of the queries' results. At run time, the results are plain tuples and dicts."""
 
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, overload
 
 Match = tuple[str, float]  # a candidate's name, and its score or probability
 ExplainedMatch = tuple[str, float, list[tuple[str, float]]]  # a match, then tokens with what each adds to its score
-Item = TypeVar("Item")
 
 
-class Answers(list[list[Item]]):
+class Answers[Item](list[list[Item]]):
     """A list with the matches of each query. For a table, `ids` has each query's id, or each user; otherwise None."""
 
     ids: list[str] | None = None

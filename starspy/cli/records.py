@@ -61,7 +61,7 @@ def spelt(explanations: Explanations) -> tuple[list[str], list[str]]:
     """Return for each match the tokens that raised its score, as "card +0.41, my +0.2", and those that lowered it."""
     weights, places = np.unique(explanations.weights, return_inverse=True)
     endings = np.array([f" {weight:+.2g}" for weight in weights.tolist()], object)[places]
-    texts, starts = list(map(add, explanations.tokens, endings)), explanations.starts
+    texts, starts = list(map(add, explanations.tokens, endings, strict=True)), explanations.starts
     middles = (starts[:-1] + np.diff(starts_of((explanations.weights > 0).astype(np.int64))[starts])).tolist()
     raised = [", ".join(texts[start:end]) for start, end in zip(starts[:-1].tolist(), middles, strict=True)]
     return raised, [", ".join(texts[start:end][::-1]) for start, end in zip(middles, starts[1:].tolist(), strict=True)]

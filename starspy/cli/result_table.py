@@ -76,7 +76,6 @@ def _separated(batch: Batch, separator: str) -> bytes:
 
 def _as_text(cell: str) -> str:
     """Put an apostrophe before a cell that a spreadsheet would run as a formula. A negative number is none."""
-    cell = cell.replace("\r", " ")  # Before Python 3.13, the writer does not quote a lone CR.
     return (
         f"'{cell}" if cell.lstrip(" ").startswith(FORMULA_STARTS) and not re.fullmatch(r"-\d+(\.\d+)?", cell) else cell
     )

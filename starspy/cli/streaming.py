@@ -1,7 +1,6 @@
 """Queries write a record for each line of input as soon as it is known, so that they can serve a pipe."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 from starspy.cli import records
 from starspy.cli.output import emit
@@ -16,8 +15,6 @@ from starspy.system.threads import ordered_map
 from starspy.text.lines import Block
 from starspy.text.sources import Input
 from starspy.text.table_names import table_format
-
-Result = TypeVar("Result")
 
 
 def check_output(options: Options, inputs: list[str]) -> None:
@@ -61,6 +58,8 @@ def warn_of_unknown_lines(embedder: QueryEmbedder) -> None:
         Console().warn(warning)
 
 
-def _answers(answer: Callable[[Block], Result], source: Input, block_lines: int, options: Options) -> Iterator[Result]:
+def _answers[Result](
+    answer: Callable[[Block], Result], source: Input, block_lines: int, options: Options
+) -> Iterator[Result]:
     bytes(31 << 20)  # Once it has freed so large a block, glibc reuses smaller ones and no longer maps each afresh.
     return ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait)

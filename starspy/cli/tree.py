@@ -52,7 +52,7 @@ class LazyGroup(TyperGroup):
     def list_commands(self, context: Any) -> list[str]:
         return command_names(self._package)
 
-    def get_command(self, context: Any, name: str) -> "GrammarCommand | LazyGroup | None":
+    def get_command(self, context: Any, name: str) -> GrammarCommand | LazyGroup | None:
         module = import_command(self._package, name)
         if module is None:
             return None

@@ -6,11 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from enum import IntEnum, StrEnum
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeVar, cast, get_args
+from typing import Any, NamedTuple, cast, get_args
 
 from starspy.errors import SettingError
 
-T = TypeVar("T")
 INT32_MAX = 2**31 - 1
 COUNT: dict[str, Any] = {"least": 1, "most": INT32_MAX}
 TRUTH = {"true": True, "1": True, "false": False, "0": False}
@@ -78,7 +77,7 @@ class Flag(NamedTuple):
             if self.kind is bool:
                 return TRUTH[text.lower()]
             return self.checked(self.kind(text) if self.kind in (int, float) else text)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise SettingError(f"{self.cli_name} must be {self.expectation()}, not {text!r}") from None
 
     def checked(self, value: Any) -> Any:
@@ -116,7 +115,7 @@ class Flag(NamedTuple):
         )
 
 
-def flag(default: T, help: str, section: Section, **details: Any) -> T:
+def flag[T](default: T, help: str, section: Section, **details: Any) -> T:
     """Declare a dataclass field that is also a flag. `details` are further fields of `Flag`."""
     return dataclasses.field(default=default, metadata={"flag": Flag(default, help, section, **details)})
 

@@ -47,7 +47,7 @@ class HeldOutBatch(NamedTuple):
     answers: Indices
 
     @staticmethod
-    def of(candidates: Candidates, corpus: Corpus, first_line: int) -> "HeldOutBatch":
+    def of(candidates: Candidates, corpus: Corpus, first_line: int) -> HeldOutBatch:
         model, scorer, excluded = candidates.model, Scorer(candidates), None
         batch = split_lines(corpus, model.settings.train_mode, False, first_line).matching(candidates)
         truth = batch.truth

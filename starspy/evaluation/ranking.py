@@ -30,7 +30,7 @@ class EvalBatch(NamedTuple):
     right: Bags  # Each label of a mode 0 line is an answer. In the other modes, a line has one answer.
     truth: QueryKeys
 
-    def matching(self, candidates: Candidates) -> "EvalBatch":
+    def matching(self, candidates: Candidates) -> EvalBatch:
         """Return the batch with answers that match these candidates. A label matches its entry at any weight."""
         right = self.right
         if right.weights is None or not isinstance(candidates, Entries):

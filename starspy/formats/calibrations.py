@@ -41,7 +41,7 @@ def with_saved_calibration(model: Embeddings, model_path: str, report: Reporter)
             stored = json.load(file)
         if stored["model"] == _identity(model):
             return replace(model, calibration=Calibration.from_json(stored))
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except ValueError, KeyError, TypeError, OverflowError, RecursionError:
         raise ModelError(f"{path} is damaged; remove it, and calibrate again") from None
     report.warn(f"{path} is ignored, as it was made for other vectors or another -similarity, -p or -label")
     return model

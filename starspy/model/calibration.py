@@ -23,7 +23,7 @@ class Calibration(NamedTuple):
     each: tuple[float, ...] = ()
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Calibration":
+    def from_json(stored: dict[str, Any]) -> Calibration:
         """Return the calibration whose `_asdict` was stored, or raise a ValueError."""
         scale, best, each = (
             float(stored["inverse_temperature"]),

@@ -30,7 +30,7 @@ class Kind(StrEnum):
     DOCUMENTS = "documents"
 
     @staticmethod
-    def of(settings: TextSettings) -> "Kind":
+    def of(settings: TextSettings) -> Kind:
         if settings.documents or settings.train_mode == Mode.LABEL_TO_OTHERS:
             return Kind.DOCUMENTS
         return Kind.ITEMS if settings.train_mode in (Mode.OTHERS_TO_LABEL, Mode.LABEL_TO_LABEL) else Kind.LABELS
@@ -42,7 +42,7 @@ class FeatureTable(NamedTuple):
     buckets: Buckets
 
     @staticmethod
-    def of(keys: Ids) -> "FeatureTable":
+    def of(keys: Ids) -> FeatureTable:
         """Return the table of these sorted, distinct features."""
         return FeatureTable(Buckets.of(keys, KEY_LIMIT))
 

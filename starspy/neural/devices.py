@@ -7,14 +7,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
 
 import torch
 
 from starspy.errors import SettingError, StarspyError
 from starspy.system.machine import Runtime, thread_count
 
-Result = TypeVar("Result")
 MALLOC_OPTIONS = {"M_TRIM_THRESHOLD": (-1, 1 << 28), "M_TOP_PAD": (-2, 1 << 26), "M_MMAP_THRESHOLD": (-3, 1 << 25)}
 
 
@@ -25,7 +23,7 @@ def device_of(runtime: Runtime) -> torch.device:
     return torch.device(runtime.device)
 
 
-def run(call: Callable[[], Result], runtime: Runtime | None = None) -> Result:
+def run[Result](call: Callable[[], Result], runtime: Runtime | None = None) -> Result:
     """Make a call on the one thread that uses PyTorch, and return its result.
 
     Each thread that calls PyTorch gets a team of threads. With more of those than cores, they all sleep between

@@ -33,7 +33,7 @@ class Source(NamedTuple):
     keys: Tensor  # for the alignment
     by_layer: list[Tensor]
 
-    def only(self, kept: Tensor) -> "Source":
+    def only(self, kept: Tensor) -> Source:
         return Source(self.states[kept], self.mask[kept], self.keys[kept], [each[kept] for each in self.by_layer])
 
 

@@ -17,7 +17,7 @@ class Duplicates(NamedTuple):
     members: Indices
 
     @staticmethod
-    def of(keys: Keys) -> "Duplicates":
+    def of(keys: Keys) -> Duplicates:
         """Group the candidates, given the key of each one's bag."""
         members = np.argsort(keys)
         keys = keys[members]

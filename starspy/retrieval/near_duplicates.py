@@ -22,7 +22,7 @@ class NearDuplicates(NamedTuple):
     zero: Indices  # No link leads to a row of zeros, so the first one, if any, is always proposed.
 
     @classmethod
-    def of(cls, vectors: Floats, dim: int, cosine: bool) -> "NearDuplicates":
+    def of(cls, vectors: Floats, dim: int, cosine: bool) -> NearDuplicates:
         """Find the groups by several rounds of locality-sensitive hashing."""
         lengths = np.sqrt(rows.squared_lengths(vectors, dim))
         scales = rows.inverse_lengths(vectors, dim) if cosine else np.ones_like(lengths)

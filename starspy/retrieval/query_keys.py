@@ -14,7 +14,7 @@ class QueryKeys(NamedTuple):
     query_ids: Indices
     keys: Keys
 
-    def __or__(self, other: "QueryKeys") -> "QueryKeys":
+    def __or__(self, other: QueryKeys) -> QueryKeys:
         return QueryKeys(np.concatenate([self.query_ids, other.query_ids]), np.concatenate([self.keys, other.keys]))
 
     def repeats(self) -> Mask:
@@ -24,7 +24,7 @@ class QueryKeys(NamedTuple):
         result[order[1:]] = (query_ids[1:] == query_ids[:-1]) & (keys[1:] == keys[:-1])
         return result
 
-    def among(self, others: "QueryKeys") -> Mask:
+    def among(self, others: QueryKeys) -> Mask:
         """Return which pairs occur in `others`, or repeat an earlier pair of this set."""
         return (others | self).repeats()[len(others.keys) :]
 

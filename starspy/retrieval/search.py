@@ -1,7 +1,7 @@
 """This module finds the best candidates for each line of a block, exactly or through an index."""
 
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from starspy.system.arrays import Floats, Indices, row_width, rows_per_block, st
 from starspy.system.reporting import Reporter
 from starspy.text.lines import Block
 
-Item = TypeVar("Item")
 BLOCK_WORK = 1 << 32  # This many multiplications take a few hundredths of a second.
 TYPICAL_WORDS = 20
 BLOCK_MATCHES = 1 << 18
@@ -36,7 +35,7 @@ class Matches(NamedTuple):
     scores: Floats
     explanations: Explanations | None = None
 
-    def by_line(self, items: list[Item]) -> list[list[Item]]:
+    def by_line[Item](self, items: list[Item]) -> list[list[Item]]:
         """Cut a list with an item for each match into a list for each line."""
         return [items[start:end] for start, end in pairwise(starts_of(self.counts).tolist())]
 

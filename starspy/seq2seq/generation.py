@@ -142,6 +142,6 @@ def evaluate(model: Embeddings, source: Input, options: Options, report: Reporte
     return Scores(
         bleu=round(sacrebleu.corpus_bleu(written, [right], force=True).score, 4),
         perplexity=round(math.exp(min(loss / (pairs.corpus.bags.sizes[1::2] + 1).sum(), LARGEST_EXPONENT)), 4),
-        exact=round(sum(map(str.__eq__, written, right)) / len(right), 9),
+        exact=round(sum(map(str.__eq__, written, right, strict=True)) / len(right), 9),
         examples=len(right),
     )

@@ -24,7 +24,7 @@ class PairConfig(NamedTuple):
     learns: bool = True
 
     @staticmethod
-    def of(pairs: Pairs, batch_size: int, runtime: Runtime) -> "PairConfig":
+    def of(pairs: Pairs, batch_size: int, runtime: Runtime) -> PairConfig:
         return PairConfig(pairs, batches_of(np.sort(pairs.lengths), batch_size), runtime)
 
     @property
@@ -35,10 +35,10 @@ class PairConfig(NamedTuple):
     def chunks(self) -> int:
         return len(self.batches)
 
-    def measuring(self) -> "PairConfig":
+    def measuring(self) -> PairConfig:
         return self._replace(learns=False)
 
-    def new_worker(self, parameters: Parameters) -> "PairWorker":
+    def new_worker(self, parameters: Parameters) -> PairWorker:
         return PairWorker(self, parameters)
 
 

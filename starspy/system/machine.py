@@ -46,7 +46,7 @@ def _numbers(path: str) -> list[int]:
 @cache
 def usable_cores() -> int:
     """Return how many cores this process may use, given its CPU affinity and any quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     quotas = [*_limits("cpu.max"), *_limits("cpu.cfs_quota_us", "cpu.cfs_period_us", controller="cpu")]
     return min([cores, *(-(-quota // period) for quota, period in quotas if quota > 0)])  # -1 means no quota.
 

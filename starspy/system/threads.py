@@ -9,15 +9,12 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from queue import SimpleQueue
-from typing import Generic, NoReturn, TypeVar
+from typing import NoReturn
 
 from starspy.errors import StarspyError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-class Task(Generic[Result]):
+class Task[Result]:
     """A call whose result, or error, another thread can wait for."""
 
     def __init__(self, call: Callable[[], Result]) -> None:
@@ -34,7 +31,7 @@ class Task(Generic[Result]):
         del self._call
         self.done.set()
 
-    def start(self) -> "Task[Result]":
+    def start(self) -> Task[Result]:
         """Run the call on a thread of its own."""
         try:
             threading.Thread(target=self.run, daemon=True).start()
@@ -52,7 +49,7 @@ class Task(Generic[Result]):
         return self._value
 
 
-def ordered_map(
+def ordered_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], threads: int, may_wait: bool = False
 ) -> Iterator[Result]:
     """Yield the function's result for each item, in order, while threads work a few items ahead.
@@ -92,7 +89,7 @@ def _raise(error: Exception) -> NoReturn:
     raise error
 
 
-def _ahead(items: Iterator[Item], count: int) -> Generator[Item]:
+def _ahead[Item](items: Iterator[Item], count: int) -> Generator[Item]:
     """Yield the items, with up to `count` of them taken but not yet dealt with."""
     taken: deque[Item] = deque()
     for item in items:
@@ -103,7 +100,7 @@ def _ahead(items: Iterator[Item], count: int) -> Generator[Item]:
         yield taken.popleft()
 
 
-def _ahead_on_thread(items: Iterator[Item], count: int) -> Generator[Item]:
+def _ahead_on_thread[Item](items: Iterator[Item], count: int) -> Generator[Item]:
     """Yield the items as `_ahead` does, but take them on another thread, so that each is yielded at once."""
     taken: SimpleQueue[Item | None] = SimpleQueue()
     room, stopped = threading.Semaphore(count), threading.Event()
@@ -131,6 +128,6 @@ def slices(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def for_each(function: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
+def for_each[Item, Result](function: Callable[[Item], Result], items: list[Item], threads: int) -> list[Result]:
     """Return the function's result for each item, in order, using threads only if there are several items."""
     return list(ordered_map(function, items, threads) if min(threads, len(items)) > 1 else map(function, items))

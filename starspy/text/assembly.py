@@ -72,7 +72,7 @@ class TypeTable(NamedTuple):
     piece_weights: Floats | None
 
     @staticmethod
-    def of(token_types: Names, vocabulary: Vocabulary, settings: TextSettings, found: Ids | None = None) -> "TypeTable":
+    def of(token_types: Names, vocabulary: Vocabulary, settings: TextSettings, found: Ids | None = None) -> TypeTable:
         """Look up the token types in a vocabulary. `found` gives their rows if those are already known."""
         found = vocabulary.find(token_types, label_prefix(settings)) if found is None else found
         hashes = lookup.ngram_hashes(token_types) if settings.ngrams > 1 else None
@@ -81,7 +81,7 @@ class TypeTable(NamedTuple):
         pieces, weights, starts = vocabulary.pieces_in(token_types, settings.split_bytes)
         return TypeTable(found, hashes, np.column_stack([starts[:-1], starts[1:]]), pieces, weights)
 
-    def at(self, indices: Ids) -> "TypeTable":
+    def at(self, indices: Ids) -> TypeTable:
         """Return a table of only the types at these indices."""
         hashes = None if self.hashes is None else self.hashes[indices]
         spans = None if self.piece_spans is None else self.piece_spans[indices]

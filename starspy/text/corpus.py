@@ -19,7 +19,7 @@ class Bags:
     starts: Indices
 
     @staticmethod
-    def singles(ids: Ids) -> "Bags":
+    def singles(ids: Ids) -> Bags:
         """Return one bag for each id."""
         return Bags(ids, None, np.arange(len(ids) + 1))
 
@@ -39,7 +39,7 @@ class Bags:
         found: Mask = np.diff(np.searchsorted(np.flatnonzero(marked), self.starts)) > 0
         return found
 
-    def normalised(self) -> "Bags":
+    def normalised(self) -> Bags:
         """Return these bags with the weights of each scaled to a root mean square of 1."""
         if self.weights is None:
             return self
@@ -47,20 +47,20 @@ class Bags:
         starts = self.starts - first
         return Bags(self.ids[first:end], embedding.normalised_weights(self.weights[first:end], starts), starts)
 
-    def filtered(self, kept: Mask) -> "Bags":
+    def filtered(self, kept: Mask) -> Bags:
         """Return the same bags with only the ids for which `kept` is true."""
         if kept.all():
             return self
         dropped = np.searchsorted(np.flatnonzero(~kept), self.starts)
         return Bags(self.ids[kept], None if self.weights is None else self.weights[kept], self.starts - dropped)
 
-    def part(self, part: slice) -> "Bags":
+    def part(self, part: slice) -> Bags:
         """Return some consecutive bags, with arrays that start at the first of them."""
         starts = self.starts[part.start : part.stop + 1]
         span = slice(starts[0], starts[-1])
         return Bags(self.ids[span], None if self.weights is None else self.weights[span], starts - starts[0])
 
-    def take(self, indices: Indices) -> "Bags":
+    def take(self, indices: Indices) -> Bags:
         """Return the bags at these indices."""
         firsts = self.starts[indices]
         starts = starts_of(self.starts[indices + 1] - firsts)
@@ -68,12 +68,12 @@ class Bags:
         return Bags(matrices.take_runs(self.ids, firsts, starts), weights, starts)
 
     @staticmethod
-    def joined(parts: list["Bags"]) -> "Bags":
+    def joined(parts: list[Bags]) -> Bags:
         """Return the bags of all the parts, which must have weights."""
         ids, weights = (np.concatenate([getattr(part, name) for part in parts]) for name in ("ids", "weights"))
         return Bags(ids, weights, starts_of(np.concatenate([part.sizes for part in parts])))
 
-    def only(self, kept: Mask) -> "Bags":
+    def only(self, kept: Mask) -> Bags:
         """Return only the bags for which `kept` is true."""
         return self.take(np.flatnonzero(kept))
 
@@ -84,7 +84,7 @@ class Corpus(NamedTuple):
     bags: Bags
     line_starts: Indices  # Each line starts at this bag, which is its input.
     line_weights: Floats | None
-    negatives: "Corpus | None" = None  # It has the same lines, whose labels are those that are wrong for them.
+    negatives: Corpus | None = None  # It has the same lines, whose labels are those that are wrong for them.
 
     @property
     def lines(self) -> int:
@@ -107,7 +107,7 @@ class Corpus(NamedTuple):
         bags = self.bags.only(kept)
         return Bags(bags.ids, bags.weights, bags.starts[starts_of(kept.astype(np.int64))[self.line_starts]])
 
-    def only(self, kept: Mask) -> "Corpus":
+    def only(self, kept: Mask) -> Corpus:
         """Return a corpus of only the lines for which `kept` is true."""
         counts, weights = np.diff(self.line_starts), self.line_weights
         return Corpus(
@@ -117,7 +117,7 @@ class Corpus(NamedTuple):
             self.negatives and self.negatives.only(kept),
         )
 
-    def take(self, lines: Indices) -> "Corpus":
+    def take(self, lines: Indices) -> Corpus:
         """Return a corpus of those lines, in that order. It reads no others."""
         firsts = self.line_starts[lines]
         counts = self.line_starts[lines + 1] - firsts

@@ -22,7 +22,7 @@ class Wanted(NamedTuple):
     """One input that a command reads, if the user has given it."""
 
     source: Source | None
-    role: "Role"
+    role: Role
     name: str = GIVEN_TEXT  # what messages call it if it has no path
     parts: int = 0  # A path of lines stands for this many numbered gzip files.
 
@@ -100,7 +100,7 @@ def _refuse_many_files(path: str) -> None:
         )
 
 
-def _lines(text: Input, role: "Role", settings: TextSettings) -> Input:
+def _lines(text: Input, role: Role, settings: TextSettings) -> Input:
     if not settings.triples:
         return text
     from starspy.text.triples import TripleInput
@@ -112,7 +112,7 @@ def _is_pipe(source: Source | None) -> bool:
     return isinstance(source, str) and (source == "-" or (os.path.exists(source) and not os.path.isfile(source)))
 
 
-def _check_headers(tables: list["TableInput"], remembered: Columns | None) -> None:
+def _check_headers(tables: list[TableInput], remembered: Columns | None) -> None:
     """Raise an error for a missing column now, before any work."""
     from starspy.text.tables.advice import suggested_flags
 

@@ -51,7 +51,7 @@ class LabelledInput(Input):
             try:
                 lines = self._writer.examples([texts], [_cell(labels) for _, labels in batch])
                 text = encode("\n".join([*lines, ""]))
-            except (TypeError, UnicodeEncodeError):
+            except TypeError, UnicodeEncodeError:
                 for index, each in enumerate(texts, done):
                     check_text(each, index, self.name)
                 raise

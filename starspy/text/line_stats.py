@@ -34,7 +34,7 @@ class LineCount:
             self._first = self._first or (block._replace(text=b""), int(lines.argmax()))
             self.count += count
 
-    def absorb(self, other: "LineCount") -> None:
+    def absorb(self, other: LineCount) -> None:
         """Add the count from another part of the same input, and keep the earlier of the two first lines."""
         self.count += other.count
         firsts = [first for first in (self._first, other._first) if first]
@@ -63,7 +63,7 @@ class LineStats:
         if len(self._sample) < SAMPLE_SIZE:
             self._sample += decode(block.text[:SAMPLE_SIZE]).replace("\ufeff", "")
 
-    def absorb(self, other: "LineStats") -> None:
+    def absorb(self, other: LineStats) -> None:
         """Add the statistics of another part of the same input."""
         self.usable += other.usable
         self.lines += other.lines

@@ -29,19 +29,19 @@ class Names:
     starts: Indices  # where each name starts in `text`, then where the last one ends
 
     @staticmethod
-    def from_lines(text: bytes) -> "Names":
+    def from_lines(text: bytes) -> Names:
         """Return the names in a text that has a line feed after each."""
         array = np.frombuffer(text, np.uint8)
         return Names(array, np.concatenate([[0], np.flatnonzero(array == LINE_FEED) + 1]))
 
     @staticmethod
-    def of(names: Iterable[bytes]) -> "Names":
+    def of(names: Iterable[bytes]) -> Names:
         return Names.from_lines(b"\n".join([*names, b""]))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def take(self, indices: Indices) -> "Names":
+    def take(self, indices: Indices) -> Names:
         """Return the names at these indices."""
         return Names(*lookup.take(self, indices))
 

@@ -104,7 +104,7 @@ def _joined(lines: Iterable[str], count: int, name: str) -> Iterator[bytes]:
     while batch := list(islice(remaining, count)):
         try:
             yield encode(join_lines(batch))
-        except (TypeError, UnicodeEncodeError):
+        except TypeError, UnicodeEncodeError:
             for index, line in enumerate(batch, done):
                 check_text(line, index, name)
             raise
@@ -115,7 +115,7 @@ def check_text(line: Any, index: int, name: str) -> None:
     """Raise an InputError that names the line unless it is a string that can be encoded."""
     try:
         encode("".join([line]))
-    except (TypeError, UnicodeEncodeError):
+    except TypeError, UnicodeEncodeError:
         raise InputError(
             f"{name} must be strings of text, but line {index + 1} (index {index}) is {line!a:.60}; "
             "drop or replace such values, as .dropna() and .fillna('') do for missing ones"

@@ -39,7 +39,7 @@ class Scan(NamedTuple):
 class Tokeniser:
     """A tokeniser numbers token types consistently across the blocks that it scans. It is not thread-safe."""
 
-    def __init__(self, settings: TextSettings, splitter: "Splitter | None" = None) -> None:
+    def __init__(self, settings: TextSettings, splitter: Splitter | None = None) -> None:
         self._settings, self._splitter = settings, splitter
         hash_as_typed = settings.text_rules == "starspace" and settings.ngrams > 1
         spaces = separator_table(settings.kept_spaces)

@@ -6,7 +6,7 @@ one zero row, which stands for every bucket that training never saw, and a row f
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
 PIECE_BYTES = 24
 LONG_WORD = 1024  # In a word of more bytes, a piece counts once however often it occurs, which bounds the bag.
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Buckets:
@@ -35,7 +32,7 @@ class Buckets:
     shift: int  # A bucket's group is the bucket without this many low bits.
 
     @staticmethod
-    def of(numbers: Ids, limit: int, stored_guide: Callable[[int], Ids] | None = None) -> "Buckets":
+    def of(numbers: Ids, limit: int, stored_guide: Callable[[int], Ids] | None = None) -> Buckets:
         """Return these sorted buckets, out of `limit` in all. `stored_guide` fetches their guide, given its length."""
         shift = (limit // (len(numbers) + 2)).bit_length()  # A group then has about one bucket with a row.
         groups = (limit >> shift) + 1
@@ -53,16 +50,16 @@ class Vocabulary:
     words: int  # how many of the names are words; the labels follow them
     slots: Ids  # the hash table over `names`
     buckets: Buckets | None = None
-    pieces: "Vocabulary | None" = None
-    splitter: "Splitter | None" = None  # It cuts texts into these words, which are then pieces of a tokeniser's.
+    pieces: Vocabulary | None = None
+    splitter: Splitter | None = None  # It cuts texts into these words, which are then pieces of a tokeniser's.
     origin: str = "the model"  # the path of the model's file, if it has one
 
     @staticmethod
-    def of(names: Names, counts: Indices, words: int, **more: Any) -> "Vocabulary":
+    def of(names: Names, counts: Indices, words: int, **more: Any) -> Vocabulary:
         """Return a vocabulary of these names, of which the first `words` are words and the others are labels."""
         return Vocabulary(names, counts, words, lookup.index(names), **more)
 
-    def with_buckets(self, numbers: Ids, limit: int) -> "Vocabulary":
+    def with_buckets(self, numbers: Ids, limit: int) -> Vocabulary:
         """Return a copy that has a row for each of these sorted n-gram buckets, out of `limit` in all."""
         return replace(self, buckets=Buckets.of(numbers, limit))
 
@@ -117,7 +114,9 @@ class Vocabulary:
         if self.buckets:
             self._checked(lookup.place_ngrams, ids, self.buckets, self.zero_row)
 
-    def _checked(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def _checked[**Arguments, Result](
+        self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
         """Make a native call, and report an index that is out of range as damage to the model's file."""
         try:
             return call(*args, **kwargs)

@@ -20,7 +20,7 @@ class CorpusStats(NamedTuple):
     scales: WeightScales = WeightScales()
 
     @staticmethod
-    def of(corpus: Corpus, entries: int, threads: int = 1) -> "CorpusStats":
+    def of(corpus: Corpus, entries: int, threads: int = 1) -> CorpusStats:
         def count(part: slice) -> tuple[int, int]:
             firsts = corpus.line_starts[part.start : part.stop + 1]
             bags = corpus.bags.part(slice(firsts[0], firsts[-1]))
@@ -32,7 +32,7 @@ class CorpusStats(NamedTuple):
         labels = len(corpus.bags) - corpus.lines
         return CorpusStats(corpus.lines, inputs, labels, tokens - inputs, WeightScales.of(corpus, entries, threads))
 
-    def scaled(self, factor: float) -> "CorpusStats":
+    def scaled(self, factor: float) -> CorpusStats:
         """Return the shape of that many times as much of the same text."""
         counts = (self.lines, self.input_tokens, self.labels, self.label_tokens)
         lines, input_tokens, labels, label_tokens = (round(factor * count) for count in counts)

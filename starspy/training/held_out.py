@@ -22,7 +22,7 @@ class SetAside(NamedTuple):
     sample: Corpus | None
 
     @staticmethod
-    def merged(shares: list["SetAside"]) -> "SetAside":
+    def merged(shares: list[SetAside]) -> SetAside:
         parts = [list(filter(None, corpora)) for corpora in zip(*shares, strict=True)]
         return SetAside(*(concatenate(corpora) if corpora else None for corpora in parts))
 

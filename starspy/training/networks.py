@@ -30,7 +30,7 @@ RawBags = tuple[bytes, bytes, bytes]
 
 
 def optimiser_for(
-    parameters: Parameters, network: Module, runtime: Runtime, rows: "nn.Parameter | None" = None
+    parameters: Parameters, network: Module, runtime: Runtime, rows: nn.Parameter | None = None
 ) -> Optimiser:
     """Return Adam for a network, whose weights then are those in the parameters. Any `rows` become the left matrix."""
     assert parameters.moments is not None

@@ -31,11 +31,11 @@ class WeightScales:
     counts: Indices = field(default_factory=lambda: np.zeros((3, EXPONENTS), np.int64))
     weighted: bool = False  # whether some weight is not 1
 
-    def __add__(self, other: "WeightScales") -> "WeightScales":
+    def __add__(self, other: WeightScales) -> WeightScales:
         return WeightScales(self.counts + other.counts, self.weighted or other.weighted)
 
     @staticmethod
-    def of(corpus: Corpus, entries: int, threads: int = 1) -> "WeightScales":
+    def of(corpus: Corpus, entries: int, threads: int = 1) -> WeightScales:
         """Count the weights of a corpus."""
         if corpus.bags.weights is None and corpus.line_weights is None:
             return WeightScales()

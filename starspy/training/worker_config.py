@@ -63,10 +63,10 @@ class WorkerConfig(NamedTuple):
             return int(self.settings.self_negative)
         return min(int(np.diff(negatives.line_starts).max()) - 1, MAX_OWN_NEGATIVES)
 
-    def measuring(self) -> "WorkerConfig":
+    def measuring(self) -> WorkerConfig:
         return self._replace(learns=False)
 
-    def freezing(self, frozen: Mask | None) -> "WorkerConfig":
+    def freezing(self, frozen: Mask | None) -> WorkerConfig:
         """Return this configuration with no steps for the shared rows that are marked."""
         if frozen is None:
             return self

@@ -20,7 +20,7 @@ def tree(tmp_path, monkeypatch):
 
     monkeypatch.setattr(machine, "MEMBERSHIP", str(tmp_path / "membership"))
     monkeypatch.setattr(machine, "GROUPS", str(tmp_path))
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     return make
 
 

@@ -73,7 +73,7 @@ def try_combination(folder, seed):
     lines, others, keywords = random_lines(rng), random_lines(rng), random_keywords(rng)
     try:
         model = starspy.train(lines, model=folder / "m", validation_file=rng.choice([None, lines]), **keywords)
-    except (InputError, SettingError):
+    except InputError, SettingError:
         return False
     assert np.isfinite(model.embed(others, rng.choice(["lhs", "rhs"]))).all()
     basedoc = others if model.settings.documents else rng.choice([None, others])

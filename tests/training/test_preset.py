@@ -48,7 +48,10 @@ class Data:
         if scale is None:
             return [" ".join(bag) for bag in bags]
         weights = weights * (scale(self.rng, len(bags))[:, None] if callable(scale) else scale)
-        return [" ".join(map("{}:{:.9g}".format, bag, row)) for bag, row in zip(bags, weights.tolist(), strict=True)]
+        return [
+            " ".join(map("{}:{:.9g}".format, bag, row, strict=True))
+            for bag, row in zip(bags, weights.tolist(), strict=True)
+        ]
 
     def counted(self, bags, scale):
         return self.weighted(bags, self.rng.integers(1, 4, (len(bags), len(bags[0]))), scale)
@@ -218,7 +221,7 @@ def test_a_query_has_the_vector_of_its_normalised_weights():
     weights = np.array([3, -4, 0, 0.5])
     expected = weights / np.sqrt(np.mean(weights**2)) @ model.left[:4] / np.sqrt(4)
     for scale in (1e-30, 1, 1e14):
-        query = " ".join(map("{}:{}".format, model.words[:4], weights * scale))
+        query = " ".join(map("{}:{}".format, model.words[:4], weights * scale, strict=True))
         np.testing.assert_allclose(model.embed(query), expected, rtol=1e-4, atol=1e-7)
     assert not model.embed(f"{model.words[0]}:0").any()
 

@@ -93,7 +93,7 @@ def labels_in(cell: str, separator: str | None) -> list[str]:
         try:
             items = re.findall(_QUOTED, cell)
             return [json.loads(item) if item[0] == '"' else literal_eval(item) for item in items]
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             return [cell]
     return cell.split(separator) if separator else [cell]
 

@@ -52,7 +52,7 @@ class Table:
         self.is_filled = "true"  # SQL for whether a row counts as one
 
     @staticmethod
-    def of_frame(connection: Any, frame: Any, name: str, wanted: set[str]) -> "Table":
+    def of_frame(connection: Any, frame: Any, name: str, wanted: set[str]) -> Table:
         """Return the table of a DataFrame. DuckDB sees only the wanted columns, as others may have odd types."""
         table = Table(connection, name, "a table")
         names = list(map(str, frame.column_names if hasattr(type(frame), "column_names") else frame.columns))
@@ -67,7 +67,7 @@ class Table:
         return table
 
     @staticmethod
-    def of_file(connection: Any, file: IO[bytes], name: str, format: str, zstd: bool, wanted: set[str]) -> "Table":
+    def of_file(connection: Any, file: IO[bytes], name: str, format: str, zstd: bool, wanted: set[str]) -> Table:
         """Return the table in an open file. The `wanted` names of columns tell a header from a title above it."""
         if not os.fstat(file.fileno()).st_size:
             raise InputError(f"{name} is empty")

@@ -27,7 +27,7 @@ class Work(Protocol):
     @property
     def chunks(self) -> int: ...
     def new_worker(self, parameters: Parameters) -> Worker: ...
-    def measuring(self) -> "Work":
+    def measuring(self) -> Work:
         """Return the same work for workers that only measure the loss."""
 
 

@@ -29,7 +29,7 @@ class ThreadBackend:
         ]
 
     @staticmethod
-    def for_training(config: WorkerConfig, threads: int, matrices: int = 1) -> "ThreadBackend":
+    def for_training(config: WorkerConfig, threads: int, matrices: int = 1) -> ThreadBackend:
         """Return a backend with zeroed parameters and with room for the threads' copies of the hot rows.
 
         It first checks that there is memory for that many `matrices` of the model's size.

@@ -89,7 +89,7 @@ def from_model(model: Embeddings, new: Corpus, count: int, seed: int) -> Corpus:
     return Corpus(Bags(ids, weights, starts), np.arange(0, 2 * count + 1, 2), None)
 
 
-def _random_words(model: Embeddings, sizes: Indices, rng: "np.random.Generator") -> Ids:
+def _random_words(model: Embeddings, sizes: Indices, rng: np.random.Generator) -> Ids:
     """Draw words by frequency. Half of the lines get a label as a topic, and take the nearer to it of two words."""
     words, counts = model.vocabulary.words, np.maximum(model.vocabulary.counts, 1)
     ids, others = rng.choice(words, (2, sizes.sum()), p=counts[:words] / counts[:words].sum()).astype(np.int32)
@@ -105,7 +105,7 @@ def _random_words(model: Embeddings, sizes: Indices, rng: "np.random.Generator")
     return result
 
 
-def _labels_for(model: Embeddings, bags: Bags, rng: "np.random.Generator") -> Indices:
+def _labels_for(model: Embeddings, bags: Bags, rng: np.random.Generator) -> Indices:
     """Return the model's label for each bag. Under a softmax it is drawn, as always the best would sharpen it."""
     labels, settings, found = Entries(model, "right", "labels"), model.settings, []
     for part in slices(len(bags), lines_per_block(settings, len(labels), BEST_LABELS)):

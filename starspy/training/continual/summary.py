@@ -29,7 +29,7 @@ class CorpusSummary(NamedTuple):
     surplus: Doubles | None  # by entry, for an update: the uses that only overlong lines account for
 
     @staticmethod
-    def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> "CorpusSummary":
+    def of(corpus: Corpus, entries: int, settings: Settings, shares: int = 1) -> CorpusSummary:
         """Summarise a corpus that is one of so many equal shares of the text."""
         sample = on_left = None
         # Only these modes can gain a class, which would draw the old classes' lines to it unless they are rehearsed.
@@ -41,7 +41,7 @@ class CorpusSummary(NamedTuple):
         return CorpusSummary(corpus.lines, sample, on_left, surplus)
 
     @staticmethod
-    def merged(summaries: list["CorpusSummary"]) -> "CorpusSummary":
+    def merged(summaries: list[CorpusSummary]) -> CorpusSummary:
         samples = [summary.sample for summary in summaries if summary.sample]
         masks = [summary.on_left for summary in summaries if summary.on_left is not None]
         surpluses = [summary.surplus for summary in summaries if summary.surplus is not None]
@@ -69,7 +69,7 @@ class PendingSummary(NamedTuple):
         settings: Settings,
         initial: Embeddings | None,
         update: Update | None,
-    ) -> "PendingSummary":
+    ) -> PendingSummary:
         right_only = None if summary.on_left is None else ~summary.on_left
         if right_only is not None and initial and initial.left is not initial.right:
             indices = vocabulary.find(initial.vocabulary.all_names(), b"")

@@ -47,7 +47,7 @@ class Update(NamedTuple):
             return corpus._replace(line_weights=discounts if weights is None else discounts * weights)
         return corpus
 
-    def share(self, number: int, shares: int) -> "Update":
+    def share(self, number: int, shares: int) -> Update:
         """Return the update of one of several workers, each of which has that share of the new lines."""
         rehearsed = self.rehearsed and self.rehearsed.take(np.arange(number, self.rehearsed.lines, shares))
         return self._replace(old_lines=self.old_lines / shares, new_lines=self.new_lines / shares, rehearsed=rehearsed)

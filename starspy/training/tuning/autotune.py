@@ -145,7 +145,7 @@ class HyperparameterSearch:
         return self._validation.score(model, self._threads), watcher.fraction
 
 
-def _sample(rng: "np.random.Generator", size: int, count: int) -> np.ndarray:
+def _sample(rng: np.random.Generator, size: int, count: int) -> np.ndarray:
     """Return a mask that selects `count` of `size` items at random, or all if there are fewer."""
     chosen = np.zeros(size, bool)
     chosen[rng.choice(size, min(count, size), replace=False)] = True

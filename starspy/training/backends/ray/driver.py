@@ -41,7 +41,7 @@ def _free_cpus(ray: Any) -> list[float]:
     """Return the number of free CPUs on each node."""
     try:
         nodes = list(ray._private.state.available_resources_per_node().values())
-    except (AttributeError, ray.exceptions.RayError):  # A Ray client is told only each node's total.
+    except AttributeError, ray.exceptions.RayError:  # A Ray client is told only each node's total.
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     return [resources.get("CPU", 0) for resources in nodes]
 
