@@ -25,7 +25,12 @@ began = time.perf_counter()
 if task == "train":
     texts = (text for pair in pairs["train"] for text in pair)
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=texts, model_prefix=folder / "pieces", vocab_size=6000, model_type="bpe", minloglevel=2
+        sentence_iterator=texts,
+        model_prefix=folder / "pieces",
+        vocab_size=6000,
+        model_type="bpe",
+        minloglevel=2,
+        hard_vocab_limit=False,
     )
     pieces = sentencepiece.SentencePieceProcessor(str(folder / "pieces.model"))
     (folder / "vocabulary").write_text("\n".join(map(pieces.id_to_piece, range(3, len(pieces)))), "utf-8")
@@ -47,7 +52,7 @@ config = {
     "model": {"initializer": "xavier_uniform", "embed_initializer": "xavier_uniform", "encoder": stack}
     | {"decoder": stack, "tied_embeddings": True, "tied_softmax": True},
     "training": {"batch_size": 64, "epochs": 30, "label_smoothing": 0.1, "adam_betas": [0.9, 0.98], **schedule}
-    | {"normalization": "tokens", "clip_grad_norm": 1.0, "validation_freq": 100, "learning_rate_min": 1e-8},
+    | {"normalization": "tokens", "clip_grad_norm": 1.0, "validation_freq": 200, "learning_rate_min": 1e-8},
     "testing": {"batch_size": 128, "beam_size": 5, "beam_alpha": 1.0, "max_output_length": 100},
 }
 settings = parse_global_args(config, rank=0, mode="train")
@@ -64,7 +69,7 @@ class UntilGoodEnough(TrainManager):
     untimed = 0.0
 
     def _validate(self, valid_data: object) -> None:
-        if self.stats.steps >= 600:  # It is far from the mark before that.
+        if self.stats.steps >= 1000:  # It is far from the mark before that.
             paused = time.perf_counter()
             self.stats.is_max_update = (score := bleu("dev", valid_data)) >= 30
             model.train()
