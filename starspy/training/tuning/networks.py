@@ -8,6 +8,7 @@ from starspy.text.vocabulary import Vocabulary
 from starspy.training.corpus_stats import CorpusStats
 
 MOST_NEGATIVES = 256
+FINE_TUNING_TOKENS = 500_000  # A small encoder reads about so many in ten minutes on two cores.
 
 
 def for_network(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, given: Overrides) -> dict[str, Any]:
@@ -22,9 +23,11 @@ def for_network(stats: CorpusStats, vocabulary: Vocabulary, settings: Settings, 
     batch_size = given.get("batch_size", chosen.get("batch_size", settings.batch_size))
     if settings.freeze == "encoder":
         chosen |= _for_frozen(settings, given)
-        steps, least, most = 10_000, 5, 100
+        steps, least, most = 10_000, 5, 100.0
+    elif settings.pretrained:
+        steps, least, most = 1000, 2, min(FINE_TUNING_TOKENS / (stats.input_tokens + stats.label_tokens), 15)
     else:
-        steps, least, most = (1000, 3, 15) if settings.pretrained else (2000, 5, 60)
+        steps, least, most = 2000, 5, 60
     answers = min(stats.labels / stats.lines, 3) if settings.train_mode == Mode.INPUT_TO_LABEL else 1
     chosen["epoch"] = round(answers * max(least, min(steps * batch_size / stats.lines, most)))
     return {name: value for name, value in chosen.items() if name not in given and value is not None}
