@@ -10,6 +10,7 @@ from starspy.seq2seq.pairs import Pairs, batches_of
 from starspy.system.arrays import Doubles, Indices
 from starspy.system.machine import Runtime
 from starspy.text.corpus import Corpus
+from starspy.training.backends.base import chunks_from
 from starspy.training.parameters import Parameters
 
 CHECKPOINTS = 40  # A run has so many, of which the last are averaged.
@@ -61,8 +62,7 @@ class PairWorker:
     def run(self, control: Indices, totals: Doubles, first_epoch: int) -> None:
         """Take chunks until none is left. A batch is never abandoned, so a resumed run goes on exactly."""
         config, settings, epoch_in_hand, batches = self._config, self._settings, -1, []
-        while (step := int(control[hogwild.NEXT_CHUNK])) < control[hogwild.END_CHUNK]:
-            control[hogwild.NEXT_CHUNK] += 1
+        for step in chunks_from(control):
             epoch, number = divmod(step, config.chunks)
             if epoch != epoch_in_hand:
                 epoch_in_hand, batches = epoch, self._shuffled(epoch)

@@ -16,7 +16,7 @@ from starspy.formats.text_limits import writing_warning
 from starspy.model.embeddings import Embeddings
 from starspy.system.machine import thread_count
 from starspy.system.reporting import Reporter
-from starspy.training.backends.base import Backend, Work
+from starspy.training.backends.base import Backend, Validation
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.checkpoint import Checkpoint, Identity, differing_setting
 from starspy.training.continual.summary import PendingSummary
@@ -34,7 +34,7 @@ class Trainer:
         initial: Embeddings | None,
         options: Options,
         report: Reporter,
-        validation: Work | None = None,
+        validation: Validation | None = None,
         record: PendingSummary | None = None,
         checkpoint: Checkpoint | None = None,
         finisher: Finisher | None = None,

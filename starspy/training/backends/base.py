@@ -1,6 +1,7 @@
 """This module states the interface between the epoch loop and a backend, and between that and its workers."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from starspy._native import hogwild
@@ -9,6 +10,7 @@ from starspy.text.corpus import Corpus
 from starspy.training.parameters import Parameters
 
 Watch = Callable[[Doubles], float]
+_COUNTER_LOCK = threading.Lock()
 
 
 class Worker(Protocol):
@@ -27,6 +29,11 @@ class Work(Protocol):
     @property
     def chunks(self) -> int: ...
     def new_worker(self, parameters: Parameters) -> Worker: ...
+
+
+class Validation(Work, Protocol):
+    """This is a text whose loss can be measured."""
+
     def measuring(self) -> Work:
         """Return the same work for workers that only measure the loss."""
 
@@ -51,3 +58,14 @@ class Backend(Protocol):
 def mean_loss(totals: Doubles) -> float:
     """Return the loss per pair from an epoch's totals."""
     return float(totals[hogwild.LOSS] / max(totals[hogwild.PAIRS], 1))
+
+
+def chunks_from(control: Indices) -> Iterator[int]:
+    """Yield the chunks that a worker in Python takes from the run's counter, until none is left."""
+    while True:
+        with _COUNTER_LOCK:
+            chunk = int(control[hogwild.NEXT_CHUNK])
+            control[hogwild.NEXT_CHUNK] += 1
+        if chunk >= control[hogwild.END_CHUNK]:
+            return
+        yield chunk
