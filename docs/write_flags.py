@@ -31,6 +31,7 @@ and [`seq2seq train`](seq2seq.md#training) has defaults of its own.
 | Choice | Brings |
 |---|---|
 | `-loss warp` | `{as_flags(LOSSES["warp"].defaults)}` |
+| `-loss glove` | `{as_flags(LOSSES["glove"].defaults)}` |
 """ + "".join(
     f"| `-encoder {name}` | `{as_flags(kind.defaults)}` |\n" for name, kind in ENCODERS.items() if kind.defaults
 )

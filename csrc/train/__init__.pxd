@@ -3,4 +3,6 @@
 `shuffle` orders an epoch's lines. `examples` makes `pairs` from them, and `batch` adds the negatives. `hot_rows` points
 the bags at the thread's own copies. The encoders give vectors and `scores`, from which one of the `losses`, `hinge` or
 `softmax`, gives gradients for the optimiser. `sampling` makes the random choices that lie outside the loop.
+
+`glove` is a loop of its own, which ranks nothing.
 """

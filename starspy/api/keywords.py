@@ -84,7 +84,8 @@ class SettingKeywords(ForeignKeywords, total=False):
     subsample: float
 
     # Loss
-    loss: Literal["hinge", "softmax", "warp"]
+    loss: Literal["hinge", "softmax", "warp", "glove"]
+    x_max: float
     margin: float
     neg_search_limit: int
     max_neg_samples: int

@@ -75,7 +75,13 @@ class TrainingSettings:
         most=1,
     )
 
-    loss: str = flag("hinge", "What training minimises.", Section.LOSS, choices=("hinge", "softmax", "warp"))
+    loss: str = flag(
+        "hinge",
+        "What training minimises. glove is for word vectors, in mode 5.",
+        Section.LOSS,
+        choices=("hinge", "softmax", "warp", "glove"),
+    )
+    x_max: float = flag(10.0, "The count from which a pair of words has GloVe's full weight.", Section.LOSS, above=0)
     margin: float = flag(
         0.05, "By how much the hinge loss wants the right answer to outscore a wrong one.", Section.LOSS, least=0
     )

@@ -11,5 +11,5 @@ one of the `losses`. `parameters` lays out the rows. The `trainer` initialises t
 were `held_out`, and lets the model `catch_up` on them. The loop itself is csrc/train/hogwild.pyx.
 
 `networks` joins a neural encoder to that loop. `pretrained` opens one as an initial model, and `distillation` turns it
-into plain rows.
+into plain rows. `glove` has a loop of its own, on the counts from `cooccurrence`.
 """

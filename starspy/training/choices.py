@@ -16,6 +16,10 @@ from starspy.training.losses import LOSSES
 from starspy.training.parameters import trains_network
 
 TASK = ("train_mode", "encoder")
+NOT_FOR_GLOVE = (
+    *("ngrams", "subwords", "use_weight", "share_emb", "subsample", "dropout_lhs", "dropout_rhs", "adagrad"),
+    "freeze",
+)
 NOT_FOR_TRIPLES = (
     *("encoder", "ngrams", "subwords", "tokenizer", "normalize_text", "use_weight", "label", "share_emb"),
     *("dropout_lhs", "train_word", "neg_label"),
@@ -44,6 +48,8 @@ def choose_settings(overrides: Overrides, initial: Embeddings | None, preset: bo
         values |= LOSSES[overrides["loss"]].defaults
     if initial and not values["update"]:
         values["sparse"] = False  # Only the rows are borrowed.
+    if overrides.get("loss", values.get("loss")) == "glove":
+        values["update"] = False  # Its counts are those of one text.
     settings = Settings(**values | dict(overrides))
     _check_meaning(settings, overrides, initial, preset)
     return settings
@@ -93,6 +99,7 @@ def _check_meaning(settings: Settings, overrides: Overrides, initial: Embeddings
             raise SettingError(f"{spell(name)} has no meaning without -encoder {' or '.join(users)}")
     _check_network(settings, initial)
     _check_graph(settings)
+    _check_glove(settings)
     if overrides.get("neg_label") and settings.train_mode == Mode.CONTEXT_TO_WORD:
         raise SettingError("mode 5 has no labels, so it has no use for -negLabel")
     if overrides.get("sparse") and (settings.train_mode == Mode.CONTEXT_TO_WORD or settings.triples):
@@ -116,6 +123,19 @@ def _check_network(settings: Settings, initial: Embeddings | None) -> None:
     for name in ("tokenizer", "normalize_text", "use_weight") if settings.pretrained else ():
         if (value := getattr(settings, name)) != SETTINGS[name].default:
             raise SettingError(f"a pretrained encoder has its own tokeniser, so leave out {as_flags({name: value})}")
+
+
+def _check_glove(settings: Settings) -> None:
+    """Refuse all that a matrix of words' counts has no place for."""
+    if settings.loss != "glove":
+        return
+    if settings.train_mode != Mode.CONTEXT_TO_WORD:
+        raise SettingError("-loss glove learns word vectors, so it needs -trainMode 5")
+    if settings.update:
+        raise SettingError("-loss glove fits the counts of one text, so it cannot -update a model")
+    for name in NOT_FOR_GLOVE:
+        if (value := getattr(settings, name)) != SETTINGS[name].default:
+            raise SettingError(f"{as_flags({name: value})} has no meaning with -loss glove; leave it out")
 
 
 def _check_graph(settings: Settings) -> None:

@@ -99,6 +99,13 @@ class TrainingJob:
         text = TextReport(vocabulary, summary, cache(stats), scales, dataset.notes, dataset.warnings)
         validation = self._read_validation(vocabulary)
         self._choose_by_data(text)
+        if self._settings.loss == "glove":
+            from starspy.training.glove import backend_for
+
+            if self._initial:
+                self._report.warn("GloVe fits only the new text, with -initModel as a starting point")
+            backend = backend_for(dataset, vocabulary, self._settings, self._threads, self._folder)
+            return self._run(backend, text, None, None)
         if self._update:
             dataset = dataset._replace(corpus=self._update.with_rehearsal(corpus, self._folder))
         config = self._worker_config(dataset, vocabulary)
@@ -203,7 +210,7 @@ class TrainingJob:
 
             self._choose(chosen := for_network(text.stats(), text.vocabulary, self._settings, fixed))
             report.detail(f"chose from the data: {as_flags(chosen)}")
-        elif self._wants_preset:
+        elif self._wants_preset and self._settings.loss != "glove":
             from starspy.training.tuning.preset import strong
 
             # An update gets the flags that suit all the lines, as the model that it continues did.
@@ -255,7 +262,9 @@ class TrainingJob:
             self._frozen = FrozenEncoder(vocabulary, self._settings, self._initial, self._options.runtime)
         return config._replace(runtime=self._options.runtime, embedded=self._frozen)
 
-    def _run(self, backend: Backend, text: TextReport, validation: Dataset | None, finisher: Finisher) -> Embeddings:
+    def _run(
+        self, backend: Backend, text: TextReport, validation: Dataset | None, finisher: Finisher | None
+    ) -> Embeddings:
         """Make the last checks, say what is about to be trained on, and hand over to the trainer."""
         vocabulary, report, update = text.vocabulary, self._report, self._update
         config = self._worker_config(validation, vocabulary) if validation else None

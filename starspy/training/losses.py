@@ -11,7 +11,7 @@ from starspy.config.training import TrainingSettings
 class Loss(NamedTuple):
     """This is what the rest of training needs to know of a loss."""
 
-    native: Callable[[TrainingSettings], LossConfig]
+    native: Callable[[TrainingSettings], LossConfig] | None  # GloVe ranks nothing, and has a loop of its own.
     flags: tuple[str, ...]  # These have no effect under a loss that does not list them.
     defaults: Mapping[str, Any] = {}  # These replace the defaults of the flags.
 
@@ -40,4 +40,12 @@ LOSSES = {
     "hinge": Loss(_hinge, ("margin", "max_neg_samples")),
     "softmax": Loss(_softmax, ()),
     "warp": Loss(_warp, ("margin",), {"neg_search_limit": 1000}),
+    "glove": Loss(None, ("x_max",), {"ws": 10, "lr": 0.05, "epoch": 15}),
 }
+
+
+def native_loss(settings: TrainingSettings) -> LossConfig:
+    """Return what the ranking loop needs of the chosen loss."""
+    native = LOSSES[settings.loss].native
+    assert native
+    return native(settings)

@@ -26,7 +26,7 @@ class Parameters(NamedTuple):
     vocabulary: Vocabulary
     settings: Settings
     step_scales: Floats | None = None  # by row: a factor for its steps
-    moments: Floats | None = None  # Adam's averages for the last shared rows, which hold a network
+    moments: Floats | None = None  # Adam's averages for the rows that hold a network, or GloVe's own vectors
 
     @property
     def layout(self) -> dict[str, slice]:

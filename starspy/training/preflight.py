@@ -3,6 +3,7 @@
 import os
 from importlib import import_module
 
+from starspy.config.flags import spell
 from starspy.config.schema import Options, Settings
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats.overrides import check_device
@@ -24,8 +25,11 @@ def check_run(options: Options) -> None:
 
 
 def check_encoder(settings: Settings, options: Options) -> None:
-    """Raise an error if the encoder cannot run as the options ask, or its extra is missing."""
+    """Raise an error if the encoder or the loss cannot run as the options ask, or its extra is missing."""
     check_device(settings, options.runtime)
+    for name in ("ray", "autotune", "validation_file") if settings.loss == "glove" else ():
+        if getattr(options, name) is not None:
+            raise SettingError(f"-loss glove fits the counts of one text on one machine, so leave out {spell(name)}")
     if encoder_for(settings).is_network:
         if options.ray or options.autotune:
             raise SettingError(f"{'-ray' if options.ray else '-autotune'} is for the bag and conv encoders")

@@ -19,7 +19,7 @@ from starspy.text.labels import shown_names
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual.update import Update
 from starspy.training.held_out import as_bits
-from starspy.training.losses import LOSSES
+from starspy.training.losses import native_loss
 from starspy.training.negatives import NegativeTable, keep_probabilities, negatives_for, only_right_side
 from starspy.training.parameters import Parameters, trains_network
 from starspy.training.shuffle import ShuffleOrder, shuffle_order_for
@@ -120,7 +120,7 @@ class WorkerConfig(NamedTuple):
                 parameters,
                 encoder=encoder.native,
                 encoder_rows=[layout[name] for name in encoder.parameter_shapes()],
-                loss=LOSSES[settings.loss].native(settings),
+                loss=native_loss(settings),
                 max_norm=settings.norm,
                 dropout=settings.dropout_hidden * learns,
                 penalty=settings.penalty,

@@ -77,5 +77,6 @@ def test_starspaces_flags_without_effect_are_named(tagged, tmp_path):
 
 def test_each_loss_is_described_and_trains_in_its_own_way(tagged):
     assert set(LOSSES) == set(SETTINGS["loss"].choices)
-    matrices = [starspy.train(tagged, loss=loss, neg_search_limit=9, epoch=1, thread=1).left for loss in LOSSES]
-    assert len({matrix.tobytes() for matrix in matrices}) == len(LOSSES)
+    ranking = [name for name, loss in LOSSES.items() if loss.native]
+    matrices = [starspy.train(tagged, loss=loss, neg_search_limit=9, epoch=1, thread=1).left for loss in ranking]
+    assert len({matrix.tobytes() for matrix in matrices}) == len(ranking)
