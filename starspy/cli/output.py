@@ -1,6 +1,8 @@
 """Results go to standard output through this module. Notes and warnings go to a `Console` instead."""
 
 import json
+import math
+from collections.abc import Mapping
 from typing import Any
 
 from starspy.errors import OutputError, explained
@@ -34,3 +36,24 @@ def json_lines(records: list[dict[str, Any]]) -> bytes:
 def as_fields(texts: list[str]) -> list[bytes]:
     """Return each text as a field of a tab-separated line, with spaces for its tabs and line ends."""
     return encode(join_lines(texts)).replace(b"\t", b" ").split(b"\n")[: len(texts)]
+
+
+def with_ids(answers: list[str | dict[str, object]], ids: list[str] | None) -> bytes:
+    """Return a line of text or of JSON for each answer, led by the id of any table's row."""
+    texts = [answer for answer in answers if isinstance(answer, str)]
+    if texts and ids:
+        return b"".join(b"%s\t%s\n" % (id, encode(text)) for id, text in zip(as_fields(ids), texts, strict=True))
+    if texts:
+        return encode("\n".join(texts) + "\n")
+    records = [answer for answer in answers if isinstance(answer, dict)]
+    return json_lines([{"id": id, **record} for id, record in zip(ids, records, strict=True)] if ids else records)
+
+
+def emit_figures(figures: Mapping[str, object], as_json: bool) -> None:
+    """Print the figures of a test, one on each line or as one line of JSON."""
+    emit(to_json(finite(figures)) if as_json else "".join(f"{name}: {value}\n" for name, value in figures.items()))
+
+
+def finite(figures: Mapping[str, object]) -> dict[str, object]:
+    """Return the figures with None for any that is infinite, which JSON cannot hold."""
+    return {name: None if value in (math.inf, -math.inf) else value for name, value in figures.items()}

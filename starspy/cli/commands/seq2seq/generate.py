@@ -4,14 +4,13 @@ from dataclasses import replace
 
 from starspy.cli.flag_sets import COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
-from starspy.cli.output import as_fields, to_json
+from starspy.cli.output import with_ids
 from starspy.cli.streaming import check_output, stream
 from starspy.seq2seq.generation import BLOCK_LINES, Generated, Generator, open_translator
 from starspy.seq2seq.settings import SEARCH_FLAGS, TABLE_FLAGS
 from starspy.system.reporting import Console
 from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
-from starspy.text.names import encode
 
 
 def run(call: Invocation) -> None:
@@ -23,12 +22,8 @@ def run(call: Invocation) -> None:
     generator = Generator(model, options)
 
     def answer(block: Block) -> bytes:
-        answers = generator(block)
-        if options.json:
-            ids = [{"id": id} for id in block.ids] if block.ids else [{}] * len(answers)
-            return b"".join([to_json(id | _record(each)) for id, each in zip(ids, answers, strict=True)])
-        texts = [encode(_columns(each, options.k is not None)) + b"\n" for each in answers]
-        return b"".join(map(b"\t".join, zip(as_fields(block.ids), texts, strict=True)) if block.ids else texts)
+        answers, has_scores = generator(block), options.k is not None
+        return with_ids([_record(each) if options.json else _columns(each, has_scores) for each in answers], block.ids)
 
     stream(answer, source, BLOCK_LINES, replace(options, thread=1))  # PyTorch has the threads.
     for warning in generator.warnings():

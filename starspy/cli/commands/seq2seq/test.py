@@ -2,7 +2,7 @@
 
 from starspy.cli.flag_sets import COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.output import emit, to_json
+from starspy.cli.output import emit_figures
 from starspy.seq2seq.generation import evaluate, open_translator
 from starspy.seq2seq.settings import SEARCH_FLAGS, TABLE_FLAGS
 from starspy.system.reporting import Console
@@ -15,7 +15,7 @@ def run(call: Invocation) -> None:
     model = open_translator(options.model or "", options)
     source = open_only_input(Wanted(options.test_file, "examples"), model.settings, options)
     scores = evaluate(model, source, options, Console(options.verbose, options.debug))
-    emit(to_json(scores) if options.json else "".join(f"{name}: {value}\n" for name, value in scores.items()))
+    emit_figures(scores, options.json)
 
 
 COMMAND = Command(
