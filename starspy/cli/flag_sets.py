@@ -2,14 +2,18 @@
 
 from starspy.cli.grammar import Argument
 from starspy.config.flags import Section
-from starspy.config.schema import FLAGS, SETTINGS
+from starspy.config.schema import FLAGS, FOR_LANGUAGE, SETTINGS
 
 MODEL = Argument("MODEL", "A model from starspy or StarSpace, a .tsv or a .vec.")
 LINES = Argument("FILE", "A query on each line, or a table of them; by default, standard input.", "-")
 
 ALL_SETTINGS = tuple(name for name, flag in FLAGS.items() if name in SETTINGS and flag.section != Section.SEQUENCES)
 # StarSpace's scripts pass one list of flags to both train and test.
-TRAIN_AND_TEST = tuple(name for name, flag in FLAGS.items() if flag.section not in (Section.QUERY, Section.SEQUENCES))
+TRAIN_AND_TEST = tuple(
+    name
+    for name, flag in FLAGS.items()
+    if flag.section not in (Section.QUERY, Section.SEQUENCES) and name not in FOR_LANGUAGE
+)
 COMMON = ("thread", "device", "verbose", "debug")
 # A command that opens a model accepts these without showing them, so a script can repeat its training flags.
 SETTINGS_AND_COMMON = (*ALL_SETTINGS, *COMMON)

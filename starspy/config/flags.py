@@ -34,6 +34,8 @@ class Section(StrEnum):
     SCALE = "Scale"
     TEST = "Test"
     QUERY = "Query"
+    LANGUAGE_MODELS = "Language models"
+    GRAMMARS = "Grammars"
     OTHER = "Other"
     INTERNAL = "Internal"  # A model keeps these, but no flag sets them.
 

@@ -93,7 +93,8 @@ class QueryOptions:
     )
     max_length: int | None = flag(
         None,
-        "The most tokens of a target. The default is 10 plus the greater of twice the source and the longest learnt.",
+        "The most words of a sentence to parse, or the most tokens of a target to generate. For a target, the default "
+        "is 10 plus the greater of twice the source and the longest learnt.",
         Section.QUERY,
         least=1,
         most=100_000,

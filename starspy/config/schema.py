@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from starspy.config.flags import Flag, Section, flags_of, suggestion
+from starspy.config.language import LanguageOptions
 from starspy.config.model import ModelSettings
 from starspy.config.modes import Mode
 from starspy.config.query import QueryOptions
@@ -33,7 +34,7 @@ class Settings(TrainingSettings, ModelSettings, TextSettings):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Options(QueryOptions, TableOptions, RunOptions):
+class Options(LanguageOptions, QueryOptions, TableOptions, RunOptions):
     """The options of one command or call."""
 
     def __post_init__(self) -> None:
@@ -44,6 +45,7 @@ SETTINGS = flags_of(Settings)
 OPTIONS = flags_of(Options)
 FLAGS = {name: flag for name, flag in (SETTINGS | OPTIONS).items() if flag.section != Section.INTERNAL}
 FOR_TEST = {"test_file", "basedoc", "prediction_file"} | {name for name in FLAGS if FLAGS[name].section == Section.TEST}
+FOR_LANGUAGE = flags_of(LanguageOptions).keys()
 FOR_TABLES = tuple(name for name in FLAGS if FLAGS[name].section == Section.TABLES)
 # A StarSpace model or a file of vectors may lack these, so the commands that open one show them in their help.
 MAY_BE_MISSING = (

@@ -20,8 +20,10 @@ Arrays = Mapping[str, NDArray[Any]]
 VERSION = 2
 # An error message uses these to say what a file of the wrong kind is for.
 KINDS = {
-    "embeddings": "a model, which the commands take as MODEL",
+    "embeddings": "a model of embeddings, which starspy predict and starspy test take",
     "seq2seq": "a sequence to sequence model, which starspy seq2seq generate takes",
+    "lm": "a language model, which starspy lm score takes",
+    "grammar": "a grammar, which starspy grammar parse takes",
     "checkpoint": "a checkpoint, from which train -resume true goes on",
     "index": "an index, which nearest and predict take as -index",
     "cache": "a cached text, which train finds in -cacheDir",

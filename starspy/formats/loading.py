@@ -26,7 +26,11 @@ class LoadedModel(NamedTuple):
 
 def open_model(path: str, overrides: Overrides, report: Reporter, any_kind: bool = False) -> LoadedModel:
     """Open a model of any format. `overrides` supplies the settings that another program's file lacks."""
-    data = map_file(path)
+    return read_model(map_file(path), path, overrides, report, any_kind)
+
+
+def read_model(data: container.Data, path: str, overrides: Overrides, report: Reporter, any_kind: bool) -> LoadedModel:
+    """Return the model in a file's bytes."""
     if not len(data):
         raise ModelError(f"{path} is empty, not a model")
     if container.looks_like(data):

@@ -10,7 +10,7 @@ import pytest
 import starspy
 from starspy.api import keywords
 from starspy.config.flags import Section
-from starspy.config.schema import FLAGS, FOR_TABLES, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
+from starspy.config.schema import FLAGS, FOR_LANGUAGE, FOR_TABLES, FOR_TEST, MAY_BE_MISSING, SETTINGS, Options, Settings
 from starspy.errors import SettingError
 from starspy.seq2seq.settings import SEARCH_FLAGS
 
@@ -20,7 +20,7 @@ COMMAND_LINE_ONLY = {"train_file", "test_file", "json", "output", "verify"}
 SHARED_BY_TEST = {"compress_file", "num_gz_file", "thread", "verbose", "debug", *FOR_TABLES}
 REQUIRED = {
     "SettingKeywords": (FLAGS.keys() & SETTINGS.keys()) - FOR_PAIRS,
-    "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - FOR_PAIRS - COMMAND_LINE_ONLY,
+    "TrainKeywords": FLAGS.keys() - FOR_TEST - FOR_QUERIES - FOR_PAIRS - FOR_LANGUAGE - COMMAND_LINE_ONLY,
     "TestKeywords": {*FOR_TEST, *MAY_BE_MISSING, *SHARED_BY_TEST} - COMMAND_LINE_ONLY,
 }
 GROUPS = [*REQUIRED, "PredictKeywords", "NearestKeywords"]
