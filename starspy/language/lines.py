@@ -1,0 +1,17 @@
+"""The models of this package read text as strings, in the same normal form as the core's tokens."""
+
+from starspy.errors import InputError
+from starspy.text.lines import BYTE_ORDER_MARK, Block
+from starspy.text.names import decode
+from starspy.text.sources import ZERO_BYTES
+from starspy.text.tokeniser import compose
+
+NO_LABEL = "\ufdd0"  # Being no character, this prefix is in no text, so a hashtag is a word like any other.
+
+
+def lines_of(block: Block) -> list[str]:
+    """Return the block's lines, without their ends or any byte-order mark."""
+    lines = compose(block.text).splitlines()
+    if b"\0" in block.text:
+        raise InputError(f"{block.where([b'\0' in line for line in lines].index(True))}: {ZERO_BYTES}")
+    return [decode(line.removeprefix(BYTE_ORDER_MARK)) for line in lines]
