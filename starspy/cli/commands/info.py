@@ -1,21 +1,32 @@
 """`starspy info` describes a model file."""
 
+from importlib import import_module
 from typing import Any
 
 from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.output import emit, to_json
+from starspy.cli.output import emit, emit_figures, to_json
 from starspy.config.flags import show, spell
 from starspy.config.schema import FLAGS, MAY_BE_MISSING, SETTINGS
-from starspy.formats.loading import LoadedModel, open_model
+from starspy.formats import container
+from starspy.formats.loading import LoadedModel, read_model
+from starspy.formats.mapping import map_file
 from starspy.formats.overrides import check_overrides
 from starspy.system.reporting import Console
 
 
 def run(call: Invocation) -> None:
     """Print a model's settings, sizes and training history."""
-    [path] = call.arguments
-    loaded = open_model(path, call.settings, Console(), any_kind=True)
+    data = map_file(path := call.arguments[0])
+    if container.looks_like(data) and (contents := container.parse(data, path)).kind in ("lm", "grammar"):
+        files = import_module(f"starspy.language.{contents.kind}.files")
+        figures = {"format": "starspy", "kind": contents.kind, **files.describe(files.read(contents, path))}
+        if call.options.verify:
+            contents.verify(path)
+            figures["checksum"] = "ok"
+        emit_figures(figures, call.options.json)
+        return
+    loaded = read_model(data, path, call.settings, Console(), any_kind=True)
     check_overrides(loaded.model, loaded.stored, call.settings, set(SETTINGS).difference(loaded.stored))
     metadata = _metadata(loaded)
     if call.options.verify:

@@ -1,0 +1,50 @@
+"""`starspy lm score` says how likely each line is, or passes on the likely ones."""
+
+from functools import partial
+from itertools import compress
+
+from starspy.cli.commands.lm._shared import LINES, MODEL, QUIET, TEXT, open_query
+from starspy.cli.grammar import Command, Invocation
+from starspy.cli.output import finite, with_ids
+from starspy.cli.streaming import stream
+from starspy.errors import SettingError
+from starspy.language.lm.model import Model
+from starspy.language.lm.scoring import BLOCK_LINES, score_lines
+from starspy.text.lines import Block
+
+
+def run(call: Invocation) -> None:
+    """Print each line's log10 probability, its perplexity, and its number of unknown words."""
+    (model, source), options = open_query(call), call.options
+    if options.max_perplexity is None:
+        stream(partial(_scores, model, options.json), source, BLOCK_LINES, options)
+    elif options.json or source.is_table:
+        raise SettingError("-maxPerplexity passes on plain lines; otherwise, filter by the printed perplexity")
+    else:
+        stream(partial(_likely_lines, model, options.max_perplexity), source, BLOCK_LINES, options)
+
+
+def _scores(model: Model, as_json: bool, block: Block) -> bytes:
+    rows = zip(*(each.tolist() for each in score_lines(model, block)), strict=True)
+    if as_json:
+        names = ("log10", "perplexity", "unknown")
+        return with_ids(
+            [finite(dict(zip(names, (round(it, 4) for it in row), strict=True))) for row in rows], block.ids
+        )
+    return with_ids(["%.4f\t%.6g\t%d" % row for row in rows], block.ids)  # noqa: UP031
+
+
+def _likely_lines(model: Model, most: float, block: Block) -> bytes:
+    # A block can end between the two bytes of a CRLF, whose second is then dropped.
+    is_parted = block.text.endswith(b"\r") and (block.lines == 1 or b"\n" in block.text)
+    lines = (block.text + b"\n" * is_parted).splitlines(keepends=True)
+    return b"".join(compress(lines, (score_lines(model, block).perplexity < most).tolist()))
+
+
+COMMAND = Command(
+    run,
+    example="starspy lm score english crawl.txt -maxPerplexity 1000",
+    arguments=(MODEL, LINES),
+    shown=("max_perplexity", "json", "output", "id_column", *TEXT),
+    hidden=QUIET,
+)
