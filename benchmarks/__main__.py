@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import networks, quality, queries, rivals, scale, sweeps, training
+from benchmarks import language, networks, quality, queries, rivals, scale, sweeps, training
 from benchmarks.comparison import HEADING, Folders, measure
 
 SUBJECTS = {
@@ -17,6 +17,7 @@ SUBJECTS = {
     "sweeps": sweeps.comparisons,
     "scale": scale.comparisons,
     "networks": networks.comparisons,
+    "language": language.comparisons,
 }
 
 
