@@ -30,13 +30,7 @@ class LanguageOptions:
     )
     arpa: bool = flag(True, "Export as ARPA text, and not in starspy's own format.", Section.LANGUAGE_MODELS)
 
-    ancestors: int | None = flag(
-        None,
-        "How many labels above it a phrase remembers: 1, or from 5,000 trees on 2.",
-        Section.GRAMMARS,
-        least=0,
-        most=3,
-    )
+    ancestors: int = flag(1, "How many labels above it a symbol remembers.", Section.GRAMMARS, least=0, most=3)
     siblings: int = flag(1, "How many earlier children a step of a rule remembers.", Section.GRAMMARS, least=0, most=99)
     phrases: str | None = flag(
         None, "Print only the phrases with these labels, such as NP or NP,PP.", Section.GRAMMARS, metavar="LABELS"

@@ -29,7 +29,7 @@ class TrainKeywords(TypedDict, total=False):
     """The keywords of `starspy.language.grammar.train`."""
 
     model: StrPath | None
-    ancestors: int | None
+    ancestors: int
     siblings: int
 
 

@@ -10,17 +10,14 @@ from starspy.language.grammar.lexicon import estimate
 from starspy.language.grammar.rules import HIDDEN, NO_CHILD, Rule, Rules, Symbols
 from starspy.language.trees import Tree
 
-MANY_TREES = 5000  # With fewer, symbols that know their grandparents would have too few rules each.
 
-
-def learn(trees: list[Tree], ancestors: int | None, siblings: int) -> Rules:
+def learn(trees: list[Tree], ancestors: int, siblings: int) -> Rules:
     """Return the grammar under which the trees are likeliest, with smoothed probabilities for its words."""
-    ancestors = 1 + (len(trees) >= MANY_TREES) if ancestors is None else ancestors
     symbols, rules, words = Symbols(), Counter[Rule](), Counter[tuple[str, int]]()
     start = symbols(HIDDEN, "start")
 
     def symbol_of(node: Tree, above: tuple[str, ...]) -> int:
-        return symbols(node.label, (node.is_tag, above))
+        return symbols(node.label, (node.is_tag, above, _form(node)))
 
     for tree in trees:
         rules[start, top := symbol_of(tree, ()), NO_CHILD] += 1
@@ -46,3 +43,11 @@ def learn(trees: list[Tree], ancestors: int | None, siblings: int) -> Rules:
     probabilities = {rule: uses / totals[rule[0]] for rule, uses in rules.items()}
     history = {"trees": len(trees), "tokens": words.total(), "ancestors": ancestors, "siblings": siblings}
     return Rules.of(symbols, probabilities, *estimate(words, symbols.labels), history)
+
+
+def _form(node: Tree) -> str | bool:
+    """Return what else sets a phrase's rules apart: a verb phrase's first tag, or else whether it has only tags."""
+    first = node.children[0]
+    if node.label == "VP" and isinstance(first, Tree):
+        return first.is_tag and first.label
+    return all(isinstance(child, str) or child.is_tag for child in node.children)
