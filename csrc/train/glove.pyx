@@ -51,18 +51,24 @@ cdef inline float step(float* word, float* context, int64_t dim, float target, f
     cdef float gradient = weight * error
     # Long vectors would overshoot their target at the full rate, and then diverge.
     rate /= max(rate * weight * (word_squares + context_squares), <float>1)
-    move(word, context, dim, word + width, gradient, rate, context_squares)
-    move(context, word, dim, context + width, gradient, rate, word_squares)
+    cdef float word_factor = adagrad(word + width, gradient, rate, context_squares / dim)
+    cdef float context_factor = adagrad(context + width, gradient, rate, word_squares / dim)
+    add(word, word_factor, context, dim)
+    # The word has already moved along the context. Left in, that part would lengthen the context at every step.
+    add(context, -word_factor * context_factor, context, dim)
+    add(context, context_factor, word, dim)
     return weight * error * error / 2
 
 
-cdef inline void move(
-    float* row, const float* other, int64_t dim, float* extra, float gradient, float rate, float other_squares
-) noexcept nogil:
-    """Step a vector and its bias. A vector has one sum of squares, which halves the memory that a step touches."""
-    cdef int32_t first = 0
+cdef inline float adagrad(float* extra, float gradient, float rate, float other_mean_square) noexcept nogil:
+    """Step a bias, and return the factor of its vector's step. One sum of squares serves the whole vector."""
     cdef float scaled = rate * gradient, factor = -scaled / sqrtf(1 + extra[<int>VECTOR_SQUARES])
-    kernels.add_to_rows(row, dim, &first, &factor, 1, other)
-    extra[<int>VECTOR_SQUARES] += scaled * scaled * other_squares / dim
+    extra[<int>VECTOR_SQUARES] += scaled * scaled * other_mean_square
     extra[<int>BIAS_SQUARES] += gradient * gradient
     extra[<int>BIAS] -= gradient / sqrtf(1 + extra[<int>BIAS_SQUARES])
+    return factor
+
+
+cdef inline void add(float* row, float factor, const float* other, int64_t dim) noexcept nogil:
+    cdef int32_t first = 0
+    kernels.add_to_rows(row, dim, &first, &factor, 1, other)

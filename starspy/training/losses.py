@@ -40,7 +40,7 @@ LOSSES = {
     "hinge": Loss(_hinge, ("margin", "max_neg_samples")),
     "softmax": Loss(_softmax, ()),
     "warp": Loss(_warp, ("margin",), {"neg_search_limit": 1000}),
-    "glove": Loss(None, ("x_max",), {"ws": 10, "lr": 0.05, "epoch": 15}),
+    "glove": Loss(None, ("x_max",), {"ws": 10, "lr": 0.05, "epoch": 15, "init_rand_sd": 0.004}),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import starspy
+from starspy._native import glove
 from starspy.config.schema import split
 from starspy.errors import InputError, SettingError
 from starspy.system.arrays import starts_of
@@ -57,6 +58,14 @@ def test_words_of_a_topic_come_together(thread, tmp_path):
         assert {word[:3] for word, _ in model.nearest(f"w{topic}_0", k=5)} == {f"w{topic}_"}
     tagger = starspy.train(Topics().tagged(400), init_model=tmp_path / "m", train_mode=0, preset="strong")
     assert tagger.test(Topics(1).tagged(50))["hit@1"] > 0.9
+
+
+def test_both_vectors_step_from_where_they_were():
+    state, draw = np.zeros((2, 2, 16 + glove.EXTRA), np.float32), np.random.default_rng(0)
+    word, context = state[0, 0, :5], state[1, 1, :5] = draw.random((2, 5))
+    glove.train(state, 5, np.array([[0, 1]], np.int32), np.array([[9, 0.5]], np.float32), 0.1)
+    step = 0.1 * 0.5 * (9 - word @ context)
+    assert np.allclose([state[0, 0, :5], state[1, 1, :5]], [word + step * context, context + step * word], atol=1e-5)
 
 
 def test_a_high_rate_does_not_diverge():
