@@ -81,7 +81,7 @@ class InterruptsAfterAnEpoch(Reporter):
 
 def test_an_interrupted_run_resumes_to_the_same_model(tmp_path):
     keywords = GLOVE | {"model": tmp_path / "m", "thread": 1, "epoch": 4, "save_every_epoch": True}
-    whole = starspy.train(LINES, **keywords)
+    whole = starspy.train(LINES, **keywords | {"save_every_epoch": False})
     with pytest.raises(KeyboardInterrupt):
         job.train(LINES, *split(keywords), InterruptsAfterAnEpoch())
     assert np.array_equal(starspy.train(LINES, resume=True, **keywords).left, whole.left)
@@ -91,7 +91,7 @@ def test_words_that_a_new_text_lacks_keep_their_rows(tmp_path):
     old = starspy.train(LINES, **GLOVE, model=tmp_path / "m")
     with pytest.warns(starspy.StarspyWarning, match="starting point"):
         new = starspy.train(["x y", "y w0_0"], init_model=tmp_path / "m")
-    assert np.allclose(new.embed("w1_1"), old.embed("w1_1"), atol=1e-6)
+    assert np.allclose(new.left[new.words.index("w1_1")], old.left[old.words.index("w1_1")], atol=1e-6)
 
 
 @pytest.mark.parametrize(
