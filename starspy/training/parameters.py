@@ -138,7 +138,7 @@ def initialise(parameters: Parameters, threads: int, initial: Embeddings | None)
         for part in slices(len(old_rows), size):
             right[new_rows[part]] = initial.right[old_rows[part]]
             some = initial.left[old_rows[part]]
-            native_rows.clip(some, dim, settings.norm)
+            native_rows.clip(some, dim, math.inf if settings.loss == "glove" else settings.norm)
             if parameters.step_scales is not None and settings.freeze:
                 frozen = parameters.step_scales[new_rows[part]] == 0
                 some[frozen] = initial.left[old_rows[part][frozen]]
