@@ -18,7 +18,7 @@ def run(call):
     """Score each line."""
     emit(f"{call.arguments} {call.options.k}")
 
-COMMAND = Command(run, "starspy lm score FILE", (Argument("FILE", "The lines."),), shown=("k",))
+COMMAND = Command(run, "starspy mock score FILE", (Argument("FILE", "The lines."),), shown=("k",))
 '''
 
 
@@ -60,23 +60,23 @@ def test_a_command_imports_no_other_command_and_nothing_slow(model):
 
 @pytest.fixture
 def with_group(tmp_path):
-    """Return a `starspy` program whose commands include a package `lm`, with a command `score`."""
-    (tmp_path / "lm").mkdir()
+    """Return a `starspy` program whose commands include a package `mock`, with a command `score`."""
+    (tmp_path / "mock").mkdir()
     for name, text in {"__init__": GROUP, "score": SCORE}.items():
-        write(tmp_path / "lm" / f"{name}.py", text)
+        write(tmp_path / "mock" / f"{name}.py", text)
     code = f"from starspy.cli import commands; commands.__path__.append({str(tmp_path)!r}); "
     return [sys.executable, "-c", code + "from starspy.__main__ import main; main()"]
 
 
 def test_a_package_is_a_group(with_group):
-    assert run("lm", "score", "--K", 2, "--", "-x", program=with_group).stdout == "['-x'] 2"
+    assert run("mock", "score", "--K", 2, "--", "-x", program=with_group).stdout == "['-x'] 2"
     assert "Work with language models." in run("-h", program=with_group).stdout
-    [listing] = {run(*words, program=with_group).stdout for words in [("lm", "-help"), ("help", "lm")]}
+    [listing] = {run(*words, program=with_group).stdout for words in [("mock", "-help"), ("help", "mock")]}
     assert "Score each line." in listing
     assert "developers" not in listing
-    assert "Usage: starspy lm score" in run("help", "lm", "score", program=with_group).stdout
-    assert "give a command: score;" in refusal("lm", program=with_group, status=2)
-    assert "see starspy lm --help" in refusal("lm", "x", program=with_group, status=2)
+    assert "Usage: starspy mock score" in run("help", "mock", "score", program=with_group).stdout
+    assert "give a command: score;" in refusal("mock", program=with_group, status=2)
+    assert "see starspy mock --help" in refusal("mock", "x", program=with_group, status=2)
 
 
 @pytest.fixture
@@ -102,10 +102,10 @@ def test_completion_in_bash(bash, tmp_path):
 
     assert offers("t") == ["train", "test"]
     assert offers("--ver") == ["--version"]
-    assert offers("lm ") == ["score"]
-    assert offers("lm score -K") == ["-K"]
+    assert offers("mock ") == ["score"]
+    assert offers("mock score -K") == ["-K"]
     assert offers("train -dim 8 -minC") == ["-minCount", "-minCountLabel"]
-    assert offers("train -loss ") == ["hinge", "softmax", "warp"]
+    assert offers("train -loss ") == ["hinge", "softmax", "warp", "glove"]
     assert offers("predict tags -json t") == ["true"]
     # Given no offer, "-o default" has bash complete the names of files.
     assert offers("train -trainFile da") == offers("predict ") == offers("trian ./") == []
