@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import numpy as np
 import pytest
 
 import starspy
@@ -25,10 +26,11 @@ def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
 def test_the_preset_learns_in_each_mode(mode, documents):
     lines = Topics().passages(300) if documents else Topics().baskets(300) if mode else Topics().tagged(300)
     model = starspy.train(lines, preset="strong", train_mode=mode, file_format="labelDoc" if documents else "fastText")
-    one, same, other = model.embed(
-        ["__label__1_1", "__label__1_2", "__label__2_1"] if mode and not documents else ["w1_1", "w1_2", "w2_1"]
-    )
-    assert one @ same > one @ other + 0.2
+    # A single token's vector varies too much from run to run, so this compares means over the topics.
+    prefix = "__label__" if mode and not documents else "w"
+    first, second = (model.embed([f"{prefix}{topic}_{number}" for topic in range(8)]) for number in (1, 2))
+    scores = first @ second.T
+    assert scores.diagonal().mean() > scores[~np.eye(8, dtype=bool)].mean() + 0.2
 
 
 def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):
