@@ -108,7 +108,7 @@ def learn_and_save(trees: Source, options: Options) -> Rules:
     """Learn a grammar, and save it if the options name a file."""
     source = Input(trees)
     check_outputs([] if options.model is None else [options.model], source.paths)
-    rules = learn(list(read_trees(source)), options.ancestors, options.siblings)
+    rules = learn(read_trees(source), options.ancestors, options.siblings)
     if options.model is not None:
         files.save(rules, options.model)
     return rules

@@ -5,13 +5,14 @@ cut into steps from left to right, each of which remembers only the last few chi
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from starspy.language.grammar.lexicon import estimate
 from starspy.language.grammar.rules import HIDDEN, NO_CHILD, Rule, Rules, Symbols
 from starspy.language.trees import Tree
 
 
-def learn(trees: list[Tree], ancestors: int, siblings: int) -> Rules:
+def learn(trees: Iterable[Tree], ancestors: int, siblings: int) -> Rules:
     """Return the grammar under which the trees are likeliest, with smoothed probabilities for its words."""
     symbols, rules, words = Symbols(), Counter[Rule](), Counter[tuple[str, int]]()
     start = symbols(HIDDEN, "start")
@@ -41,7 +42,7 @@ def learn(trees: list[Tree], ancestors: int, siblings: int) -> Rules:
     for (parent, _, _), uses in rules.items():
         totals[parent] += uses
     probabilities = {rule: uses / totals[rule[0]] for rule, uses in rules.items()}
-    history = {"trees": len(trees), "tokens": words.total(), "ancestors": ancestors, "siblings": siblings}
+    history = {"trees": totals[start], "tokens": words.total(), "ancestors": ancestors, "siblings": siblings}
     return Rules.of(symbols, probabilities, *estimate(words, symbols.labels), history)
 
 
