@@ -7,6 +7,8 @@ from starspy.config.modes import Mode
 from starspy.config.tables import Columns, check_remembered
 from starspy.errors import SettingError
 
+NO_LABEL = "\ufdd0"  # Being no character, this prefix is in no text, so a hashtag is a word like any other.
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class TextSettings:

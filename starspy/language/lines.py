@@ -6,8 +6,6 @@ from starspy.text.names import decode
 from starspy.text.sources import ZERO_BYTES
 from starspy.text.tokeniser import compose
 
-NO_LABEL = "\ufdd0"  # Being no character, this prefix is in no text, so a hashtag is a word like any other.
-
 
 def lines_of(block: Block) -> list[str]:
     """Return the block's lines, without their ends or any byte-order mark."""

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from starspy.config.schema import Settings
-from starspy.seq2seq.settings import MARK
+from starspy.config.text import NO_LABEL
 from starspy.seq2seq.words import with_split_punctuation
 from starspy.text.counting import choose_entries
 from starspy.text.lines import Block
@@ -16,7 +16,10 @@ from starspy.text.tokeniser import spaced
 from starspy.text.vocabulary import Vocabulary
 
 SPACE, OWN_SPACE = "\u2581", "\ufdd2"  # A piece shows a space as the first, so a text's own becomes the second.
-MARKS = [encode(f"{MARK}end"), encode(f"{MARK}unknown")]  # These are the last two rows, as a translator expects.
+MARKS = [
+    encode(f"{NO_LABEL}end"),
+    encode(f"{NO_LABEL}unknown"),
+]  # These are the last two rows, as a translator expects.
 
 
 def learn_vocabulary(blocks: list[Block], settings: Settings, threads: int) -> Vocabulary:

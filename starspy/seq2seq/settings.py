@@ -5,6 +5,7 @@ from typing import Any
 from starspy.config.flags import Section
 from starspy.config.schema import FLAGS, Overrides, Settings
 from starspy.config.tables import Columns
+from starspy.config.text import NO_LABEL
 from starspy.errors import SettingError
 
 TABLE_FLAGS = ("text_column", "label_column", "id_column", "table", "encoding")
@@ -15,8 +16,6 @@ TRAINING_FLAGS = (
     *("save_every_epoch", "save_temp_model", "resume", "thread", "device", "verbose", "debug"),
 )
 SEARCH_FLAGS = ("beam", "length_penalty", "max_length")
-# No text has this prefix, which is not even a character, so hashtags and labels are words like any other.
-MARK = "\ufdd0"
 DEFAULTS = {"architecture": "transformer", "dim": 256, "lr": 0.002, "batch_size": 64, "warmup": 0.1, "subwords": 6000}
 BY_ARCHITECTURE = {"transformer": {"layers": 2, "dropout_hidden": 0.1}, "lstm": {"layers": 1, "dropout_hidden": 0.2}}
 STEPS, LEAST_EPOCHS, MOST_EPOCHS = 2700, 5, 30
@@ -34,7 +33,7 @@ def choose_settings(overrides: Overrides, columns: Columns) -> Settings:
         raise SettingError("-minCount is for whole words, so it needs -subwords 0")
     if columns and "label_column" not in columns and columns.get("text_column", "").count(",") != 1:
         raise SettingError("a table of pairs needs its two columns, as in -textColumn source,target")
-    fixed = {"file_format": "labelDoc", "label": MARK, "init_rand_sd": values["dim"] ** -0.5, "norm": 1000.0}
+    fixed = {"file_format": "labelDoc", "label": NO_LABEL, "init_rand_sd": values["dim"] ** -0.5, "norm": 1000.0}
     values.setdefault("term_lr", values["lr"] / 10)
     return Settings(**values | fixed, columns=dict(columns) or None, calibrate=False, keep_sample=False)
 

@@ -6,9 +6,10 @@ import unicodedata
 import numpy as np
 
 from starspy.config.schema import Options, Settings
+from starspy.config.text import NO_LABEL
 from starspy.errors import counted
 from starspy.language.grammar.parser import Parse, Parser
-from starspy.language.lines import NO_LABEL, lines_of
+from starspy.language.lines import lines_of
 from starspy.language.trees import escaped
 from starspy.text.line_stats import LineCount
 from starspy.text.lines import Block

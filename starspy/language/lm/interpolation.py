@@ -6,9 +6,9 @@ After a context that training never had, the weights of the lower orders are sca
 import numpy as np
 
 from starspy._native.ngrams import ABSENT, COUNT
-from starspy.errors import InputError, SettingError
+from starspy.errors import SettingError
 from starspy.language.lm.model import Model
-from starspy.language.lm.sentences import sentences_of
+from starspy.language.lm.sentences import no_words, sentences_of
 from starspy.language.lm.smoothing import context_sums, interpolated
 from starspy.language.lm.workspace import Workspace
 from starspy.text.sources import Input
@@ -44,7 +44,7 @@ def fitted_shares(counted: Model, source: Input, space: Workspace) -> list[float
     blocks = [sentences_of(block, counted) for block in source.blocks()]
     parts = [each.tokens[np.repeat(np.diff(each.starts) > 2, np.diff(each.starts))] for each in blocks]
     if not any(map(len, parts)):
-        raise InputError(f"{source.name} has no words; it should hold one sentence a line")
+        raise no_words(source)
     tokens = np.concatenate(parts)
     is_predicted, contexts, size = tokens != counted.marks.start, np.zeros(len(tokens), np.int32), 1
     estimates, is_seen = [], []

@@ -8,9 +8,8 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from starspy._native.ngrams import ABSENT, LOG
-from starspy.errors import InputError
 from starspy.language.lm.model import Found, Model
-from starspy.language.lm.sentences import Sentences, sentences_of
+from starspy.language.lm.sentences import Sentences, no_words, sentences_of
 from starspy.system.arrays import Doubles, Floats, Ids, Indices
 from starspy.system.threads import ordered_map
 from starspy.text.lines import Block
@@ -58,7 +57,7 @@ def evaluate(model: Model, source: Input, threads: int) -> Scores:
     sums = sum(ordered_map(partial(_sums, model), source.blocks(), threads), np.zeros(5))
     known_log10, unknown_log10, tokens, unknown, sentences = sums
     if not sentences:
-        raise InputError(f"{source.name} has no words; it should hold one sentence a line")
+        raise no_words(source)
     return Scores(
         perplexity=round(float(_perplexity(known_log10 + unknown_log10, tokens)), 4),
         perplexity_known=round(float(_perplexity(known_log10, tokens - unknown)), 4),

@@ -7,8 +7,8 @@ import numpy as np
 from starspy._native.assembly import UNKNOWN_WORD
 from starspy.config.modes import Mode
 from starspy.config.schema import Overrides, Settings
+from starspy.config.text import NO_LABEL
 from starspy.errors import InputError
-from starspy.language.lines import NO_LABEL
 from starspy.language.lm.model import MARKS, Marks, Model
 from starspy.language.lm.workspace import Workspace
 from starspy.system.arrays import Ids, Indices
@@ -49,7 +49,7 @@ def read_text(source: Input, settings: Settings, space: Workspace) -> tuple[Voca
     vocabulary, rows = choose_entries(first_pass.counted, settings, known)
     bags = first_pass.encode(vocabulary, stats, _as_words(rows, marks := Marks.of(vocabulary))).bags
     if not stats.usable:
-        raise InputError(f"{source.name} has no words; it should hold one sentence a line")
+        raise no_words(source)
     tokens = space.zeros(len(bags.ids) + 2 * len(bags), np.int32)
     for part in slices(len(bags), 1 << 16):
         some = _marked(bags.part(part), marks).tokens
@@ -65,6 +65,11 @@ def sentences_of(block: Block, model: Model) -> Sentences:
     types = Names.from_lines(scan.new_types)
     table = TypeTable.of(types, vocabulary, settings, _as_words(vocabulary.find(types, b"\n"), model.marks))
     return _marked(assemble(scan, table, line_rules(settings, True), vocabulary.words).corpus.merged(), model.marks)
+
+
+def no_words(source: Input) -> InputError:
+    """Return the error for a text that has only blank lines."""
+    return InputError(f"{source.name} has no words; it should hold one sentence a line")
 
 
 def _as_words(rows: Ids, marks: Marks) -> Ids:
