@@ -53,7 +53,8 @@ def test_words_of_a_topic_come_together(thread, tmp_path):
     text, flags = write(tmp_path / "t", LINES), ["-trainMode", 5, "-loss", "glove", "-dim", 12, "-epoch", 40]
     run("train", "-trainFile", text, "-model", tmp_path / "m", *flags, "-thread", thread)
     model = starspy.load(tmp_path / "m")
-    assert model.history[-1]["loss"] < model.history[0]["loss"] / 3
+    losses = [record["loss"] for record in model.history]
+    assert losses[-1] < max(losses) / 3  # An epoch is one chunk here, so a late thread may end the first one last.
     for topic in range(8):
         assert {word[:3] for word, _ in model.nearest(f"w{topic}_0", k=5)} == {f"w{topic}_"}
     tagger = starspy.train(Topics().tagged(400), init_model=tmp_path / "m", train_mode=0, preset="strong")
