@@ -3,7 +3,7 @@
 `train` learns a `Grammar`, and `load` opens a saved or a typed one. Inside the package, `rules` is a grammar in normal
 form. `treebank` counts one from trees, with the words' probabilities from `lexicon`, and `notation` reads one from
 text. `files` saves and opens it. `tables` lays it out for the native chart, and `parser` finds a sentence's tree there.
-`sentences` answers blocks of lines, and `evaluation` compares trees.
+`splitting` cuts raw text into words, `sentences` answers blocks of lines, and `evaluation` compares trees.
 """
 
 from starspy.language.grammar.api import Grammar, from_text, load, train
