@@ -48,6 +48,7 @@ class WorkerConfig(NamedTuple):
     seed: int
     held_out: Indices | None = None  # the lines that are skipped
     learns: bool = True  # Otherwise the workers only measure the loss, without dropout.
+    draws_negatives: bool = True  # Otherwise each line is ranked against its own negatives alone.
     runtime: Runtime = Runtime()
     embedded: Callable[[Corpus], Corpus] | None = None  # A frozen encoder turns texts into features by this.
 
@@ -105,7 +106,7 @@ class WorkerConfig(NamedTuple):
             ),
             batch=BatchConfig(
                 pairs=self.batch_size,
-                draws=settings.neg_search_limit,
+                draws=settings.neg_search_limit * self.draws_negatives,
                 own_negatives=self.own_negatives,
                 in_batch_negatives=settings.batch_negatives,
                 documents=settings.documents,
