@@ -1,6 +1,6 @@
 """Queries write a record for each line of input as soon as it is known, so that they can serve a pipe."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from starspy.cli import records
 from starspy.cli.output import emit
@@ -26,7 +26,11 @@ def check_output(options: Options, inputs: list[str]) -> None:
 
 def stream(answer: Callable[[Block], bytes | memoryview], source: Input, block_lines: int, options: Options) -> None:
     """Answer blocks of up to `block_lines` lines on several threads, and write the answers in order."""
-    texts = _answers(answer, source, block_lines, options)
+    write_answers(_answers(answer, source, block_lines, options), options)
+
+
+def write_answers(texts: Iterable[bytes | memoryview], options: Options) -> None:
+    """Write each text as it comes, to -output or else to standard output."""
     if options.output is None or options.output == "-":
         for text in texts:
             emit(text)

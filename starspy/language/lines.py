@@ -8,8 +8,13 @@ from starspy.text.tokeniser import compose
 
 
 def lines_of(block: Block) -> list[str]:
-    """Return the block's lines, without their ends or any byte-order mark."""
-    lines = compose(block.text).splitlines()
+    """Return the block's lines in the normal form, without their ends or any byte-order mark."""
+    return written_lines(block._replace(text=compose(block.text)))
+
+
+def written_lines(block: Block) -> list[str]:
+    """Return the lines with their characters as they were written, for an output that repeats them."""
+    lines = block.text.splitlines()
     if b"\0" in block.text:
         raise InputError(f"{block.where([b'\0' in line for line in lines].index(True))}: {ZERO_BYTES}")
     return [decode(line.removeprefix(BYTE_ORDER_MARK)) for line in lines]

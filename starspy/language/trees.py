@@ -77,7 +77,7 @@ def escaped(word: str) -> str:
 
 def read_trees(source: Input) -> Iterator[Tree]:
     """Yield the trees of a text, each on one line or several. Traces and their indices are left out."""
-    reader, count = _Reader(), 0
+    reader, count = TreeReader(), 0
     for block in source.blocks():
         for number, line in enumerate(lines_of(block)):
             for tree in reader.read(line, partial(block.where, number)):
@@ -89,7 +89,7 @@ def read_trees(source: Input) -> Iterator[Tree]:
         raise InputError(f"{source.name} has no tree")
 
 
-class _Reader:
+class TreeReader:
     """A reader keeps the open brackets from one line to the next."""
 
     def __init__(self) -> None:

@@ -55,12 +55,12 @@ class Grammar:
     """A probabilistic context-free grammar, which gives each sentence its likeliest tree."""
 
     def __init__(self, rules: Rules) -> None:
-        self._parser = Parser(rules)
+        self.parser = Parser(rules)
 
     @property
     def labels(self) -> list[str]:
         """The labels that its trees can have."""
-        return sorted(set(self._parser.grammar.labels) - {HIDDEN})
+        return sorted(set(self.parser.grammar.labels) - {HIDDEN})
 
     @overload
     def parse(  # type: ignore[overload-overlap]
@@ -79,7 +79,7 @@ class Grammar:
         """
         options = query_options(keywords, ParseKeywords)
         source = open_queries(sentences, PLAIN_TEXT, options)[0]
-        parser = SentenceParser(self._parser, options, FLAGS["tokenizer"].checked(tokenizer), inside)
+        parser = SentenceParser(self.parser, options, FLAGS["tokenizer"].checked(tokenizer), inside)
         if isinstance(source, str):
             parses = parser(block_of(source))
         else:
@@ -91,12 +91,12 @@ class Grammar:
 
     def test(self, trees: Source, **keywords: Unpack[TestKeywords]) -> Scores:
         """Return the labelled bracket "f1" and other figures, for a file of trees or for their lines."""
-        return evaluate(self._parser, Input(trees), query_options(keywords, TestKeywords))
+        return evaluate(self.parser, Input(trees), query_options(keywords, TestKeywords))
 
     def save(self, path: StrPath) -> None:
         """Write the grammar to a file that `load` opens."""
         check_outputs([path := check_path(path)], [])
-        files.save(self._parser.grammar, path)
+        files.save(self.parser.grammar, path)
 
 
 def train(trees: Source, **keywords: Unpack[TrainKeywords]) -> Grammar:
