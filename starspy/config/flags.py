@@ -36,6 +36,7 @@ class Section(StrEnum):
     QUERY = "Query"
     LANGUAGE_MODELS = "Language models"
     GRAMMARS = "Grammars"
+    COREFERENCE = "Coreference"
     OTHER = "Other"
     INTERNAL = "Internal"  # A model keeps these, but no flag sets them.
 

@@ -1,4 +1,4 @@
-"""The options of the models that prepare text: language models and grammars."""
+"""The options of the models that prepare text: language models, grammars and coreference."""
 
 from dataclasses import dataclass
 
@@ -34,4 +34,14 @@ class LanguageOptions:
     siblings: int = flag(1, "How many earlier children a step of a rule remembers.", Section.GRAMMARS, least=0, most=99)
     phrases: str | None = flag(
         None, "Print only the phrases with these labels, such as NP or NP,PP.", Section.GRAMMARS, metavar="LABELS"
+    )
+
+    grammar: str | None = flag(
+        None,
+        "Parse with this grammar: raw text, or a CoNLL file in place of its trees.",
+        Section.COREFERENCE,
+        metavar="FILE",
+    )
+    replace: bool = flag(
+        False, "Print the text with what he, she, it and they mean in their place.", Section.COREFERENCE
     )

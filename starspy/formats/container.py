@@ -24,6 +24,7 @@ KINDS = {
     "seq2seq": "a sequence to sequence model, which starspy seq2seq generate takes",
     "lm": "a language model, which starspy lm score takes",
     "grammar": "a grammar, which starspy grammar parse takes",
+    "coref": "a coreference model, which starspy coref resolve takes",
     "checkpoint": "a checkpoint, from which train -resume true goes on",
     "index": "an index, which nearest and predict take as -index",
     "cache": "a cached text, which train finds in -cacheDir",
