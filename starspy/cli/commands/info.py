@@ -18,7 +18,7 @@ from starspy.system.reporting import Console
 def run(call: Invocation) -> None:
     """Print a model's settings, sizes and training history."""
     data = map_file(path := call.arguments[0])
-    if container.looks_like(data) and (contents := container.parse(data, path)).kind in ("lm", "grammar"):
+    if container.looks_like(data) and (contents := container.parse(data, path)).kind in ("lm", "grammar", "coref"):
         files = import_module(f"starspy.language.{contents.kind}.files")
         figures = {"format": "starspy", "kind": contents.kind, **files.describe(files.read(contents, path))}
         if call.options.verify:
