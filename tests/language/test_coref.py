@@ -216,5 +216,5 @@ def test_the_metrics_are_those_of_scorch(seed):
 def test_the_alignment_is_the_best():
     draw = np.random.default_rng(0)
     for _ in range(200):
-        gains = draw.random(shape := draw.integers(0, 12, 2)).round(1) * (draw.random(shape) < draw.random())
+        gains = draw.random(shape := draw.integers(0, 40, 2)).round(2) * (draw.random(shape) < draw.random())
         assert metrics.best_alignment(gains) == pytest.approx(gains[linear_sum_assignment(gains, True)].sum())
