@@ -1,16 +1,18 @@
-"""GloVe and language models beside the programs in the folders of GLOVE_BIN and KENLM_BIN, and the parser alone."""
+"""GloVe and language models beside the programs in the folders of GLOVE_BIN and KENLM_BIN, parsing, and coreference."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.comparison import Comparison, Folders, Program, Word, binary, cores, output_of, starspy
+from benchmarks.comparison import Comparison, Folders, Program, Word, binary, cores, output_of, package, starspy
 from benchmarks.workloads import WORKLOADS, ensure
 
 STANFORD_FILES = ("stanford.words", "stanford.pairs", "stanford.shuffled", "stanford.txt")
+ALONE = Program("nothing", [], missing="it is timed alone")
 
 
 def comparisons(folders: Folders) -> Iterator[Comparison]:
@@ -78,8 +80,25 @@ def _language_model(order: int, text: Path, test: Path, work: Path) -> Iterator[
 def _parsing(folders: Folders) -> Iterator[Comparison]:
     trees, test, model = folders.data / "gum.train.trees", folders.data / "gum.test.trees", folders.work / "grammar"
     train = Program("starspy", starspy("grammar", "train", "-trainFile", trees, "-model", model), outputs=(model,))
-    alone = Program("nothing", [], missing="it is timed alone")
-    yield Comparison("learn a grammar", train, alone)
+    yield Comparison("learn a grammar", train, ALONE)
     words: list[Word] = ["grammar", "test", "-model", model, "-testFile", test, "-maxLength", 40]
     ours = Program("starspy", starspy(*words), prepare=partial(ensure, train), score=partial(_figure, "f1", *words))
-    yield Comparison("parse up to 40 words", ours, alone)
+    yield Comparison("parse up to 40 words", ours, ALONE)
+    # NLTK's grammar has no unknown words, so both parse a sentence of the training trees.
+    sentences = (re.findall(r"([^\s()]+)\)", tree) for tree in trees.read_text("utf-8").splitlines())
+    (sentence := folders.work / "sentence.txt").write_text(" ".join(next(it for it in sentences if len(it) == 20)))
+    ours = Program("starspy", starspy("grammar", "parse", model, sentence), prepare=partial(ensure, train))
+    yield Comparison("parse a sentence of 20 words", ours, package("nltk", [trees, sentence]))
+    if (folders.data / "gum.train.conll").exists():
+        yield from _coreference(folders, train, model)
+
+
+def _coreference(folders: Folders, learn_grammar: Program, grammar: Path) -> Iterator[Comparison]:
+    text, test, model = folders.data / "gum.train.conll", folders.data / "gum.test.conll", folders.work / "coref"
+    train = Program("starspy", starspy("coref", "train", "-trainFile", text, "-model", model), outputs=(model,))
+    yield Comparison("learn coreference", train, ALONE)
+    for name, flags in ("given trees", []), ("own parses", ["-grammar", grammar]):
+        words: list[Word] = ["coref", "test", "-model", model, "-testFile", test, *flags]
+        score = partial(_figure, "conll", *words)
+        ours = Program("starspy", starspy(*words), prepare=lambda: [ensure(train), ensure(learn_grammar)], score=score)
+        yield Comparison(f"coreference with {name}", ours, ALONE)
