@@ -1,5 +1,6 @@
 """The preset and -autotune choose flags that work, and print them."""
 
+import random
 import re
 import shlex
 
@@ -8,7 +9,7 @@ import pytest
 
 import starspy
 from starspy.config.schema import Settings
-from tests.helpers import Topics, figures, run
+from tests.helpers import Topics, figures, run, write
 
 
 def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
@@ -31,6 +32,15 @@ def test_the_preset_learns_in_each_mode(mode, documents):
     first, second = (model.embed([f"{prefix}{topic}_{number}" for topic in range(8)]) for number in (1, 2))
     scores = first @ second.T
     assert scores.diagonal().mean() > scores[~np.eye(8, dtype=bool)].mean() + 0.2
+
+
+def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_path):
+    draw = random.Random(0)
+    facts = write(tmp_path / "t", [f"e{draw.randrange(200)}\tr\te{draw.randrange(200)}" for _ in range(400)])
+    common = ["train", "-trainFile", facts, "-model", tmp_path / "m", "-thread", 1]
+    tuned = run(*common, "-fileFormat", "triples", "-epoch", 30, "-autotune", 3)
+    assert max(map(float, re.findall(r"MRR ([\d.]+)", tuned.stderr))) < 0.15  # Random facts cannot be foreseen.
+    run(*common, *shlex.split(tuned.stdout))
 
 
 def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):

@@ -20,6 +20,7 @@ from starspy.text.corpus import Corpus
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.backends.threads import ThreadBackend
 from starspy.training.continual.update import Update
+from starspy.training.held_out import held_out_lines
 from starspy.training.parameters import frozen_rows
 from starspy.training.trainer import Trainer
 from starspy.training.tuning.validation import ValidationScorer
@@ -72,7 +73,8 @@ class HyperparameterSearch:
         if held_out is None:
             if corpus.lines < 20:
                 raise InputError("-autotune needs 20 usable lines to hold some out, or a -validationFile")
-            held = _sample(rng, corpus.lines, min(round(HELD_OUT_SHARE * corpus.lines), MAX_HELD_OUT))
+            held, count = np.zeros(corpus.lines, bool), min(round(HELD_OUT_SHARE * corpus.lines), MAX_HELD_OUT)
+            held[held_out_lines(corpus.lines, count, base)] = True
             corpus, held_out = corpus.only(~held), corpus.only(held)
         held_out = held_out.only(_sample(rng, held_out.lines, 2 * MAX_HELD_OUT))
         self._corpus, self._validation = corpus, ValidationScorer(held_out, vocabulary, base)
@@ -93,6 +95,8 @@ class HyperparameterSearch:
             values: dict[str, Any] = {
                 name: float(f"{it:.3g}") if isinstance(it, float) else it for name, it in trial.params.items()
             }
+            if "dim" in values and self._base.operator == "complex":
+                values["dim"] += values["dim"] % 2
             allowed = min(left, (deadline - began) / (1 + FINAL_RUN_FACTOR)) / (1.2 if best_time else 3)
             score, done = self._run_trial(replace(self._base, **values), start, allowed)
             study.tell(trial, score)
@@ -117,6 +121,7 @@ class HyperparameterSearch:
             "margin": base.loss != "softmax" and base.margin > 0,
             "lr": base.lr > 0,
             "ws": base.train_mode == Mode.CONTEXT_TO_WORD,
+            "dropout_lhs": not base.triples,
             "dropout_rhs": base.documents and base.train_mode != Mode.CONTEXT_TO_WORD,
             "neg_power": base.neg_power is not None,
             "dropout_hidden": "dropout_hidden" in encoder_for(base).defaults,
