@@ -1,8 +1,9 @@
-"""Readers of gzip, bzip2 and xz data that read to its very end, and notice when it is cut off."""
+"""Compressed data is read to its very end, so that a cut is noticed, and written where a name asks for it."""
 
 import io
+import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -15,7 +16,9 @@ MAGIC = {
     "gzip": (b"\x1f\x8b",),
     "bz2": tuple(b"BZh%d%s" % (level, start) for level in range(1, 10) for start in (b"1AY&SY", b"\x17rE8P")),
     "lzma": (b"\xfd7zXZ\0",),
+    "compression.zstd": (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"),
 }
+ENDINGS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "compression.zstd"}
 
 
 def compression_of(head: bytes) -> str | None:
@@ -27,19 +30,37 @@ def compression_of(head: bytes) -> str | None:
 def decompressed(file: io.RawIOBase, module: str, name: str) -> Iterator[io.BufferedIOBase]:
     """Yield a stream of the file's decompressed bytes, and raise an InputError if the data is damaged."""
     library = import_module(module)
+    own_error = getattr(library, "LZMAError", getattr(library, "ZstdError", OSError))
     try:
         if module == "gzip":
             yield library.open(io.BufferedReader(file, READ_SIZE))
         elif module == "bz2":
             yield io.BufferedReader(_MultiStreamReader(file, library.BZ2Decompressor))
-        else:
+        elif module == "lzma":
             yield io.BufferedReader(_MultiStreamReader(file, partial(library.LZMADecompressor, library.FORMAT_XZ)))
-    except (EOFError, OSError, zlib.error, getattr(library, "LZMAError", OSError)) as error:
+        else:
+            options = {library.DecompressionParameter.window_log_max: 31}  # Large dumps are made with zstd --long=31.
+            yield io.BufferedReader(_MultiStreamReader(file, partial(library.ZstdDecompressor, options=options)))
+    except (EOFError, OSError, zlib.error, own_error) as error:
         raise InputError(f"{name} is a cut-off or damaged compressed file ({error}); fetch it again") from error
 
 
+def compressed_as_named(pieces: Iterable[bytes | memoryview], path: str) -> Iterator[bytes | memoryview]:
+    """Yield the pieces, compressed if the path ends as a compressed file's does."""
+    if not (module := ENDINGS.get(os.path.splitext(path)[1].lower())):
+        yield from pieces
+        return
+    with import_module(module).open(packed := io.BytesIO(), "wb") as stream:
+        for piece in pieces:
+            stream.write(piece)
+            yield packed.getvalue()
+            packed.seek(0)
+            packed.truncate()
+    yield packed.getvalue()
+
+
 class _MultiStreamReader(io.RawIOBase):
-    """A reader of concatenated bzip2 or xz streams. The standard ones stop silently at padding or later damage."""
+    """A reader of concatenated bzip2, xz or zstd streams. The standard ones stop silently at padding or later damage."""
 
     def __init__(self, file: io.RawIOBase, new_decompressor: Callable[[], Any]) -> None:
         self._file, self._new_decompressor, self._decompressor = file, new_decompressor, new_decompressor()

@@ -6,8 +6,7 @@ HEAD_SIZE = 265  # A tar archive's signature ends here.
 _SIGNATURES = {
     rb"PK\x03\x04|PK\x05\x06": "a zip archive (as .xlsx and .npz files are); unzip it, or save its contents as text",
     rb".{257}ustar(?:\x0000|  \x00)": "a tar archive; unpack it with tar -xf, and give the file inside",
-    rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18": "compressed with zstd; unpack it with zstd -d, or use gzip, bzip2 or xz",
-    rb"\x04\x22\x4d\x18|\x02\x21\x4c\x18": "compressed with lz4; unpack it with lz4 -d, or use gzip, bzip2 or xz",
+    rb"\x04\x22\x4d\x18|\x02\x21\x4c\x18": "compressed with lz4; unpack it with lz4 -d, or use gzip, bzip2, xz or zstd",
     rb"PAR1\x15": "a Parquet table; say what its columns hold, as in -textColumn NAME -labelColumn NAME",
     rb"7z\xbc\xaf\x27\x1c": "a 7z archive; unpack it with 7z x, and give the file inside",
     rb"\xba\x16\x4f\x2f": "a fastText binary model (.bin or .ftz); use the .vec file that fastText writes beside it",

@@ -40,7 +40,6 @@ FOREIGN = {
     "gnu.tar": (archive("tar", tarfile.GNU_FORMAT), "tar archive"),
     "tar.gz": (gzip.compress(archive("tar")), "tar archive"),
     "tar.xz": (lzma.compress(archive("tar")), "tar archive"),
-    "zst": (b"\x28\xb5\x2f\xfd\x04\x58a b __label__x\n", "zstd -d"),
     "lz4": (b"\x04\x22\x4d\x18\x64\x40\xa7", "lz4 -d"),
     "7z": (b"7z\xbc\xaf\x27\x1c\x00\x04", "7z x"),
     "bin": (struct.pack("<3i", 793712314, 12, 100), r"fastText.*\.vec"),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from starspy.config.flags import as_flags
 from starspy.errors import StarspyError
 from starspy.text.tables import database
-from starspy.text.tables.files import is_zstd, plain_file
+from starspy.text.tables.files import plain_file
 from starspy.text.tables.table import Table
 
 SAMPLE_ROWS = 2000
@@ -45,7 +45,7 @@ def suggested_flags_for(path: str, format: str) -> str | None:
     """Return `suggested_flags` for a file, or None for a .tsv that has no header and so is more likely a line file."""
     try:
         with plain_file(path, format != "parquet", None, None) as file:
-            table = Table.of_file(database.connect(1), file, path, format, is_zstd(path), set())
+            table = Table.of_file(database.connect(1), file, path, format, set())
             is_headed = len(table.columns) > 1 and all(column.name.count(" ") < 3 for column in table.columns)
             if format != "tsv":
                 return suggested_flags(table)

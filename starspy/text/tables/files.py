@@ -27,11 +27,6 @@ def matching_paths(pattern: str) -> list[str]:
     return paths or [pattern]
 
 
-def is_zstd(path: str) -> bool:
-    """Return whether the file is compressed in the one way that only DuckDB can undo."""
-    return path.lower().endswith(".zst")
-
-
 @contextmanager
 def plain_file(path: str, is_text: bool, encoding: str | None, folder: str | None) -> Iterator[IO[bytes]]:
     """Yield a table as a file that can seek and, if it is text, is UTF-8 with line feeds.
@@ -43,7 +38,7 @@ def plain_file(path: str, is_text: bool, encoding: str | None, folder: str | Non
         with explained(InputError, f"cannot read {name}"):
             file = open(path, "rb")  # noqa: SIM115
         with file:
-            if is_zstd(path) or _is_plain(file, is_text):
+            if _is_plain(file, is_text):
                 yield file
                 return
     no_room = f"cannot keep a copy of {name} in {folder or tempfile.gettempdir()}"

@@ -21,7 +21,7 @@ from starspy.text.sources import Input
 from starspy.text.tables import database
 from starspy.text.tables.cells import BLOCK_ROWS, LineWriter
 from starspy.text.tables.events import read_histories
-from starspy.text.tables.files import is_zstd, matching_paths, plain_file
+from starspy.text.tables.files import matching_paths, plain_file
 from starspy.text.tables.layout import Layout, Role, layout_of, wanted_names
 from starspy.text.tables.table import Table
 from starspy.text.triples import TripleWriter
@@ -101,7 +101,7 @@ class TableInput(Input):
             yield Table.of_frame(connection, self._frame, self.name, wanted)
         for number, path in enumerate(self.paths):
             with self._file(path, number) as file:
-                yield Table.of_file(connection, file, name_of(path), request.format, is_zstd(path), wanted)
+                yield Table.of_file(connection, file, name_of(path), request.format, wanted)
 
     def _file(self, path: str, number: int) -> AbstractContextManager[IO[bytes]]:
         """Open one file. The first stays open, since it is looked at more than once and may be a pipe's copy."""

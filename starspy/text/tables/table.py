@@ -67,13 +67,13 @@ class Table:
         return table
 
     @staticmethod
-    def of_file(connection: Any, file: IO[bytes], name: str, format: str, zstd: bool, wanted: set[str]) -> Table:
+    def of_file(connection: Any, file: IO[bytes], name: str, format: str, wanted: set[str]) -> Table:
         """Return the table in an open file. The `wanted` names of columns tell a header from a title above it."""
         if not os.fstat(file.fileno()).st_size:
             raise InputError(f"{name} is empty")
         table = Table(connection, name, {"jsonl": "JSON Lines", "parquet": "Parquet"}.get(format, format.upper()))
         path = literal(f"/dev/fd/{file.fileno()}")
-        text = f"{path}, compression = '{'zstd' if zstd else 'none'}'"
+        text = f"{path}, compression = 'none'"
         with table.explained():
             if format == "parquet":
                 table._describe(f"read_parquet({path})")
