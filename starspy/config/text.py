@@ -7,6 +7,7 @@ from starspy.config.modes import Mode
 from starspy.config.tables import Columns, check_remembered
 from starspy.errors import SettingError
 
+WEIGHT_MARK = "__weight__"
 NO_LABEL = "\ufdd0"  # Being no character, this prefix is in no text, so a hashtag is a word like any other.
 
 

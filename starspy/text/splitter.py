@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from starspy.config.text import TextSettings
+from starspy.config.text import WEIGHT_MARK, TextSettings
 from starspy.errors import ModelError
 from starspy.system.extras import require
 from starspy.text.lines import BYTE_ORDER_MARK
 from starspy.text.names import Names, decode, encode
-
-WEIGHT_MARK = "__weight__"
 
 
 def import_tokenizers() -> Any:
@@ -25,7 +23,9 @@ class Splitter:
     def __init__(self, definition: bytes, settings: TextSettings) -> None:
         """Take a tokeniser as the tokenizers library saves it."""
         self.definition, self._label = definition, settings.label
-        self._marks = re.compile(rf"(?<!\S)((?:{re.escape(settings.label)}|{WEIGHT_MARK}:)\S*)")
+        self._marks = re.compile(
+            rf"(?<!\S)((?:{re.escape(settings.label)}|{WEIGHT_MARK}{re.escape(settings.weight_sep)})\S*)"
+        )
 
     @cached_property
     def tokenizer(self) -> Any:
