@@ -36,6 +36,9 @@ class Program:
     missing: str = ""  # why it cannot run
 
 
+ALONE = Program("nothing", [], missing="it is timed alone")
+
+
 @dataclass(frozen=True)
 class Comparison:
     name: str

@@ -8,11 +8,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.comparison import Comparison, Folders, Program, Word, binary, cores, output_of, package, starspy
+from benchmarks.comparison import ALONE, Comparison, Folders, Program, Word, binary, cores, output_of, package, starspy
 from benchmarks.workloads import WORKLOADS, ensure
 
 STANFORD_FILES = ("stanford.words", "stanford.pairs", "stanford.shuffled", "stanford.txt")
-ALONE = Program("nothing", [], missing="it is timed alone")
 
 
 def comparisons(folders: Folders) -> Iterator[Comparison]:

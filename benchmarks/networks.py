@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.comparison import Comparison, Folders, Program, job, output_of, package, starspy
+from benchmarks.comparison import ALONE, Comparison, Folders, Program, job, output_of, package, starspy
 from benchmarks.rivals import CLASSIFIERS, PRESET
 from benchmarks.workloads import WORKLOADS, Workload, ensure
 
@@ -74,7 +74,7 @@ def _embedding(folders: Folders) -> Iterator[Comparison]:
 
 
 def _translation(folders: Folders) -> Iterator[Comparison]:
-    test, alone = folders.data / "multi30k.test.txt", Program("nothing", [], missing="it is timed alone")
+    test = folders.data / "multi30k.test.txt"
 
     def trained(name: str, *flags: str | int) -> Program:
         model = folders.work / f"translator-{name}"
@@ -85,7 +85,7 @@ def _translation(folders: Folders) -> Iterator[Comparison]:
         )
 
     for architecture in "transformer", "lstm":
-        yield Comparison(f"translator {architecture}", trained(architecture, "-architecture", architecture), alone)
+        yield Comparison(f"translator {architecture}", trained(architecture, "-architecture", architecture), ALONE)
     quick, folder = trained("quick", "-epoch", EPOCHS_TO_BLEU_30), folders.work / "joeynmt"
     peer = package("joeynmt", ["train", folders.data, folder], outputs=(folder / "weights",))
     yield Comparison("train to BLEU 30", quick, peer)

@@ -15,6 +15,7 @@ from starspy.retrieval.candidates import Documents
 
 StrPath = str | os.PathLike[str]
 Device = Literal["cpu", "cuda"]
+TableFormat = Literal["csv", "tsv", "jsonl", "parquet"]
 Side = Literal["lhs", "rhs"]
 ExportFormat = Literal["starspace", "tsv", "vec", "npz", "projector"]
 
@@ -121,7 +122,7 @@ class TableKeywords(TypedDict, total=False):
     relation_column: str | None
     tail_column: str | None
     id_column: str | Sequence[str] | None
-    table: Literal["csv", "tsv", "jsonl", "parquet"] | None
+    table: TableFormat | None
     encoding: str | None
 
 

@@ -14,6 +14,7 @@ TRAIN_AND_TEST = tuple(
     for name, flag in FLAGS.items()
     if flag.section not in (Section.QUERY, Section.SEQUENCES) and name not in FOR_LANGUAGE
 )
-COMMON = ("thread", "device", "verbose", "debug")
+QUIET = ("verbose", "debug")
+COMMON = ("thread", "device", *QUIET)
 # A command that opens a model accepts these without showing them, so a script can repeat its training flags.
 SETTINGS_AND_COMMON = (*ALL_SETTINGS, *COMMON)

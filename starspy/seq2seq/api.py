@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, Unpack, cast, overload
 
 from starspy.api.arguments import check_keywords, check_path, pair_lines, query_options, reporter_for
 from starspy.api.batching import open_queries
-from starspy.api.keywords import Device, StrPath
+from starspy.api.keywords import Device, StrPath, TableFormat
 from starspy.config.run import Source
 from starspy.config.schema import Options, Settings
 from starspy.formats.saving import save_model
@@ -26,7 +26,7 @@ class ColumnKeywords(TypedDict, total=False):
     text_column: str | Sequence[str] | None
     label_column: str | None
     id_column: str | None
-    table: Literal["csv", "tsv", "jsonl", "parquet"] | None
+    table: TableFormat | None
     encoding: str | None
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from starspy.config.model import MOST_TOKENS
 from starspy.config.schema import Options
 from starspy.errors import ModelError, counted
+from starspy.formats.container import KINDS
 from starspy.formats.loading import open_model
 from starspy.formats.overrides import with_runtime
 from starspy.model.embeddings import Embeddings
@@ -55,7 +56,7 @@ def open_translator(path: str, options: Options) -> Embeddings:
     """Open a sequence to sequence model, and refuse one of another kind."""
     model = open_model(path, {}, Reporter(), any_kind=True).model
     if not model.settings.architecture:
-        raise ModelError(f"{path} is a model of embeddings, which starspy predict and starspy test take")
+        raise ModelError(f"{path} is {KINDS['embeddings']}")
     return with_runtime(model, options.runtime)
 
 

@@ -16,14 +16,21 @@ TRAINING_FLAGS = (
     *("save_every_epoch", "save_temp_model", "resume", "thread", "device", "verbose", "debug"),
 )
 SEARCH_FLAGS = ("beam", "length_penalty", "max_length")
-DEFAULTS = {"architecture": "transformer", "dim": 256, "lr": 0.002, "batch_size": 64, "warmup": 0.1, "subwords": 6000}
+DEFAULTS: Overrides = {
+    "architecture": "transformer",
+    "dim": 256,
+    "lr": 0.002,
+    "batch_size": 64,
+    "warmup": 0.1,
+    "subwords": 6000,
+}
 BY_ARCHITECTURE = {"transformer": {"layers": 2, "dropout_hidden": 0.1}, "lstm": {"layers": 1, "dropout_hidden": 0.2}}
 STEPS, LEAST_EPOCHS, MOST_EPOCHS = 2700, 5, 30
 
 
 def choose_settings(overrides: Overrides, columns: Columns) -> Settings:
     """Return the settings that do not depend on the text."""
-    values: dict[str, Any] = DEFAULTS | BY_ARCHITECTURE[overrides.get("architecture") or "transformer"]
+    values: dict[str, Any] = dict(DEFAULTS) | BY_ARCHITECTURE[overrides.get("architecture") or DEFAULTS["architecture"]]
     if overrides.get("copy"):  # A whole word is copied in one step, and a rare one teaches the pointer its job.
         values |= {"subwords": 0, "min_count": 2}
     values |= {name: value for name, value in overrides.items() if value is not None}

@@ -109,13 +109,7 @@ class Corpus(NamedTuple):
 
     def only(self, kept: Mask) -> Corpus:
         """Return a corpus of only the lines for which `kept` is true."""
-        counts, weights = np.diff(self.line_starts), self.line_weights
-        return Corpus(
-            self.bags.only(np.repeat(kept, counts)),
-            starts_of(counts[kept]),
-            None if weights is None else weights[kept],
-            self.negatives and self.negatives.only(kept),
-        )
+        return self.take(np.flatnonzero(kept))
 
     def take(self, lines: Indices) -> Corpus:
         """Return a corpus of those lines, in that order. It reads no others."""

@@ -134,7 +134,7 @@ def initialise(parameters: Parameters, threads: int, initial: Embeddings | None)
         else:
             native_rows.fill_noise(matrix, dim, shape.deviation, settings.seed, parameters.layout[name].start)
     if initial:
-        old_rows, new_rows = common_rows(initial.vocabulary, vocabulary, settings)
+        old_rows, new_rows = common_rows(initial.vocabulary, vocabulary)
         for part in slices(len(old_rows), size):
             right[new_rows[part]] = initial.right[old_rows[part]]
             some = initial.left[old_rows[part]]
@@ -153,7 +153,7 @@ def frozen_rows(initial: Embeddings | None, vocabulary: Vocabulary, settings: Se
     if not (initial and (settings.freeze or settings.channels > 1 or settings.pretrained)):
         return None
     old, frozen = initial.vocabulary, np.zeros(shared_rows(vocabulary, settings), bool)
-    old_rows, new_rows = common_rows(old, vocabulary, settings)
+    old_rows, new_rows = common_rows(old, vocabulary)
     is_label = (old.words <= old_rows) & (old_rows < old.entries)
     kept = {
         "words": ~is_label,
@@ -176,7 +176,7 @@ def frozen_rows(initial: Embeddings | None, vocabulary: Vocabulary, settings: Se
     return frozen
 
 
-def common_rows(old: Vocabulary, new: Vocabulary, settings: Settings) -> tuple[Indices, Indices]:
+def common_rows(old: Vocabulary, new: Vocabulary) -> tuple[Indices, Indices]:
     """Return the rows of `old`, and the row that each of them has in `new`."""
     old_rows = [np.arange(old.zero_row)]
     new_rows: list[Ids | Indices] = [

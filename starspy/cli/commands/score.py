@@ -8,7 +8,7 @@ from starspy._native import printing
 from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
-from starspy.cli.output import as_fields, to_json
+from starspy.cli.output import with_ids
 from starspy.cli.streaming import check_output, stream
 from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.pairs import PairScorer
@@ -33,13 +33,9 @@ def run(call: Invocation) -> None:
         scores = scorer(block)
         texts = bytes(printing.print_rows(np.nan_to_num(scores)[:, None], b"", b" ", b" ")).split()
         texts = [b"" if math.isnan(score) else text for score, text in zip(scores.tolist(), texts, strict=True)]
-        if options.json:
-            records = [{"score": float(text) if text else None} for text in texts]
-            ids = [{"id": id} for id in block.ids] if block.ids else [{}] * len(records)
-            return b"".join([to_json(id | record) for id, record in zip(ids, records, strict=True)])
-        if block.ids:
-            texts = list(map(b"\t".join, zip(as_fields(block.ids), texts, strict=True)))
-        return b"\n".join([*texts, b""])
+        return with_ids(
+            [{"score": float(it) if it else None} if options.json else it.decode() for it in texts], block.ids
+        )
 
     stream(answer, source, scorer.lines_per_block, options)
     if warning := scorer.warning():

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict, Unpack, overload
 
 from starspy.api.arguments import check_keywords, check_path, query_options
 from starspy.api.batching import open_queries
-from starspy.api.keywords import StrPath
+from starspy.api.keywords import StrPath, TableFormat
 from starspy.config.run import Source
 from starspy.config.schema import FLAGS, Options
 from starspy.language.grammar import files, notation
@@ -44,7 +44,7 @@ class ParseKeywords(TestKeywords, total=False):
     """The keywords of `Grammar.parse`."""
 
     text_column: str | Sequence[str] | None
-    table: Literal["csv", "tsv", "jsonl", "parquet"] | None
+    table: TableFormat | None
     encoding: str | None
 
 

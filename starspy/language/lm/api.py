@@ -7,7 +7,7 @@ from typing import Literal, TypedDict, Unpack, overload
 
 from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
 from starspy.api.batching import map_blocks, open_queries
-from starspy.api.keywords import StrPath
+from starspy.api.keywords import StrPath, TableFormat
 from starspy.config.run import Source
 from starspy.config.schema import Options
 from starspy.language.lm import files, job
@@ -25,7 +25,7 @@ class QueryKeywords(TypedDict, total=False):
     """The keywords of a language model's queries."""
 
     text_column: str | Sequence[str] | None
-    table: Literal["csv", "tsv", "jsonl", "parquet"] | None
+    table: TableFormat | None
     encoding: str | None
     thread: int | None
 

@@ -8,6 +8,7 @@ from starspy.config.modes import Mode
 from starspy.config.schema import Settings
 from starspy.formats import model_file
 from starspy.model.embeddings import Embeddings
+from starspy.retrieval.search import TYPICAL_WORDS
 from starspy.system.arrays import Doubles
 from starspy.text.vocabulary import Vocabulary
 from starspy.training.continual import rehearsal
@@ -16,15 +17,13 @@ from starspy.training.continual.update import Update
 from starspy.training.corpus_stats import CorpusStats, longest_ordinary
 from starspy.training.parameters import common_rows
 
-TYPICAL_WORDS = 20  # of a line
-
 
 def plan_update(
     initial: Embeddings, vocabulary: Vocabulary, settings: Settings, stats: CorpusStats, new: CorpusSummary
 ) -> Update:
     """Return the update of `initial` by new lines, whose counts `vocabulary` has added to the old ones."""
     old = initial.vocabulary
-    old_rows, new_rows = common_rows(old, vocabulary, settings)
+    old_rows, new_rows = common_rows(old, vocabulary)
     row_of = np.full(old.rows, vocabulary.zero_row, np.int32)
     row_of[old_rows] = new_rows
     is_protected, old_counts = np.zeros(vocabulary.rows, bool), np.zeros(vocabulary.entries)

@@ -58,9 +58,8 @@ def from_sample(sample: Corpus, count: int, dropout: float, seed: int) -> Corpus
     droppable[corpus.line_starts[:-1]] = True
     droppable &= bags.sizes > 3  # In a graph's line each token is needed.
     kept = ~np.repeat(droppable, bags.sizes) | (rng.random(len(bags.ids), np.float32) >= dropout)
-    kept[bags.starts[:-1][droppable]] |= np.diff(starts_of(kept.astype(np.int64))[bags.starts])[droppable] == 0
-    weights = None if bags.weights is None else bags.weights[kept]
-    return corpus._replace(bags=Bags(bags.ids[kept], weights, starts_of(kept.astype(np.int64))[bags.starts]))
+    kept[bags.starts[:-1][droppable]] |= ~bags.any(kept)[droppable]
+    return corpus._replace(bags=bags.filtered(kept))
 
 
 def can_generate(model: Embeddings, settings: Settings) -> bool:

@@ -2,6 +2,7 @@
 
 from itertools import chain, islice
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.output import to_json, with_ids
 from starspy.cli.streaming import check_output, write_answers
@@ -81,6 +82,6 @@ COMMAND = Command(
         *("grammar", "replace", "max_length", "json", "output"),
         *("text_column", "id_column", "table", "encoding", "thread"),
     ),
-    hidden=("verbose", "debug"),
+    hidden=QUIET,
     defaults={"max_length": MOST_WORDS},
 )

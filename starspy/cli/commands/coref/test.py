@@ -1,5 +1,6 @@
 """`starspy coref test` measures a coreference model on held-out documents."""
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
 from starspy.language.coref.files import open_ranker
@@ -20,7 +21,7 @@ COMMAND = Command(
     run,
     example="starspy coref test -testFile test.conll -model links",
     shown=("test_file", "model", "grammar", "max_length", "json", "thread"),
-    hidden=("verbose", "debug"),
+    hidden=QUIET,
     required=("test_file", "model"),
     defaults={"max_length": MOST_WORDS},
 )

@@ -1,5 +1,6 @@
 """`starspy coref train` learns a coreference model."""
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.language.coref.jobs import Job
 from starspy.language.coref.training import LEAST_EPOCHS, MIN_COUNT
@@ -18,7 +19,7 @@ COMMAND = Command(
     run,
     example="starspy coref train -trainFile train.conll -model links",
     shown=("train_file", "model", "grammar", "max_length", "epoch", "min_count", "seed", "thread"),
-    hidden=("verbose", "debug"),
+    hidden=QUIET,
     required=("train_file", "model"),
     defaults={"max_length": MOST_WORDS, "min_count": MIN_COUNT, "epoch": f"{LEAST_EPOCHS}, or more for a small file"},
 )

@@ -1,5 +1,6 @@
 """`starspy grammar parse` prints the best tree of each line."""
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.output import with_ids
 from starspy.cli.streaming import check_output, stream
@@ -59,6 +60,6 @@ COMMAND = Command(
         *("phrases", "max_length", "tokenizer", "json", "output"),
         *("text_column", "id_column", "table", "encoding", "thread"),
     ),
-    hidden=("verbose", "debug"),
+    hidden=QUIET,
     defaults={"max_length": MOST_WORDS, "tokenizer": "words"},
 )

@@ -1,5 +1,6 @@
 """`starspy grammar test` measures a grammar on held-out trees."""
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
 from starspy.language.grammar.evaluation import evaluate
@@ -20,7 +21,7 @@ COMMAND = Command(
     run,
     example="starspy grammar test -testFile held_out.txt -model english -maxLength 40",
     shown=("test_file", "model", "max_length", "json", "thread"),
-    hidden=("verbose", "debug"),
+    hidden=QUIET,
     required=("test_file", "model"),
     defaults={"max_length": MOST_WORDS},
 )

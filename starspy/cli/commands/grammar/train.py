@@ -1,5 +1,6 @@
 """`starspy grammar train` learns a grammar from a treebank."""
 
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.errors import counted
 from starspy.language.grammar.api import learn_and_save
@@ -17,6 +18,6 @@ COMMAND = Command(
     run,
     example="starspy grammar train -trainFile trees.txt -model english",
     shown=("train_file", "model", "ancestors", "siblings"),
-    hidden=("thread", "verbose", "debug"),
+    hidden=("thread", *QUIET),
     required=("train_file", "model"),
 )

@@ -10,7 +10,6 @@ from starspy.text.sources import Input
 MODEL = Argument("MODEL", "A model from starspy lm train, or an ARPA file.")
 LINES = Argument("FILE", "A sentence on each line, or a table of them; by default, standard input.", "-")
 TEXT = ("tokenizer", "normalize_text", "text_column", "table", "encoding", "thread")
-QUIET = ("verbose", "debug")
 
 
 def open_query(call: Invocation) -> tuple[Model, Input]:

@@ -1,6 +1,7 @@
 """`starspy lm export` converts a language model to ARPA, or from it."""
 
-from starspy.cli.commands.lm._shared import MODEL, QUIET
+from starspy.cli.commands.lm._shared import MODEL
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.language.lm import files
 from starspy.system.machine import thread_count

@@ -1,6 +1,7 @@
 """`starspy lm next` suggests the next word."""
 
-from starspy.cli.commands.lm._shared import LINES, MODEL, QUIET, TEXT, open_query
+from starspy.cli.commands.lm._shared import LINES, MODEL, TEXT, open_query
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import with_ids
 from starspy.cli.streaming import stream
@@ -15,7 +16,7 @@ def run(call: Invocation) -> None:
     (model, source), options = open_query(call), call.options
 
     def answer(block: Block) -> bytes:
-        answers = next_words(model, block, options.k or 5)
+        answers = next_words(model, block, options.best)
         return with_ids([(_record if options.json else _columns)(words) for words in answers], block.ids)
 
     stream(answer, source, BLOCK_LINES, options)

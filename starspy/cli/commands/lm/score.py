@@ -3,7 +3,8 @@
 from functools import partial
 from itertools import compress
 
-from starspy.cli.commands.lm._shared import LINES, MODEL, QUIET, TEXT, open_query
+from starspy.cli.commands.lm._shared import LINES, MODEL, TEXT, open_query
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import finite, with_ids
 from starspy.cli.streaming import stream

@@ -1,6 +1,7 @@
 """`starspy lm test` measures a language model on a held-out text."""
 
-from starspy.cli.commands.lm._shared import QUIET, TEXT
+from starspy.cli.commands.lm._shared import TEXT
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
 from starspy.language.lm.files import open_model

@@ -1,6 +1,7 @@
 """`starspy lm train` learns an n-gram language model."""
 
-from starspy.cli.commands.lm._shared import QUIET, TEXT
+from starspy.cli.commands.lm._shared import TEXT
+from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.language.lm.job import train
 from starspy.system.reporting import Console
