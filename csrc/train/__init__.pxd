@@ -4,5 +4,5 @@
 the bags at the thread's own copies. The encoders give vectors and `scores`, from which one of the `losses`, `hinge` or
 `softmax`, gives gradients for the optimiser. `sampling` makes the random choices that lie outside the loop.
 
-`glove` is a loop of its own, which ranks nothing.
+`network` gives a PyTorch encoder the loss of its vectors. `glove` is a loop of its own, which ranks nothing.
 """

@@ -80,7 +80,7 @@ def read(contents: container.Contents, path: str) -> Embeddings:
     """Return the model in an open file. Sizes are checked here, and stored indices are checked when they are used."""
     try:
         if contents.kind not in ("embeddings", "seq2seq", "checkpoint"):
-            raise ModelError(f"{path} is no model, but {container.KINDS[contents.kind]}")
+            raise ModelError(f"{path} is no model of embeddings, but {container.KINDS[contents.kind]}")
         if unknown := contents.metadata["settings"].keys() - SETTINGS.keys():
             raise ModelError(f"{path} is from a newer starspy, which has the setting {min(unknown)}; upgrade")
         for name, value in contents.metadata["settings"].items():

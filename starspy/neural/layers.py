@@ -22,7 +22,7 @@ class Module(nn.Module):
 
 
 class Dropout(Module):
-    """This cuts each random number into four. PyTorch's own dropout took a quarter of a training step on the CPU."""
+    """This cuts each random number into four. PyTorch's own dropout would take a quarter of a step on the CPU."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()

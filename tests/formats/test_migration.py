@@ -88,7 +88,9 @@ def test_a_version_1_index_gives_the_exact_answers():
 def test_an_index_is_refused_as_a_model(model, tmp_path):
     starspy.load(model).index(tmp_path / "index")
     for index in (tmp_path / "index", VERSION_1 / "plain.index"):
-        assert "is no model, but an index, which nearest and predict take as -index" in refusal("predict", index)
+        assert "is no model of embeddings, but an index, which nearest and predict take as -index" in refusal(
+            "predict", index
+        )
 
 
 @pytest.mark.parametrize("name", ["plain.model", "plain.checkpoint"])

@@ -4,6 +4,7 @@
 form. `treebank` counts one from trees, with the words' probabilities from `lexicon`, and `notation` reads one from
 text. `files` saves and opens it. `tables` lays it out for the native chart, and `parser` finds a sentence's tree there.
 `splitting` cuts raw text into words, `sentences` answers blocks of lines, and `evaluation` compares trees.
+`api` has the Python calls.
 """
 
 from starspy.language.grammar.api import Grammar, from_text, load, train
