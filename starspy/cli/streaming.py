@@ -8,6 +8,7 @@ from starspy.config.schema import Options
 from starspy.errors import SettingError
 from starspy.retrieval.queries import QueryEmbedder
 from starspy.retrieval.search import Search
+from starspy.system.compression import compressed_as_named
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Console
@@ -39,7 +40,7 @@ def write_answers(texts: Iterable[bytes | memoryview], options: Options) -> None
             form = "JSON" if options.json else "tab-separated text"
             Console().warn(f"{options.output} gets {form}, as only predict and nearest write tables")
         with replacing(options.output) as [output]:
-            output.write_all(texts)
+            output.write_all(compressed_as_named(texts, options.output))
 
 
 def stream_matches(search: Search, source: Input) -> None:

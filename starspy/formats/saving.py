@@ -5,6 +5,7 @@ import os
 from starspy.errors import OutputError, SettingError, explained
 from starspy.formats import container, model_file, quantized, starspace, text_limits, vectors
 from starspy.model.embeddings import Embeddings
+from starspy.system.compression import compressed_as_named
 from starspy.system.outputs import check_outputs, replacing
 from starspy.system.reporting import Reporter
 from starspy.system.threads import Task
@@ -65,7 +66,8 @@ def export(model: Embeddings, path: str, format: str | None, threads: int, repor
         elif format == "starspace":
             outputs[0].write_durably(starspace.serialise(model, threads))
         else:
-            outputs[0].write_all((vectors.serialise_tsv if format == "tsv" else vectors.serialise_vec)(model, threads))
+            serialise = vectors.serialise_tsv if format == "tsv" else vectors.serialise_vec
+            outputs[0].write_all(compressed_as_named(serialise(model, threads), path))
     if format != "starspace" and (warning := text_limits.writing_warning(model, paths[0], format == "npz")):
         report.warn(warning)
     elif model.sparse:

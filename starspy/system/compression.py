@@ -60,7 +60,7 @@ def compressed_as_named(pieces: Iterable[bytes | memoryview], path: str) -> Iter
 
 
 class _MultiStreamReader(io.RawIOBase):
-    """A reader of concatenated bzip2, xz or zstd streams. The standard ones stop silently at padding or later damage."""
+    """This reads joined bzip2, xz or zstd streams. The standard readers stop silently at padding or later damage."""
 
     def __init__(self, file: io.RawIOBase, new_decompressor: Callable[[], Any]) -> None:
         self._file, self._new_decompressor, self._decompressor = file, new_decompressor, new_decompressor()

@@ -9,7 +9,9 @@ import transformers
 
 import starspy
 from starspy.cli import app
+from starspy.config.schema import Settings
 from starspy.errors import ModelError, SettingError, StarspyWarning
+from starspy.text.splitter import Splitter
 from tests.helpers import write
 from tests.neural.conftest import WORDS
 
@@ -122,3 +124,8 @@ def test_distilled_rows_are_the_centred_vectors_and_start_a_bag_model(folder, tm
     assert (model.settings.encoder, model.settings.dim, model.test(text)["hit@1"]) == ("bag", 24, 1)
     app.main(["distill", str(folder), str(tmp_path / "rows"), "-trainFile", str(text), "-dim", "5"])
     assert starspy.load(tmp_path / "rows").left.shape[1] == 5
+
+
+def test_a_lines_weight_is_kept_from_the_tokeniser(folder):
+    splitter = Splitter((folder / "tokenizer.json").read_bytes(), Settings(weight_sep="/"))
+    assert splitter.split(b"__weight__/3\n") == b"__weight__/3\n"

@@ -11,6 +11,7 @@ from starspy.formats.mapping import map_file
 from starspy.formats.model_file import read_vocabulary, vocabulary_arrays
 from starspy.language.lm.model import Marks, Model, Table
 from starspy.language.lm.sentences import TEXT_FLAGS, text_settings
+from starspy.system.compression import compressed_as_named
 from starspy.system.outputs import replacing
 
 
@@ -32,7 +33,7 @@ def export(model: Model, path: str, threads: int) -> None:
     from starspy.language.lm import arpa
 
     with replacing(path) as [output]:
-        output.write_durably(arpa.serialise(model, threads))
+        output.write_durably(compressed_as_named(arpa.serialise(model, threads), path))
 
 
 def open_model(path: str, overrides: Overrides, verify: bool = False) -> Model:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from starspy.config.modes import Mode
-from starspy.config.text import TextSettings
+from starspy.config.text import WEIGHT_MARK, TextSettings
 from starspy.text.labels import label_token
 
 Cells = Sequence[str]
@@ -24,7 +24,7 @@ class LineWriter:
 
     def __init__(self, settings: TextSettings, label_sep: str | None, text_has_labels: bool = False) -> None:
         self._settings, self._label_sep = settings, label_sep
-        self._marks = ["__weight__", *([settings.label] if len(settings.label) > 1 and not text_has_labels else [])]
+        self._marks = [WEIGHT_MARK, *([settings.label] if len(settings.label) > 1 and not text_has_labels else [])]
         self._marks += [settings.neg_label] if settings.neg_label and not text_has_labels else []
         self.label_tokens = lru_cache(1 << 16)(self._label_tokens)
 
