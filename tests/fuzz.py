@@ -1,4 +1,4 @@
-"""fuzz.py text|flags|models SECONDS [SEED]: random input for the tokeniser, random flags, or damaged model files.
+"""fuzz.py text|flags|models|language SECONDS [SEED]: random text, random flags, or damaged models and other files.
 
 Not part of the suite; docs/reliability.md says how to run it under the sanitizers.
 """
@@ -17,8 +17,9 @@ import pytest
 
 import starspy
 from starspy.formats import container
+from starspy.language import coref, grammar, lm
 from tests.formats.test_formats import LINES, damaged, use_model
-from tests.helpers import FIXTURES, Topics, write
+from tests.helpers import FIXTURES, ROOT, Topics, write
 from tests.text.test_tokens import check_tokeniser, random_text
 from tests.training.test_combinations import try_combination
 
@@ -55,10 +56,10 @@ def whole_models(folder):
 
 def forged(data, rng):
     """Damage that the header's checksum does not give away."""
-    _, metadata, arrays, *_ = container.parse(data, "")
+    kind, metadata, arrays, *_ = container.parse(data, "")
     arrays, name = dict(arrays), rng.choice(sorted(arrays))
     number = rng.choice([-1, 0, 1, 3, 17, 2**31 - 1, -(2**31)])
-    if rng.random() < 0.3:
+    if rng.random() < 0.3 and "settings" in metadata:
         metadata["settings"][rng.choice(sorted(metadata["settings"]))] = rng.choice([number, number, "7", None, True])
     elif rng.random() < 0.3:
         arrays[name] = arrays[name][: rng.randrange(len(arrays[name]) + 1)]
@@ -69,7 +70,7 @@ def forged(data, rng):
         arrays[name][rng.choice([slice(None), rng.randrange(len(arrays[name]))])] = np.int64(number).astype(
             arrays[name].dtype
         )
-    return b"".join(container.serialise("embeddings", metadata, arrays))
+    return b"".join(container.serialise(kind, metadata, arrays))
 
 
 def fuzz_models(folder, seed, models):
@@ -89,6 +90,34 @@ def fuzz_models(folder, seed, models):
             starspy.train(LINES[-3:], init_model=folder / "bad", epoch=1)
 
 
+def language_files(folder):
+    """Each kind of file of starspy.language, with a call that reads it."""
+    data, text = ROOT / "data", "The ducks saw a heron. They followed the heron."
+    words, english = lm.train(LINES, model=folder / "lm"), grammar.train(data / "birds.trees", model=folder / "english")
+    links = coref.train(data / "birds.conll", model=folder / "links")
+    words.export(folder / "arpa")
+    calls = {
+        folder / "lm": lambda path: (lm.load(path).score(LINES), lm.load(path).next(LINES[:2])),
+        folder / "arpa": lambda path: (lm.load(path).score(LINES), lm.load(path).next(LINES[:2])),
+        folder / "english": lambda path: grammar.load(path).parse(["We saw a heron.", "owl"], inside=True),
+        folder / "links": lambda path: coref.load(path).resolve(text, english),
+        data / "birds.grammar": lambda path: grammar.load(path).parse("we saw a heron with a fish", inside=True),
+        data / "birds.trees": lambda path: links.resolve(text, grammar.train(path)),
+        data / "birds.conll": lambda path: (links.resolve_conll(path), coref.train(path, epoch=1).test(path, english)),
+        data / "documents.txt": lambda path: links.resolve(path.read_text(errors="replace"), english),
+    }
+    return [(path.read_bytes(), call) for path, call in calls.items()]
+
+
+def fuzz_language(folder, seed, files):
+    rng = random.Random(seed)
+    data, call = rng.choice(files)
+    data = forged(data, rng) if container.looks_like(data) and rng.random() < 0.8 else damaged(data, rng)
+    (folder / "bad").unlink(missing_ok=True)
+    with suppress(starspy.StarspyError):
+        call(write(folder / "bad", data))
+
+
 def main(target, seconds, first):
     warnings.simplefilter("ignore", starspy.StarspyWarning)
     with tempfile.TemporaryDirectory() as name:
@@ -97,6 +126,7 @@ def main(target, seconds, first):
             "text": fuzz_text,
             "flags": try_combination,
             "models": partial(fuzz_models, models=whole_models(folder)),
+            "language": partial(fuzz_language, files=language_files(folder)),
         }
         seed = first
         while time.monotonic() < end:

@@ -6,7 +6,7 @@ from starspy.errors import ModelError
 from starspy.formats import container
 from starspy.formats.mapping import map_file
 from starspy.language.grammar import notation
-from starspy.language.grammar.rules import HIDDEN, NO_CHILD, Rules
+from starspy.language.grammar.rules import HIDDEN, NO_CHILD, START, Rules
 from starspy.language.lines import lines_of
 from starspy.system.outputs import replacing
 from starspy.text.corpus import Bags
@@ -63,6 +63,11 @@ def read(contents: container.Contents, path: str) -> Rules:
             and (np.diff(rules[:, 0]) >= 0).all()
         ):
             raise ValueError("its rules do not fit together")
+        tops = rules[rules[:, 0] == START]
+        if not labels[START] and (
+            START in ids or any(right != NO_CHILD or not labels[left] for _, left, right in tops)
+        ):
+            raise ValueError("its trees would have no root")
     except (KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged: {error}") from error
     return Rules(labels, rules, probabilities, words, Bags(ids, weights, starts), history)
