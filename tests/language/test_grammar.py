@@ -219,3 +219,7 @@ def test_an_index_out_of_range_is_refused(learnt, tmp_path, name):
     parts = container.serialise("grammar", contents.metadata, {**contents.arrays, name: changed})
     with pytest.raises(ModelError, match="damaged"):
         grammar.load(write(tmp_path / "m", b"".join(parts)))
+
+
+def test_a_comment_may_follow_anything():
+    assert str(grammar.from_text("%start T # top\nS -> 'a'\nT -> S S# twice").parse("a a").tree) == "(T (S a) (S a))"

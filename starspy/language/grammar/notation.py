@@ -16,7 +16,7 @@ TOLERANCE = 0.01  # This lets three thirds be typed as 0.333.
 ARROW = re.compile(r"\s*([^\s'\"|\[\]]+?)\s*(?:-+>|\u2192)(.*)")
 ITEM = re.compile(
     r"""\s*(?:(?P<word>'[^']*'|"[^"]*"|\u2018[^\u2019]*\u2019|\u201c[^\u201d]*\u201d)|\[(?P<chance>[^\]]*)\]"""
-    r"""|(?P<bar>\|)|#.*|(?P<symbol>[^\s'"|\[\]]+)|(?P<stray>\S))"""
+    r"""|(?P<bar>\|)|#.*|(?P<symbol>[^\s'"|\[\]#]+)|(?P<stray>\S))"""
 )
 
 
@@ -39,7 +39,7 @@ def read(lines: Iterable[str], name: str) -> Rules:
     """Return the grammar in normal form. Without any probabilities, a symbol's rules are equally likely."""
     by_parent, start = defaultdict[str, list[Production]](list), None
     for number, line in _statements(lines):
-        if directive := re.fullmatch(r"%\s*start\s+(\S+)", line):
+        if directive := re.fullmatch(r"%\s*start\s+([^\s#]+)\s*(#.*)?", line):
             start = directive[1]
         else:
             for production in _productions(line, f"{name}, line {number}"):

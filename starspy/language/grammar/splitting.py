@@ -3,12 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Container
+from itertools import pairwise
 
 from starspy.language.trees import escaped
 
 MOST_MARKS = 20  # No more are taken off one token, which bounds the work.
 CLITIC = re.compile(r"(.+?)(n['\u2019]t|['\u2019]\w{1,2})", re.IGNORECASE)
 OPENERS, CLOSERS = "\"'\u2018\u201c([", "\"'\u2019\u201d)]"
+JOINTS = re.compile(r"([\u2013\u2014]|--+|(?<=[.,!?])\[\d+\])")  # Dashes and notes such as [1] need no spaces.
+PARAGRAPH_END = re.compile(r"\n[^\S\n]*\n|\r\r")
+TITLES = re.compile(r"(?:Mrs?|Ms|Dr|Prof|St|Mt|Sen|Rep|Gov|Gen|Col|Capt|Lt|Sgt|Rev|vs)\.")
+STARTERS = {"He", "She", "It", "They", "We", "You", "His", "Her", "Its", "Their", "The", "This", "That", "These", "But"}
 INITIALS = re.compile(r"(?:[^\W\d]\.)+")
 
 
@@ -19,23 +24,35 @@ class Splitter:
         self._known = known
 
     def sentences(self, text: str) -> list[list[str]]:
-        """Return the words of each sentence of a text."""
-        tokens = text.split()
-        ends = [at for at in range(1, len(tokens)) if self._ends_sentence(tokens[at - 1], tokens[at])]
-        spans = zip([0, *ends], [*ends, len(tokens)], strict=True)
-        return [self.words(" ".join(tokens[start:end])) for start, end in spans if tokens]
+        """Return the words of each sentence of a text. A blank line always ends one."""
+        sentences = []
+        for tokens in filter(None, map(self._tokens, PARAGRAPH_END.split(text))):
+            ends = [at for at in range(1, len(tokens)) if self._ends_sentence(tokens[at - 1], tokens[at])]
+            sentences += [self._words(tokens[start:end]) for start, end in pairwise([0, *ends, len(tokens)])]
+        return sentences
 
     def words(self, sentence: str) -> list[str]:
-        tokens = sentence.split()
+        return self._words(self._tokens(sentence))
+
+    def _tokens(self, text: str) -> list[str]:
+        return [
+            part
+            for it in text.replace("\ufeff", " ").split()
+            for part in ([it] if self._knows(it) else JOINTS.split(it))
+            if part
+        ]
+
+    def _words(self, tokens: list[str]) -> list[str]:
         return [word for at, token in enumerate(tokens, 1) for word in self._split(token, at == len(tokens))]
 
     def _ends_sentence(self, token: str, following: str) -> bool:
-        """A full stop ends one unless it is an abbreviation's. Other stops need a capital after them."""
-        word = token.rstrip(CLOSERS).lstrip(OPENERS)
-        if word.endswith(".") and not word.endswith(".."):
-            is_abbreviation = word != "." and (self._knows(word) or INITIALS.fullmatch(word))
-            return not is_abbreviation and (token[-1] == "." or not following[0].islower())
-        return word.endswith(("!", "?", "..", "\u2026")) and following.lstrip(OPENERS)[:1].isupper()
+        """A plain word's full stop ends one. Other stops need a capital after them, and an abbreviation a starter."""
+        word, following = token.rstrip(CLOSERS).lstrip(OPENERS), following.lstrip(OPENERS)
+        if not word.endswith(".") or word.endswith(".."):
+            return word.endswith(("!", "?", "..", "\u2026")) and following[:1].isupper()
+        if word != "." and (self._knows(word) or TITLES.fullmatch(word) or INITIALS.fullmatch(word)):
+            return following in STARTERS
+        return not following[:1].islower() or (token[-1] == "." and not word[0].isupper())
 
     def _split(self, token: str, is_last: bool) -> list[str]:
         """Take the marks and clitics that the grammar knows off a token that it does not."""
