@@ -272,3 +272,9 @@ def test_a_table_of_noise_cannot_crash_a_query(saved, tmp_path):
     arrays = {f"ngrams.{n}": noise.integers(-9, 9, contents.arrays[f"ngrams.{n}"].shape, np.int32) | 1 for n in (2, 3)}
     path = write(tmp_path / "m", b"".join(container.serialise("lm", contents.metadata, {**contents.arrays, **arrays})))
     assert len(lm.load(path).score(zipf_text(9))) == 9
+
+
+def test_a_filter_warns_if_unknown_words_are_likely(tmp_path):
+    for least in 1, 2:
+        lm.train(["a b c"] * 2 + ["a x", "b y", "c z"], min_count=least, model=tmp_path / "m")
+        assert ("junk" in run("lm", "score", tmp_path / "m", "-maxPerplexity", 9, input="x\n").stderr) == (least == 2)

@@ -10,12 +10,12 @@ from starspy.api.batching import map_blocks, open_queries
 from starspy.api.keywords import StrPath, TableFormat
 from starspy.config.run import Source
 from starspy.config.schema import Options
+from starspy.language.lines import open_text
 from starspy.language.lm import files, job
 from starspy.language.lm.model import Model
 from starspy.language.lm.scoring import BLOCK_LINES, LineScore, Scores, evaluate, next_words, score_lines
 from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
-from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
 
 Suggestions = list[tuple[str, float]]
@@ -86,7 +86,7 @@ class LanguageModel:
     def test(self, text: Source, **keywords: Unpack[QueryKeywords]) -> Scores:
         """Return "perplexity", "perplexity_known" and the counts behind them, for a file, its lines or a table."""
         options = query_options(keywords, QueryKeywords)
-        source = open_only_input(Wanted(text, "queries"), self._model.settings, options)
+        source = open_text(text, self._model.settings, options)
         return evaluate(self._model, source, thread_count(options.thread))
 
     def save(self, path: StrPath) -> None:

@@ -8,6 +8,7 @@ from starspy.config.flags import spell
 from starspy.config.run import Source
 from starspy.config.schema import Options, Overrides
 from starspy.errors import SettingError, counted
+from starspy.language.lines import checked_text
 from starspy.language.lm import files, smoothing
 from starspy.language.lm.counting import count_all
 from starspy.language.lm.interpolation import as_weights, fitted_shares, given_shares
@@ -31,6 +32,7 @@ def train(source: Source, overrides: Overrides, options: Options, report: Report
     wanted = [Wanted(source, "queries"), Wanted(options.validation_file, "queries", "the given validation text")]
     text, held_out = open_inputs(wanted, settings, options)
     assert text
+    text, held_out = checked_text(text), held_out and checked_text(held_out)
     check_outputs(
         [] if options.model is None else [options.model], [*text.paths, *(held_out.paths if held_out else [])]
     )

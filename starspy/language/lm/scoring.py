@@ -52,6 +52,12 @@ def score_lines(model: Model, block: Block) -> LineScores:
     return LineScores(log10, _perplexity(log10, np.diff(starts) - 1), unknown)
 
 
+def expects_unknown_words(model: Model) -> bool:
+    """Return whether an unknown word is likelier than most known ones, as it is if training has seen some."""
+    logs = model.tables[0].floats[:, LOG]
+    return bool(logs[model.marks.unknown] > np.median(logs))
+
+
 def evaluate(model: Model, source: Input, threads: int) -> Scores:
     """Measure the model on the lines that are not blank."""
     sums = sum(ordered_map(partial(_sums, model), source.blocks(), threads), np.zeros(5))

@@ -10,7 +10,8 @@ from starspy.cli.output import finite, with_ids
 from starspy.cli.streaming import stream
 from starspy.errors import SettingError
 from starspy.language.lm.model import Model
-from starspy.language.lm.scoring import BLOCK_LINES, score_lines
+from starspy.language.lm.scoring import BLOCK_LINES, expects_unknown_words, score_lines
+from starspy.system.reporting import Console
 from starspy.text.lines import Block
 
 
@@ -22,6 +23,10 @@ def run(call: Invocation) -> None:
     elif options.json or source.is_table:
         raise SettingError("-maxPerplexity passes on plain lines; otherwise, filter by the printed perplexity")
     else:
+        if expects_unknown_words(model):
+            Console().warn(
+                "this model has learnt that unknown words are common, so junk passes; train without -minCount"
+            )
         stream(partial(_likely_lines, model, options.max_perplexity), source, BLOCK_LINES, options)
 
 

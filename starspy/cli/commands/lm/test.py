@@ -4,17 +4,17 @@ from starspy.cli.commands.lm._shared import TEXT
 from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
+from starspy.language.lines import open_text
 from starspy.language.lm.files import open_model
 from starspy.language.lm.scoring import evaluate
 from starspy.system.machine import thread_count
-from starspy.text.inputs import Wanted, open_only_input
 
 
 def run(call: Invocation) -> None:
     """Print the perplexity of a text, with its unknown words and without them."""
     options = call.options
     model = open_model(options.model or "", call.settings)
-    source = open_only_input(Wanted(options.test_file, "queries"), model.settings, options)
+    source = open_text(options.test_file or "", model.settings, options)
     emit_figures(evaluate(model, source, thread_count(options.thread)), options.json)
 
 
