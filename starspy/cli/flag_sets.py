@@ -18,3 +18,9 @@ QUIET = ("verbose", "debug")
 COMMON = ("thread", "device", *QUIET)
 # A command that opens a model accepts these without showing them, so a script can repeat its training flags.
 SETTINGS_AND_COMMON = (*ALL_SETTINGS, *COMMON)
+# The commands that parse give these flags a narrower meaning.
+PARSING_HELPS = {
+    "max_length": "The most words of a sentence to parse.",
+    "tokenizer": "With words, punctuation and endings such as n't are split off; whitespace keeps your tokens.",
+    "output": "The file to write.",
+}

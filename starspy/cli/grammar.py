@@ -37,6 +37,7 @@ class Command(NamedTuple):
     hidden: tuple[str, ...] = ()  # These flags are accepted too.
     required: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = {}  # Help shows these in place of the flags' own.
+    helps: Mapping[str, str] = {}  # These replace the help of flags that mean something narrower here.
 
     def parse(self, words: list[str]) -> Invocation:
         """Check the words after the command's name and return their values, or raise a `SettingError`."""

@@ -13,7 +13,7 @@ import starspy
 from starspy.errors import InputError, ModelError, SettingError, StarspyWarning
 from starspy.language import coref, grammar
 from starspy.language.coref import metrics
-from starspy.language.coref.conll import read_documents
+from starspy.language.coref.conll import looks_like, read_documents
 from starspy.language.coref.english import Kind
 from starspy.language.coref.mentions import analyse
 from starspy.language.coref.ranker import Problem
@@ -150,11 +150,12 @@ def test_raw_text_gets_a_record_for_each_line(folder):
 
 
 def test_mentions_point_into_the_text_as_it_was_given(folder):
-    text = "  " + STORY.replace("pond", "po\u0301nd").replace(". ", ".\n\n")
+    text = "\ufeff " + STORY.replace("pond", "po\u0301nd").replace(". ", ".\r\n\r\n")
     model = coref.load(folder / "links")
     [found] = model.resolve([text], folder / "english")
     assert [text[it.start : it.end] for it in found.clusters[2]] == ["a po\u0301nd", "the po\u0301nd"]
-    assert model.resolve(text, folder / "english").clusters == found.clusters
+    assert model.resolve(text, folder / "english") == found
+    assert found.replaced.startswith("\ufeff The hen saw a stag.\r\n\r\nThe hen")
 
 
 def test_a_sentence_without_a_tree_keeps_its_pronouns(folder):
@@ -169,6 +170,59 @@ def test_sentences_end_at_stops_but_not_at_abbreviations():
     assert [" ".join(words) for words in splitter.sentences(text)] == [
         *("Dr. J. Owl left the U.S. today .", '" Go ! " she said .', '" No . "', "Then 3.5 more .", "the end")
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cut"),
+    [
+        ("Results\n \nIt left\nearly", "Results / It left early"),
+        (
+            "It\u2014a hen\u2014left.[1] So did I. She met Sen. Owl",
+            "It \u2014 a hen \u2014 left . / [1] So did I . / She met Sen. Owl",
+        ),
+        ("Owl Inc. staff left", "Owl Inc. staff left"),
+    ],
+)
+def test_ordinary_prose_is_cut(text, cut):
+    assert " / ".join(map(" ".join, Splitter({"."}).sentences(text))) == cut
+
+
+class LinksAll:
+    def clusters(self, text):
+        return [[(it.node.start, it.node.end) for it in text.mentions]]
+
+
+@pytest.mark.parametrize(
+    ("noun", "after", "replaced"),
+    [
+        ("(DT The) (NNS ducks)", "(PRP they) (V 're)", "The ducks the ducks are"),
+        ("(DT The) (NNS ducks)", "(PRP they) (V 'd)", "The ducks they'd"),
+        ("(NN Apple)", "(PRP it) (V fell)", "Apple Apple fell"),
+        ("(NNS Ducks)", "(PRP$ their) (V ducks)", "Ducks ducks' ducks"),
+    ],
+)
+def test_a_replacement_keeps_the_text_readable(noun, after, replaced):
+    english = grammar.train([tree := f"(S (NP {noun}) {after})"] * 20)
+    text = " ".join(re.findall(r"([^\s()]+)\)", tree)).replace(" '", "'")
+    assert coref.Resolver(LinksAll()).resolve(text, english).replaced == replaced
+
+
+def test_only_a_title_gives_a_name_its_gender():
+    tree = "(S (NP (NNP Duke) (NNP Hall)) (NP (NNP Mrs.) (NNP Owl)) (NP (DT a) (NN duke)))"
+    text = analyse(documents_of(stories.document("d", [tree]))[0].sentences)
+    assert [it.gender for it in text.mentions] == [None, Kind.SHE, Kind.HE]
+
+
+def test_a_conll_file_is_recognised_however_it_arrives():
+    is_conll, blocks = looks_like(Input(lines := ["", "# a note", *UNSEEN]).blocks(1))
+    assert (is_conll, sum(block.lines for block in blocks)) == (True, len(lines))
+
+
+def test_a_table_is_not_read_as_lines(folder, tmp_path):
+    table, english = write(tmp_path / "t.csv", ["id,text", f"1,{STORY}"]), folder / "english"
+    assert "-textColumn" in refusal("coref", "resolve", folder / "links", table, "-grammar", english)
+    assert "-textColumn" in refusal("grammar", "parse", english, table)
+    assert "-textColumn" in refusal("lm", "train", "-trainFile", table, "-model", tmp_path / "m")
 
 
 def test_the_commands_give_the_figures_and_clusters(folder):

@@ -1,6 +1,7 @@
 """The calls that learn, open and use a coreference model."""
 
-from typing import Unpack, overload
+from collections.abc import Iterable, Iterator
+from typing import Unpack, cast, overload
 
 from starspy.api.arguments import check_keywords, check_path, query_options, reporter_for
 from starspy.api.batching import open_queries
@@ -8,7 +9,7 @@ from starspy.api.keywords import StrPath
 from starspy.config.run import Source
 from starspy.config.schema import Options
 from starspy.language import grammar as grammars
-from starspy.language.coref import files, plain
+from starspy.language.coref import files
 from starspy.language.coref.jobs import Job
 from starspy.language.coref.metrics import Scores
 from starspy.language.coref.plain import Resolution
@@ -16,10 +17,8 @@ from starspy.language.coref.ranker import Ranker
 from starspy.language.grammar.api import Grammar, ParseKeywords, TestKeywords
 from starspy.language.grammar.sentences import PLAIN_TEXT
 from starspy.language.lines import written_lines
-from starspy.system.machine import thread_count
 from starspy.system.outputs import check_outputs
-from starspy.system.threads import ordered_map
-from starspy.text.sources import Input, block_of
+from starspy.text.sources import GIVEN_TEXT, Input, as_python, check_text
 
 
 class TrainKeywords(TestKeywords, total=False):
@@ -51,16 +50,7 @@ class Resolver:
     ) -> Resolution | list[Resolution]:
         """Return the clusters of one document of raw text, of many, or of a table's."""
         job = _job(options := query_options(keywords, ParseKeywords), _opened(grammar))
-        source, parsing = open_queries(documents, PLAIN_TEXT, options)[0], job.parsing
-        assert parsing
-        if isinstance(source, str):
-            block_of(source)  # This refuses a string that is no text.
-            found = [plain.resolve(self._ranker, parsing, source)]
-        else:
-            texts = (text for block in source.blocks() for text in written_lines(block))
-            threads = thread_count(options.thread)
-            found = list(ordered_map(lambda text: plain.resolve(self._ranker, parsing, text), texts, threads))
-        job.warn()
+        found = [it for _, it in job.resolve_texts(self._ranker, enumerate(_texts(documents, options)))]
         return found[0] if isinstance(documents, str) else found
 
     def resolve_conll(
@@ -89,6 +79,17 @@ def train(conll: Source, grammar: Grammar | StrPath | None = None, **keywords: U
 def load(path: StrPath) -> Resolver:
     """Open a saved model."""
     return Resolver(files.open_ranker(check_path(path)))
+
+
+def _texts(documents: Source, options: Options) -> Iterator[str]:
+    """Yield each document. Given strings are not made into lines, since the offsets must fit them as they are."""
+    source = open_queries(documents, PLAIN_TEXT, options)[0]
+    if isinstance(source, Input) and source.is_table:
+        yield from (text for block in source.blocks() for text in written_lines(block))
+        return
+    for index, text in enumerate([source] if isinstance(source, str) else as_python(cast(Iterable[str], documents))):
+        check_text(text, index, GIVEN_TEXT)
+        yield text
 
 
 def _job(options: Options, grammar: Grammar | StrPath | None) -> Job:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from starspy.errors import InputError
@@ -47,12 +48,15 @@ class Document(NamedTuple):
         return "\n".join([*lines, ""])
 
 
-def looks_like(block: Block) -> bool:
-    """Return whether a text's first block opens a document, after any comments."""
-    for line in written_lines(block):
-        if BEGIN.match(line) or (line.strip() and not line.startswith("#")):
-            return bool(BEGIN.match(line))
-    return False
+def looks_like(blocks: Iterator[Block]) -> tuple[bool, Iterator[Block]]:
+    """Return whether a text opens a document after any comments and blank lines, and all its blocks again."""
+    taken = []
+    for block in blocks:
+        taken.append(block)
+        for line in written_lines(block):
+            if BEGIN.match(line) or (line.strip() and not line.startswith("#")):
+                return bool(BEGIN.match(line)), chain(taken, blocks)
+    return False, iter(taken)
 
 
 def read_documents(blocks: Iterable[Block], name: str, has_trees: bool, has_clusters: bool) -> Iterator[Document]:
@@ -126,8 +130,8 @@ class _Reader:
         self._end_sentence()
         self._document.lines.append(line)
         for cluster, starts in self._open.items():
-            for _, where in starts:
-                raise InputError(f"{where()}: the mention ({cluster} that opens here is never closed")
+            if starts:
+                raise InputError(f"{starts[0][1]()}: the mention ({cluster} that opens here is never closed")
         clusters = defaultdict[str, Cluster](list)
         for span, cluster in sorted(self._cluster_of.items()):
             clusters[cluster].append(span)

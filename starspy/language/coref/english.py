@@ -23,6 +23,14 @@ class Kind(IntEnum):
     LIST = 14
     MODIFIER = 15  # This is a name in front of a noun, as in "the Warhol pictures".
 
+    @property
+    def is_pronoun(self) -> bool:
+        return self <= Kind.THAT
+
+    @property
+    def is_name(self) -> bool:
+        return self in (Kind.NAME, Kind.MODIFIER)
+
 
 PRONOUNS = {
     word: kind
@@ -43,17 +51,18 @@ DETERMINERS = {
     **dict.fromkeys(["this", "that", "these", "those"], Kind.DEMONSTRATIVE),
     **dict.fromkeys(["a", "an", "some", "any", "no", "another", "every", "each", "many", "several"], Kind.INDEFINITE),
 }
-# These nouns and titles say which pronoun fits.
+# These nouns say which pronoun fits, and so does a title in front of a name.
 GENDERS = {
     word: kind
     for kind, words in {
         Kind.HE: "man boy father dad son brother husband uncle nephew grandfather grandpa grandson boyfriend guy king "
-        "prince emperor duke lord gentleman sir mr mr.",
+        "prince emperor duke lord gentleman",
         Kind.SHE: "woman girl mother mom mum daughter sister wife aunt niece grandmother grandma granddaughter "
-        "girlfriend queen princess empress duchess lady actress dame mrs mrs. ms ms. miss",
+        "girlfriend queen princess empress duchess lady actress",
     }.items()
     for word in words.split()
 }
+TITLES = dict.fromkeys(["mr", "sir"], Kind.HE) | dict.fromkeys(["mrs", "ms", "miss", "dame"], Kind.SHE)
 PLURAL_WORDS = {"we", "us", "our", "they", "them", "their", "themselves", "these", "those"}
 NOUNS = {"NN", "NNS", "NNP", "NNPS", "NML", "NX"}
 NAMES = {"NNP", "NNPS"}

@@ -12,7 +12,7 @@ from starspy.system.arrays import Ids
 
 FEATURES = 20  # Each mention has so many named features.
 CANDIDATE_FEATURES = 10  # The first ones also describe it when it is a candidate.
-MOST_WORDS = 5  # A mention is compared by at most so many of its words.
+COMPARED_WORDS = 5  # A mention is compared by at most so many of its words.
 MOST_SIBLINGS = 40  # Neighbours are not looked for in a longer phrase, which is a list or has no parse.
 ABSENT = -1
 ROLES = {"subject": 0, "object": 1, "PP": 2, "NP": 3}
@@ -60,7 +60,7 @@ def describe(text: Text) -> tuple[list[str], Profile]:
         start, end = node.start, node.end
         role, place, governor = _place(mention)
         is_plural = tags[node.head] in PLURALS or kind == Kind.LIST or words[node.head] in PLURAL_WORDS
-        group = "pronoun" if kind <= Kind.THAT else "name" if kind in (Kind.NAME, Kind.MODIFIER) else "noun"
+        group = "pronoun" if kind.is_pronoun else "name" if kind.is_name else "noun"
         heads_after, cores_after = all_heads[head] - heads_before[head] - 1, all_cores[core] - cores_before[core] - 1
         named.extend(
             [
@@ -90,22 +90,22 @@ def describe(text: Text) -> tuple[list[str], Profile]:
         cores_before[core] += 1
         is_long_name = tags[node.head] in NAMES and len(before) + len(after) > 1
         initials = number("".join([word[:1] for word in before[::-1] + after])) if is_long_name else ABSENT
-        content = [number(word) for word in before + after][:MOST_WORDS]
+        content = [number(word) for word in before + after][:COMPARED_WORDS]
         whole = " ".join([words[at] for at in range(start, min(end, start + 30)) if tags[at] != "POS"])
         rows.append(
             [
                 *(start, end, mention.sentence, kind, is_plural, ROLES.get(role, len(ROLES)), quoted[start]),
                 *(number(text.speakers[mention.sentence]), governor, number(head), number(whole), number(core)),
-                *(initials, *content, *[ABSENT] * (MOST_WORDS - len(content))),
+                *(initials, *content, *[ABSENT] * (COMPARED_WORDS - len(content))),
             ]
         )
-    table = np.array(rows, np.int32).reshape(len(rows), len(Profile._fields) - 1 + MOST_WORDS)
-    return named, Profile._make([*table[:, :-MOST_WORDS].T.copy(), table[:, -MOST_WORDS:].copy()])
+    table = np.array(rows, np.int32).reshape(len(rows), len(Profile._fields) - 1 + COMPARED_WORDS)
+    return named, Profile._make([*table[:, :-COMPARED_WORDS].T.copy(), table[:, -COMPARED_WORDS:].copy()])
 
 
 def _content(node: Node, stems: list[str], tags: list[str]) -> tuple[list[str], list[str]]:
     """Return the content words from the head backwards, and those after it."""
-    reach = 2 * MOST_WORDS
+    reach = 2 * COMPARED_WORDS
     before = [
         stems[at] for at in range(node.head - 1, max(node.start, node.head - reach) - 1, -1) if tags[at] in CONTENT
     ]

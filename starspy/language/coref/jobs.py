@@ -1,10 +1,10 @@
-"""This module trains, resolves and tests on whole CoNLL files, for both the commands and the Python calls."""
+"""This module trains, resolves and tests on whole inputs, for both the commands and the Python calls."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from starspy.config.schema import Options, Overrides
 from starspy.errors import InputError
-from starspy.language.coref import files, metrics
+from starspy.language.coref import files, metrics, plain
 from starspy.language.coref.conll import Document, read_documents
 from starspy.language.coref.parsing import Parsing
 from starspy.language.coref.ranker import Ranker
@@ -46,6 +46,15 @@ class Job:
         """Yield the documents in the source's blocks, with the clusters that the ranker finds."""
         return self._map(lambda it: it._replace(clusters=ranker.resolve(it.sentences)), blocks, source, False)
 
+    def resolve_texts[Id](
+        self, ranker: Ranker, texts: Iterable[tuple[Id, str]], may_wait: bool = False
+    ) -> Iterator[tuple[Id, plain.Resolution]]:
+        """Yield what is found in each raw text, beside the id that came with it. This needs a grammar."""
+        parsing, threads = self.parsing, thread_count(self.options.thread)
+        assert parsing
+        yield from ordered_map(lambda it: (it[0], plain.resolve(ranker, parsing, it[1])), texts, threads, may_wait)
+        self._warn()
+
     def test(self, ranker: Ranker, source: Input) -> metrics.Scores:
         """Compare the clusters that the ranker finds with those of the file."""
         pairs = list(self._map(lambda it: (it.clusters, ranker.resolve(it.sentences)), source.blocks(), source, True))
@@ -53,7 +62,7 @@ class Job:
             raise InputError(f"{source.name} has no cluster to compare with; its last column must mark them, as in (3)")
         return metrics.score(pairs)
 
-    def warn(self) -> None:
+    def _warn(self) -> None:
         """Report the sentences that got no tree."""
         for warning in self.parsing.warnings() if self.parsing else []:
             self._report.warn(warning)
@@ -69,4 +78,4 @@ class Job:
 
         documents = read_documents(blocks, source.name, not parsing, has_clusters)
         yield from ordered_map(answer, documents, threads, source.may_wait)
-        self.warn()
+        self._warn()

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from starspy.language.coref.documents import Sentence
-from starspy.language.coref.english import DETERMINERS, GENDERS, NAMES, NOUNS, PRONOUNS, STOPS, Kind
+from starspy.language.coref.english import DETERMINERS, GENDERS, NAMES, NOUNS, PRONOUNS, STOPS, TITLES, Kind
 from starspy.language.trees import Tree
 
 
@@ -134,4 +134,4 @@ def _kind(node: Node, text: Text) -> Kind:
 def _gender(node: Node, kind: Kind, text: Text) -> Kind | None:
     if kind in (Kind.HE, Kind.SHE, Kind.IT):
         return kind
-    return GENDERS.get(text.words[node.start if kind == Kind.NAME else node.head])  # A name starts with any title.
+    return TITLES.get(text.words[node.start].rstrip(".")) if kind.is_name else GENDERS.get(text.words[node.head])

@@ -37,7 +37,7 @@ def candidate_pairs(profile: Profile) -> Pairs:
     kind, head, count = profile.kind, profile.head, len(profile.kind)
     same, everyone = np.zeros(count, np.int32), np.ones(count, bool)
     is_pronoun, is_noun, is_talking = kind <= Kind.THAT, kind > Kind.THAT, kind <= Kind.YOU
-    found = [
+    found = [  # The counts were chosen on validation documents.
         _nearest(20, is_pronoun & ~is_talking, same, everyone, same),
         _nearest(3, (kind == Kind.DEFINITE) | (kind == Kind.DEMONSTRATIVE), same, everyone, same),
         _nearest(3, is_talking, same, is_talking, same),

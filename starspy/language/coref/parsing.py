@@ -26,10 +26,11 @@ class Parsing:
 
     def warnings(self) -> list[str]:
         """Return a message on the sentences so far that got no tree, if any did."""
+        if not self._unparsed:
+            return []
         return [
             f"{counted(len(self._unparsed), 'sentence')} had no tree in the grammar, or over {self._most_words} words "
-            f"(-maxLength); only pronouns were found there (such as in: {start} ...)"
-            for start in self._unparsed[:1]
+            f"(-maxLength); only pronouns were found there. One starts with {max(self._unparsed, key=len)!r}"
         ]
 
     def _parsed(self, sentence: Sentence) -> Sentence:

@@ -1,8 +1,8 @@
 """`starspy coref resolve` prints the clusters of each document."""
 
-from itertools import chain, islice
+from itertools import chain
 
-from starspy.cli.flag_sets import QUIET
+from starspy.cli.flag_sets import PARSING_HELPS, QUIET
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.output import to_json, with_ids
 from starspy.cli.streaming import check_output, write_answers
@@ -12,11 +12,8 @@ from starspy.language.coref import conll, plain
 from starspy.language.coref.files import open_ranker
 from starspy.language.coref.jobs import Job
 from starspy.language.grammar.sentences import MOST_WORDS, PLAIN_TEXT
-from starspy.language.lines import written_lines
-from starspy.system.machine import thread_count
+from starspy.language.lines import open_text, written_lines
 from starspy.system.reporting import Console
-from starspy.system.threads import ordered_map
-from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
 from starspy.text.names import encode
 
@@ -25,32 +22,24 @@ def run(call: Invocation) -> None:
     """Write a CoNLL-2012 file back with its last column filled. With -grammar, a line of raw text is a document too."""
     (path, lines), options = call.arguments, call.options
     ranker, job = open_ranker(path), Job(options, Console())
-    source = open_only_input(Wanted(lines, "queries"), PLAIN_TEXT, options)
+    source = open_text(lines, PLAIN_TEXT, options)
     check_output(options, [path, *source.paths, *filter(None, [options.grammar])])
-    blocks, parsing = source.blocks(), job.parsing
-    first = list(islice(blocks, 1))
-    if not source.is_table and first and conll.looks_like(first[0]):
+    is_conll, blocks = (False, source.blocks()) if source.is_table else conll.looks_like(source.blocks())
+    if is_conll:
         if options.replace:
             raise SettingError(f"-replace is for raw text, and {source.name} is a CoNLL file; leave it out")
-        documents = job.resolve(ranker, chain(first, blocks), source)
+        documents = job.resolve(ranker, blocks, source)
         write_answers((to_json(_record(it)) if options.json else encode(it.text()) for it in documents), options)
-        return
-    if not parsing:
-        raise SettingError(
-            f"{source.name} does not start with #begin document, as CoNLL-2012 does; for raw text, give -grammar"
-        )
-
-    def answer(document: tuple[str, list[str] | None]) -> bytes:
-        return with_ids([_answer(plain.resolve(ranker, parsing, document[0]), options)], document[1])
-
-    texts = chain.from_iterable(map(_documents, chain(first, blocks)))
-    write_answers(ordered_map(answer, texts, thread_count(options.thread), source.may_wait), options)
-    job.warn()
+    elif job.parsing:
+        found = job.resolve_texts(ranker, chain.from_iterable(map(_documents, blocks)), source.may_wait)
+        write_answers((with_ids([_answer(it, options)], ids) for ids, it in found), options)
+    else:
+        raise SettingError(f"{source.name} has no #begin document, as CoNLL-2012 has; for raw text, give -grammar")
 
 
-def _documents(block: Block) -> list[tuple[str, list[str] | None]]:
-    """Return each line, with a list of its id if it has one."""
-    return [(text, block.ids and [block.ids[at]]) for at, text in enumerate(written_lines(block))]
+def _documents(block: Block) -> list[tuple[list[str] | None, str]]:
+    """Return each line, after a list of its id if it has one."""
+    return [(block.ids and [block.ids[at]], text) for at, text in enumerate(written_lines(block))]
 
 
 def _answer(found: plain.Resolution, options: Options) -> str | dict[str, object]:
@@ -84,4 +73,5 @@ COMMAND = Command(
     ),
     hidden=QUIET,
     defaults={"max_length": MOST_WORDS},
+    helps=PARSING_HELPS,
 )
