@@ -15,6 +15,7 @@ def parameters_of(command: Command) -> list[Any]:
     """Return a Typer parameter for each argument of the command, and for each flag that its help shows."""
     arguments = [_parameter(argument.name, _argument(argument)) for argument in command.arguments]
     flags = [FLAGS[name]._replace(default=command.defaults.get(name, FLAGS[name].default)) for name in command.shown]
+    flags = [flag._replace(help=command.helps.get(flag.name, flag.help)) for flag in flags]
     return arguments + [_parameter(flag.name, _option(flag, flag.name in command.required)) for flag in flags]
 
 

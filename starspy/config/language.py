@@ -38,7 +38,7 @@ class LanguageOptions:
 
     grammar: str | None = flag(
         None,
-        "Parse with this grammar: raw text, or a CoNLL file in place of its trees.",
+        "The grammar that parses the sentences. It replaces any trees of the file's own.",
         Section.COREFERENCE,
         metavar="FILE",
     )

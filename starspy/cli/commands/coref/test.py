@@ -1,6 +1,6 @@
 """`starspy coref test` measures a coreference model on held-out documents."""
 
-from starspy.cli.flag_sets import QUIET
+from starspy.cli.flag_sets import PARSING_HELPS, QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
 from starspy.language.coref.files import open_ranker
@@ -24,4 +24,5 @@ COMMAND = Command(
     hidden=QUIET,
     required=("test_file", "model"),
     defaults={"max_length": MOST_WORDS},
+    helps=PARSING_HELPS,
 )

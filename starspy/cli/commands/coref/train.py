@@ -1,6 +1,6 @@
 """`starspy coref train` learns a coreference model."""
 
-from starspy.cli.flag_sets import QUIET
+from starspy.cli.flag_sets import PARSING_HELPS, QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.language.coref.jobs import Job
 from starspy.language.coref.training import LEAST_EPOCHS, MIN_COUNT
@@ -22,4 +22,5 @@ COMMAND = Command(
     hidden=QUIET,
     required=("train_file", "model"),
     defaults={"max_length": MOST_WORDS, "min_count": MIN_COUNT, "epoch": f"{LEAST_EPOCHS}, or more for a small file"},
+    helps=PARSING_HELPS | {"min_count": "Leave out features that occur less often than this."},
 )

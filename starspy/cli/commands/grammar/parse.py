@@ -1,6 +1,6 @@
 """`starspy grammar parse` prints the best tree of each line."""
 
-from starspy.cli.flag_sets import QUIET
+from starspy.cli.flag_sets import PARSING_HELPS, QUIET
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.output import with_ids
 from starspy.cli.streaming import check_output, stream
@@ -10,8 +10,8 @@ from starspy.language.grammar.files import open_grammar
 from starspy.language.grammar.parser import Parse, Parser
 from starspy.language.grammar.rules import HIDDEN
 from starspy.language.grammar.sentences import BLOCK_LINES, MOST_WORDS, PLAIN_TEXT, SentenceParser
+from starspy.language.lines import open_text
 from starspy.system.reporting import Console
-from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
 
 
@@ -20,9 +20,9 @@ def run(call: Invocation) -> None:
     (path, lines), options = call.arguments, call.options
     grammar = open_grammar(path)
     labels = [label.strip() for label in options.phrases.split(",")] if options.phrases else []
-    for label in set(labels).difference(known := set(grammar.labels) - {HIDDEN}):
-        raise SettingError(f"{path} has no label {label!r} for -phrases{suggestion(label, known)}")
-    source = open_only_input(Wanted(lines, "queries"), PLAIN_TEXT, options)
+    if unknown := set(labels).difference(known := set(grammar.labels) - {HIDDEN}):
+        raise SettingError(f"{path} has no label {min(unknown)!r} for -phrases{suggestion(min(unknown), known)}")
+    source = open_text(lines, PLAIN_TEXT, options)
     check_output(options, [path, *source.paths])
     parser = SentenceParser(Parser(grammar), options, call.settings.get("tokenizer", "words"), options.json)
 
@@ -62,4 +62,5 @@ COMMAND = Command(
     ),
     hidden=QUIET,
     defaults={"max_length": MOST_WORDS, "tokenizer": "words"},
+    helps=PARSING_HELPS,
 )

@@ -1,6 +1,6 @@
 """`starspy grammar test` measures a grammar on held-out trees."""
 
-from starspy.cli.flag_sets import QUIET
+from starspy.cli.flag_sets import PARSING_HELPS, QUIET
 from starspy.cli.grammar import Command, Invocation
 from starspy.cli.output import emit_figures
 from starspy.language.grammar.evaluation import evaluate
@@ -24,4 +24,5 @@ COMMAND = Command(
     hidden=QUIET,
     required=("test_file", "model"),
     defaults={"max_length": MOST_WORDS},
+    helps=PARSING_HELPS,
 )
