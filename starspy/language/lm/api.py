@@ -11,7 +11,7 @@ from starspy.api.keywords import StrPath, TableFormat
 from starspy.config.run import Source
 from starspy.config.schema import Options
 from starspy.language.lines import open_text
-from starspy.language.lm import files, job
+from starspy.language.lm import files
 from starspy.language.lm.model import Model
 from starspy.language.lm.scoring import BLOCK_LINES, LineScore, Scores, evaluate, next_words, score_lines
 from starspy.system.machine import thread_count
@@ -112,6 +112,8 @@ def train(text: Source, **keywords: Unpack[TrainKeywords]) -> LanguageModel:
 
     The keywords are the flags of `starspy lm train`, in snake_case. With `model=PATH` the model is saved too.
     """
+    from starspy.language.lm import job
+
     settings, options = check_keywords("train", keywords, TrainKeywords)
     return LanguageModel(job.train(text, settings, options, reporter_for(options)))
 

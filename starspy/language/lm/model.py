@@ -69,8 +69,8 @@ class Model(NamedTuple):
     def orders(self, tokens: Ids, logs: Floats) -> Iterator[Found]:
         """Yield what each order finds of the tokens, and write each token's log10 probability so far into `logs`."""
         self.check_unchanged()
-        unigrams = self.tables[0].floats
-        logs[:] = unigrams[tokens, LOG]
-        yield (found := Found(tokens, unigrams[tokens, BACKOFF]))
+        unigrams = self.tables[0].floats.take(tokens, axis=0)
+        logs[:] = unigrams[:, LOG]
+        yield (found := Found(tokens, unigrams[:, BACKOFF].copy()))
         for table in self.tables[1:]:
             yield (found := table.look_up(found, tokens[1:], logs[1:]))

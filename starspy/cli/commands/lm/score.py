@@ -3,16 +3,20 @@
 from functools import partial
 from itertools import compress
 
+import numpy as np
+
+from starspy._native.printing import print_rows
 from starspy.cli.commands.lm._shared import LINES, MODEL, TEXT, open_query
 from starspy.cli.flag_sets import QUIET
 from starspy.cli.grammar import Command, Invocation
-from starspy.cli.output import finite, with_ids
+from starspy.cli.output import as_fields, finite, with_ids
 from starspy.cli.streaming import stream
 from starspy.errors import SettingError
 from starspy.language.lm.model import Model
 from starspy.language.lm.scoring import BLOCK_LINES, expects_unknown_words, score_lines
 from starspy.system.reporting import Console
 from starspy.text.lines import Block
+from starspy.text.names import Names
 
 
 def run(call: Invocation) -> None:
@@ -30,14 +34,15 @@ def run(call: Invocation) -> None:
         stream(partial(_likely_lines, model, options.max_perplexity), source, BLOCK_LINES, options)
 
 
-def _scores(model: Model, as_json: bool, block: Block) -> bytes:
-    rows = zip(*(each.tolist() for each in score_lines(model, block)), strict=True)
+def _scores(model: Model, as_json: bool, block: Block) -> bytes | memoryview:
+    scores = score_lines(model, block)
     if as_json:
-        names = ("log10", "perplexity", "unknown")
-        return with_ids(
-            [finite(dict(zip(names, (round(it, 4) for it in row), strict=True))) for row in rows], block.ids
-        )
-    return with_ids(["%.4f\t%.6g\t%d" % row for row in rows], block.ids)  # noqa: UP031
+        rows = zip(*(each.round(4).tolist() for each in scores), strict=True)
+        return with_ids([finite(dict(zip(scores._fields, row, strict=True))) for row in rows], block.ids)
+    with np.errstate(over="ignore"):
+        columns = np.column_stack(scores).astype(np.float32)
+    ids = Names.of(as_fields(block.ids)) if block.ids else None
+    return print_rows(columns, b"\t" if block.ids else b"", b"\t", b"\n", ids)
 
 
 def _likely_lines(model: Model, most: float, block: Block) -> bytes:
