@@ -116,9 +116,10 @@ def test_tuples_are_pairs_and_any_character_comes_back():
     assert (model.generate("a b", thread=1), model.test(pairs)["exact"]) == ("\u2581 x\u2581y z", 1)
 
 
-def test_a_ruined_model_can_be_tested():
-    model = seq2seq.train(translations(60), epoch=1, lr=1000, dim=32)
-    assert model.test(translations(9), beam=1)["perplexity"] > 1e100
+def test_a_ruined_model_can_be_tested(translator, monkeypatch):
+    # A huge rate would ruin a real one, but on some processors it diverges instead.
+    monkeypatch.setattr("starspy.neural.translating.TrainedTranslator.loss", lambda *_: 1e9)
+    assert seq2seq.load(translator).test(translations(9), beam=1)["perplexity"] > 1e100
 
 
 def test_a_target_that_is_cut_is_reported(translator):
