@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -8,6 +9,8 @@ from tests.helpers import Topics, write
 
 # A suite that is started in the background inherits an ignored SIGINT, and would pass that on to its commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Tests run side by side, where a thread of PyTorch that spins takes the core of the one that it waits for.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(params=dispatch.available())
