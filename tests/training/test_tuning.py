@@ -1,8 +1,11 @@
 """The preset and -autotune choose flags that work, and print them."""
 
+import itertools
 import random
 import re
 import shlex
+import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -34,13 +37,19 @@ def test_the_preset_learns_in_each_mode(mode, documents):
     assert scores.diagonal().mean() > scores[~np.eye(8, dtype=bool)].mean() + 0.2
 
 
-def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_path):
+def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_path, monkeypatch, capfd):
+    # The search's clock jumps at each reading, so the number of trials does not depend on the machine.
+    clock = itertools.count(time.monotonic(), 250)
+    monkeypatch.setattr("starspy.training.tuning.autotune.time", SimpleNamespace(monotonic=clock.__next__))
     draw = random.Random(0)
     facts = write(tmp_path / "t", [f"e{draw.randrange(200)}\tr\te{draw.randrange(200)}" for _ in range(400)])
-    common = ["train", "-trainFile", facts, "-model", tmp_path / "m", "-thread", 1]
-    tuned = run(*common, "-fileFormat", "triples", "-epoch", 30, "-autotune", 3)
-    assert max(map(float, re.findall(r"MRR ([\d.]+)", tuned.stderr))) < 0.15  # Random facts cannot be foreseen.
-    run(*common, *shlex.split(tuned.stdout))
+    starspy.train(facts, file_format="triples", epoch=30, autotune=10_000, thread=1, verbose=True)
+    log = capfd.readouterr().err
+    assert max(map(float, re.findall(r"MRR ([\d.]+)", log))) < 0.15  # Random facts cannot be foreseen.
+    run(
+        "train", "-trainFile", facts, "-model", tmp_path / "m", *shlex.split(re.search("-autotune chose: (.*)", log)[1])
+    )
+    assert "-dropoutLHS" not in log
 
 
 def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):
