@@ -1,4 +1,4 @@
-"""This module writes matches as a table with a row for each, for an -output such as results.csv."""
+"""This module writes matches or scores as a table with a row for each, for an -output such as results.csv."""
 
 import csv
 import io
@@ -13,6 +13,7 @@ import numpy as np
 from starspy._native import printing
 from starspy.cli.output import json_lines
 from starspy.cli.records import spelt
+from starspy.config.schema import Options
 from starspy.errors import OutputError, SettingError, explained
 from starspy.retrieval.search import Matches, Search
 from starspy.system.arrays import group_ids, starts_of
@@ -23,19 +24,30 @@ from starspy.text.table_names import table_format
 from starspy.text.tables import database
 
 Batch = dict[str, list[Any]]  # some rows, column by column
-TYPES = {"id": "VARCHAR", "rank": "INTEGER", "name": "VARCHAR", "score": "DOUBLE"}
+MATCH_TYPES = {"id": "VARCHAR", "rank": "INTEGER", "name": "VARCHAR", "score": "DOUBLE"}
+SCORE_TYPES = {"id": "VARCHAR", "score": "DOUBLE"}
 EXPLANATION_TYPES = {"raised": "VARCHAR", "lowered": "VARCHAR"}
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
-def write_table(path: str, search: Search, blocks: Iterable[tuple[Block, Matches]]) -> None:
-    """Write the matches in the format that the path's ending names."""
-    format, types = table_format(path), TYPES | (EXPLANATION_TYPES if search.options.explain else {})
+def write_matches(search: Search, blocks: Iterable[tuple[Block, Matches]]) -> None:
+    """Write a row for each match."""
+    types = MATCH_TYPES | (EXPLANATION_TYPES if search.options.explain else {})
+    _write((_match_rows(search, ids, matches) for ids, matches in _identified(blocks)), types, search.options)
+
+
+def write_scores(blocks: Iterable[tuple[Block, list[float | None]]], options: Options) -> None:
+    """Write a row for each pair. One without a score gets an empty cell."""
+    _write(({"id": ids, "score": scores} for ids, scores in _identified(blocks)), SCORE_TYPES, options)
+
+
+def _write(batches: Iterable[Batch], types: dict[str, str], options: Options) -> None:
+    """Write the rows in the format that the ending of -output names."""
+    format = table_format(path := options.output or "")
     if not path.lower().endswith(f".{format}"):
         raise SettingError(f"-output writes tables as .csv, .tsv, .jsonl or .parquet, and {path} is none of those")
-    if search.options.json and format != "jsonl":
+    if options.json and format != "jsonl":
         raise SettingError(f"-json cannot be written to {path}; leave it out, or choose another -output")
-    batches = _batches(search, blocks)
     with replacing(path) as [output]:
         if format == "parquet":
             output.write_all(_parquet(batches, types))
@@ -47,22 +59,26 @@ def write_table(path: str, search: Search, blocks: Iterable[tuple[Block, Matches
             output.write_all(_separated(batch, separator) for batch in batches)
 
 
-def _batches(search: Search, blocks: Iterable[tuple[Block, Matches]]) -> Iterator[Batch]:
-    """Yield the rows of each block. A query without an id goes by its number, from 1."""
+def _identified[Result](blocks: Iterable[tuple[Block, Result]]) -> Iterator[tuple[list[str], Result]]:
+    """Yield each block's result with the ids of its lines. A line without an id goes by its number, from 1."""
     first = 1
-    for block, matches in blocks:
+    for block, result in blocks:
         first += block.rows.skipped if block.rows else 0
-        ids, starts = block.ids or list(map(str, range(first, first + block.lines))), starts_of(matches.counts)
-        lines, first = group_ids(starts), first + block.lines
-        batch: Batch = {
-            "id": [ids[line] for line in lines.tolist()],
-            "rank": (np.arange(len(lines)) - starts[lines] + 1).tolist(),
-            "name": search.candidates.keys_of(matches.indices).as_strings(),
-            "score": printing.as_printed(matches.scores).tolist(),
-        }
-        if matches.explanations is not None:
-            batch["raised"], batch["lowered"] = spelt(matches.explanations)
-        yield batch
+        yield block.ids or list(map(str, range(first, first + block.lines))), result
+        first += block.lines
+
+
+def _match_rows(search: Search, ids: list[str], matches: Matches) -> Batch:
+    lines = group_ids(starts := starts_of(matches.counts))
+    batch: Batch = {
+        "id": [ids[line] for line in lines.tolist()],
+        "rank": (np.arange(len(lines)) - starts[lines] + 1).tolist(),
+        "name": search.candidates.keys_of(matches.indices).as_strings(),
+        "score": printing.as_printed(matches.scores).tolist(),
+    }
+    if matches.explanations is not None:
+        batch["raised"], batch["lowered"] = spelt(matches.explanations)
+    return batch
 
 
 def _separated(batch: Batch, separator: str) -> bytes:

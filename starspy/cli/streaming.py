@@ -26,8 +26,8 @@ def check_output(options: Options, inputs: list[str]) -> None:
 
 
 def stream(answer: Callable[[Block], bytes | memoryview], source: Input, block_lines: int, options: Options) -> None:
-    """Answer blocks of up to `block_lines` lines on several threads, and write the answers in order."""
-    write_answers(_answers(answer, source, block_lines, options), options)
+    """Write the answer to each block of lines, in order."""
+    write_answers(answers(answer, source, block_lines, options), options)
 
 
 def write_answers(texts: Iterable[bytes | memoryview], options: Options) -> None:
@@ -36,9 +36,11 @@ def write_answers(texts: Iterable[bytes | memoryview], options: Options) -> None
         for text in texts:
             emit(text)
     else:
-        if table_format(options.output) not in (None, "jsonl" if options.json else "tsv"):
-            form = "JSON" if options.json else "tab-separated text"
-            Console().warn(f"{options.output} gets {form}, as only predict and nearest write tables")
+        form, named = "JSON" if options.json else "tab-separated text", table_format(options.output)
+        if named == "parquet":
+            raise SettingError(f"this command writes {form}, not Parquet; choose another name for -output")
+        if named not in (None, "jsonl" if options.json else "tsv"):
+            Console().warn(f"{options.output} gets {form}, as only predict, nearest and score write tables")
         with replacing(options.output) as [output]:
             output.write_all(compressed_as_named(texts, options.output))
 
@@ -47,10 +49,9 @@ def stream_matches(search: Search, source: Input) -> None:
     """Write the best matches for each line: as columns, as JSON, or as the table that -output names."""
     options = search.options
     if options.output and table_format(options.output):
-        from starspy.cli.result_table import write_table
+        from starspy.cli.result_table import write_matches
 
-        blocks = _answers(lambda block: (block, search(block)), source, search.lines_per_block, options)
-        write_table(options.output, search, blocks)
+        write_matches(search, answers(lambda block: (block, search(block)), source, search.lines_per_block, options))
     else:
         layout = records.as_json if options.json else records.as_columns
         stream(lambda block: layout(search, block, search(block)), source, search.lines_per_block, options)
@@ -63,8 +64,9 @@ def warn_of_unknown_lines(embedder: QueryEmbedder) -> None:
         Console().warn(warning)
 
 
-def _answers[Result](
+def answers[Result](
     answer: Callable[[Block], Result], source: Input, block_lines: int, options: Options
 ) -> Iterator[Result]:
+    """Answer blocks of up to `block_lines` lines on several threads, and yield the answers in order."""
     bytes(31 << 20)  # Once it has freed so large a block, glibc reuses smaller ones and no longer maps each afresh.
     return ordered_map(answer, source.blocks(block_lines), thread_count(options.thread), source.may_wait)

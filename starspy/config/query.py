@@ -56,7 +56,7 @@ class QueryOptions:
     )
     output: str | None = flag(
         None,
-        "The file to write. For matches, a name like x.csv, x.tsv, x.jsonl or x.parquet gives a table.",
+        "The file to write. For matches and scores, x.csv, x.tsv, x.jsonl or x.parquet gives a table.",
         Section.QUERY,
         metavar="FILE",
     )

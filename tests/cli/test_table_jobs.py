@@ -105,6 +105,18 @@ def test_results_are_written_as_a_table(folder, tmp_path, ending):
     assert [(row[1], row[3]) for row in rows] == list(zip([1, 2, 1, 2], expected, strict=True))
 
 
+@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "parquet"])
+def test_scores_are_written_as_a_table(folder, tmp_path, ending):
+    rows = [("=a", "my card", "card"), ("b", "my card", "no team"), ("c,d", "formula", "card")]
+    path, output = table(tmp_path / "q.csv", ("id", "text", "team"), *rows), tmp_path / f"s.{ending}"
+    command = ["score", folder / "tickets", path, "-idColumn", "id"]
+    assert run(*command, "-output", output).stdout == ""
+    first, _, last = (it["score"] for it in records(*command))
+    expected = [("'" * ending.endswith("sv") + "=a", first), ("b", None), ("c,d", last)]
+    assert database.connect(1).execute(f"SELECT id, score FROM '{output}'").fetchall() == expected
+    assert first > last
+
+
 def test_lines_go_by_their_numbers_in_a_table_of_results(folder, tmp_path):
     run(
         "predict",
@@ -231,6 +243,8 @@ def test_likely_mistakes_with_tables_are_named(folder, tmp_path):
     assert "give the answers away" in refusal(*train, "-textColumn", "text,team", "-labelColumn", "team", status=2)
     assert "a label of its own" in run(*train, "-textColumn", "text", "-labelColumn", "id").stderr
     assert "spreadsheet" in refusal("predict", model, path, "-output", tmp_path / "r.xlsx", status=2)
-    assert "gets tab-separated text" in run("score", model, path, "-output", tmp_path / "s.parquet").stderr
+    assert "gets tab-separated text" in run("embed", model, path, "-output", tmp_path / "v.csv").stderr
+    assert "not Parquet" in refusal("embed", model, path, "-output", tmp_path / "v.parquet", status=2)
+    assert not (tmp_path / "v.parquet").exists()
     pd.read_csv(path).to_csv(tmp_path / "indexed.csv")
     assert " ".join(CLASSES) in refusal(*train, "-trainFile", tmp_path / "indexed.csv")

@@ -9,13 +9,15 @@ from starspy.cli.flag_sets import MODEL, SETTINGS_AND_COMMON
 from starspy.cli.grammar import Argument, Command, Invocation
 from starspy.cli.models import QUERY_SETTINGS, open_for_command
 from starspy.cli.output import with_ids
-from starspy.cli.streaming import check_output, stream
+from starspy.cli.streaming import answers, check_output, stream
 from starspy.config.schema import FOR_TABLES, MAY_BE_MISSING
 from starspy.retrieval.pairs import PairScorer
 from starspy.retrieval.search import calibration_for
+from starspy.system.arrays import Floats
 from starspy.system.reporting import Console
 from starspy.text.inputs import Wanted, open_only_input
 from starspy.text.lines import Block
+from starspy.text.table_names import table_format
 
 
 def run(call: Invocation) -> None:
@@ -30,16 +32,28 @@ def run(call: Invocation) -> None:
     scorer = PairScorer(model, calibration_for(model, call.settings, Console()) if options.prob else None)
 
     def answer(block: Block) -> bytes:
-        scores = scorer(block)
-        texts = bytes(printing.print_rows(np.nan_to_num(scores)[:, None], b"", b" ", b" ")).split()
-        texts = [b"" if math.isnan(score) else text for score, text in zip(scores.tolist(), texts, strict=True)]
-        return with_ids(
-            [{"score": float(it) if it else None} if options.json else it.decode() for it in texts], block.ids
-        )
+        if options.json:
+            return with_ids([{"score": score} for score in _numbers(scorer(block))], block.ids)
+        return with_ids([text.decode() for text in _texts(scorer(block))], block.ids)
 
-    stream(answer, source, scorer.lines_per_block, options)
+    if options.output and table_format(options.output):
+        from starspy.cli.result_table import write_scores
+
+        blocks = answers(lambda block: (block, _numbers(scorer(block))), source, scorer.lines_per_block, options)
+        write_scores(blocks, options)
+    else:
+        stream(answer, source, scorer.lines_per_block, options)
     if warning := scorer.warning():
         Console().warn(warning)
+
+
+def _texts(scores: Floats) -> list[bytes]:
+    texts = bytes(printing.print_rows(np.nan_to_num(scores)[:, None], b"", b" ", b" ")).split()
+    return [b"" if math.isnan(score) else text for score, text in zip(scores.tolist(), texts, strict=True)]
+
+
+def _numbers(scores: Floats) -> list[float | None]:
+    return [float(text) if text else None for text in _texts(scores)]
 
 
 COMMAND = Command(
