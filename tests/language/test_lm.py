@@ -197,8 +197,9 @@ def test_another_programs_arpa_is_read(tmp_path):
     [
         ("\\end\\", "", "cut off"),
         ("-0.2  a b", "", "announces 2"),
-        ("-0.2  a b", "x a b", "among its 2-grams"),
-        ("-0.2  a b", "-0.2 a", "too few"),
+        ("-0.2  a b", "x a b", "'x a b' is no line of a 2-gram"),
+        ("-0.2  a b", "-0.2 a b nan", "'-0.2 a b nan' is no line"),
+        ("-0.2  a b", "-0.2 a", "'-0.2 a' is no line"),
         ("-0.2  a b", "-0.2 a z", "'z'"),
         ("-1 </s>", "-1 c", "lacks </s>"),
         ("\\data\\", "", "neither"),

@@ -1,5 +1,6 @@
 """ARPA is the text format that language models share. Its lines are a log10 probability, an n-gram and a backoff."""
 
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -92,16 +93,20 @@ def _entries(data: Data, section: slice, n: int, path: str) -> Iterator[Entries]
     chunks = (data[at : min(at + READ_SIZE, section.stop)] for at in range(section.start, section.stop, READ_SIZE))
     for text in chain(whole_lines(chunks, path), [b""]):
         lines = list(filter(None, map(bytes.split, compose(text).splitlines())))
-        try:
-            if any(len(line) - n not in (1, 2) for line in lines):
-                raise ValueError("a line has too many or too few fields")
-            numbers = np.array([(float(line[0]), float(line[-1]) if len(line) > n + 1 else 0) for line in lines], "f4")
-            if np.isnan(numbers).any():
-                raise ValueError("a number is NaN")
-        except ValueError as error:
-            raise ModelError(f"{path} is damaged among its {n}-grams: {error}") from error
+        numbers = np.array([_numbers(line, n, path) for line in lines], np.float32)
         numbers[numbers == NEVER] = -np.inf
         yield Entries(Names.of([word for line in lines for word in line[1 : n + 1]]), numbers.reshape(-1, 2))
+
+
+def _numbers(fields: list[bytes], n: int, path: str) -> tuple[float, float]:
+    """Return a line's log probability and its backoff, which may be left out."""
+    try:
+        log, backoff = float(fields[0]), float(fields[-1]) if len(fields) > n + 1 else 0
+    except ValueError:
+        log = backoff = math.nan
+    if len(fields) - n not in (1, 2) or math.isnan(log + backoff):
+        raise ModelError(f"{path} is damaged: {decode(b' '.join(fields))[:100]!r} is no line of a {n}-gram")
+    return log, backoff
 
 
 def _unigrams(parts: list[Entries], size: int, path: str) -> tuple[Vocabulary, Table]:
