@@ -9,6 +9,7 @@ from starspy._native.assembly import UNKNOWN_LABEL
 from starspy.evaluation.ranking import EvalBatch, RankingEvaluator
 from starspy.retrieval.duplicates import Exclusions
 from starspy.system.arrays import Bytes, Indices, Keys
+from starspy.system.reporting import Reporter
 from starspy.system.threads import ordered_map
 from starspy.text.assembly import TypeTable, assemble, line_rules
 from starspy.text.line_stats import LineStats
@@ -23,7 +24,7 @@ FIRST_LABEL = 1 << 29  # Token hashes stand in for rows here, and those of label
 class KnownAnswers:
     """This holds each pair of a query and an answer that occurs in the filter files."""
 
-    def __init__(self, test: RankingEvaluator, sources: list[Input], threads: int) -> None:
+    def __init__(self, test: RankingEvaluator, sources: list[Input], threads: int, report: Reporter) -> None:
         self._model = model = test.model
         self._duplicates = test.candidates.duplicates
 
@@ -36,12 +37,15 @@ class KnownAnswers:
 
         queries, answers = [], []
         for source in sources:
-            line_stats = LineStats(source.name, model.settings)
+            line_stats, pairs = LineStats(source.name, model.settings), 0
             for block, statuses, new_queries, new_answers in ordered_map(pairs_in, source.blocks(), threads):
                 line_stats.add(block, statuses)
                 queries.append(new_queries)
                 answers.append(new_answers)
+                pairs += len(new_answers)
             line_stats.require_labels()
+            if not pairs:
+                report.warn(f"{source.name} filters nothing, as no answer in it is a candidate; is its format right?")
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
     def exclusions(self, block: Block, batch: EvalBatch) -> Exclusions:

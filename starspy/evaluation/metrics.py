@@ -65,7 +65,7 @@ def evaluate(model: Embeddings, test_file: Source, options: Options, report: Rep
         blocks = source.blocks(lines_per_block(model.settings, len(candidates), options.best))
     best = BestAnswers(candidates, calibration_for(model, {}, report)) if options.per_label else None
     evaluator = RankingEvaluator(model, candidates, options, best.calibration.inverse_temperature if best else 0)
-    known = KnownAnswers(evaluator, filters, threads) if filters else None
+    known = KnownAnswers(evaluator, filters, threads, report) if filters else None
     report.detail(f"ranking among {counted(len(candidates), 'candidate')}")
 
     def test_block(block: Block) -> BlockResult:
