@@ -7,7 +7,7 @@ import numpy as np
 
 from starspy._native import lookup
 from starspy.config.schema import Overrides
-from starspy.errors import SettingError
+from starspy.errors import ModelError, SettingError
 from starspy.formats.loading import open_model
 from starspy.formats.overrides import check_agreement
 from starspy.model.embeddings import Embeddings
@@ -28,6 +28,8 @@ def open_initial_model(path: str | None, overrides: Overrides, report: Reporter)
         from starspy.training.pretrained import pretrained_model
 
         return pretrained_model(name, overrides)
+    if _is_like_an_encoder(path):
+        raise ModelError(f"there is no file {path}; the name or folder of a Hugging Face encoder needs -pretrained")
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
     model.check_intact()
@@ -42,3 +44,9 @@ def open_initial_model(path: str | None, overrides: Overrides, report: Reporter)
     if labels and not labels[0].startswith(label_prefix(own)):
         raise SettingError(f"the labels of {path} do not start with {own.label}; give their prefix with -label")
     return model
+
+
+def _is_like_an_encoder(path: str) -> bool:
+    """Return whether the path is a folder, or has the form OWNER/NAME where there is no such folder."""
+    owner = os.path.dirname(path)
+    return os.path.isdir(path) or (bool(owner) and "/" not in owner and not os.path.exists(owner))

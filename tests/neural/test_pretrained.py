@@ -129,3 +129,12 @@ def test_distilled_rows_are_the_centred_vectors_and_start_a_bag_model(folder, tm
 def test_a_lines_weight_is_kept_from_the_tokeniser(folder):
     splitter = Splitter((folder / "tokenizer.json").read_bytes(), Settings(weight_sep="/"))
     assert splitter.split(b"__weight__/3\n") == b"__weight__/3\n"
+
+
+def test_an_encoder_given_as_the_initial_model_gets_the_right_flag(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for path in folder, "owner/encoder":
+        with pytest.raises(ModelError, match="needs -pretrained"):
+            starspy.train(LINES, label="#", init_model=path)
+    with pytest.raises(ModelError, match="cannot read"):
+        starspy.train(LINES, label="#", init_model="./missing")
