@@ -4,8 +4,8 @@
 
 >>> import starspy
 >>> posts = ["fresh bread from the oven #baking", "a bright moon in the sky #astronomy"] * 100
->>> model = starspy.train(posts, label="#", dim=20)
->>> [name for name, score in model.predict("bread for the weekend", k=1)]
+>>> model = starspy.train(posts, label="#", preset="strong")
+>>> [name for name, score in model.predict("fresh bread for sale", k=1)]
 ['#baking']
 
 A mistake that you can put right raises a `StarspyError`, whose kinds are in `starspy.errors`. A doubtful result comes

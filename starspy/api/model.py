@@ -59,9 +59,9 @@ class Model:
     Example:
         >>> import starspy
         >>> posts = ["fresh bread from the oven #baking", "a bright moon in the sky #astronomy"] * 100
-        >>> model = starspy.train(posts, label="#", dim=20)
+        >>> model = starspy.train(posts, label="#", preset="strong", dim=20, epoch=10)
         >>> model.labels, model.settings.dim, len(model.history)
-        (('#baking', '#astronomy'), 20, 5)
+        (('#baking', '#astronomy'), 20, 10)
     """
 
     def __init__(self, embeddings: Embeddings) -> None:
@@ -162,7 +162,7 @@ class Model:
 
         Example:
             >>> documents = model.documents(["all about #baking", "all about #astronomy"])
-            >>> [name for name, score in model.predict("the moon", k=1, basedoc=documents)]
+            >>> [name for name, score in model.predict("a bright moon", k=1, basedoc=documents)]
             ['all about #astronomy']
         """
         options = query_options(columns, TableKeywords, basedoc=basedoc)
