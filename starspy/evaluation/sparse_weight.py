@@ -19,6 +19,8 @@ RATIOS = 2 ** np.arange(-3, 3.6, 0.5)  # These are tried, between the spreads of
 LEAST_SCALE, DOUBLINGS = 0.75, 4  # The softmax's inverse temperature is tried from this, in units of the spread.
 # Held-out users are new to the model, but most who ask are known. The vectors have overfitted those users' items.
 KNOWN_USER_FACTOR = 2
+# Vectors that cannot tell the answers apart score them all alike, and a term scaled to that would be lost in rounding.
+LEAST_SPREAD = 0.001  # This is a share of the largest score.
 FLOOR = 0.05  # It is added to each chance, so that lines which no weight gets right do not decide.
 
 
@@ -66,7 +68,8 @@ def fit_sparse_weight(model: Embeddings, term: SparseTerm, corpus: Corpus, threa
         return None
     parts = for_each(lambda part: _shortlists(candidates, corpus, part), slices(corpus.lines, BLOCK_LINES), threads)
     lists = Shortlists(*map(np.concatenate, zip(*parts, strict=True)))
-    dense, sparse = lists.spread(lists.dense), lists.spread(lists.sparse)
+    dense = max(lists.spread(lists.dense), LEAST_SPREAD * float(np.abs(lists.dense).max(initial=0)))
+    sparse = lists.spread(lists.sparse)
     if not min(dense, sparse) > 1e-12:
         return None
     weights = RATIOS * dense / sparse
