@@ -1,5 +1,8 @@
+import itertools
 import os
 import signal
+import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -24,6 +27,14 @@ def kernel(request):
 def many_cores(monkeypatch):
     """Lets a test run more threads than the machine has cores."""
     monkeypatch.setattr("starspy.system.machine.usable_cores", lambda: 16)
+
+
+@pytest.fixture
+def autotune(monkeypatch):
+    """Seconds for -autotune. Its clock jumps at each reading, so the trials are the same on every machine."""
+    clock = itertools.count(time.monotonic(), 400)
+    monkeypatch.setattr("starspy.training.tuning.autotune.time", SimpleNamespace(monotonic=clock.__next__))
+    return 10_000
 
 
 @pytest.fixture(scope="session")

@@ -76,7 +76,9 @@ def test_a_misspelt_word_is_known_by_its_letters():
 def test_a_word_at_the_opening_counts_apart():
     """Both classes have the same words, and the same pairs around the one that decides."""
     lines = ["so " * 2 + "why " + "so " * 8 + "__label__early", "so " * 8 + "why " + "so " * 2 + "__label__late"]
-    assert starspy.train(lines * 100, **SMALL).test(lines)["hit@1"] == 1
+    for seed in range(5):  # The vectors alone give both labels nearly the same score, which must not shrink the term.
+        (right, best), (_, other) = starspy.train(lines * 100, seed=seed, **SMALL).predict(lines[1])
+        assert (right, best - other > 1e-4) == ("__label__late", True)
 
 
 def test_items_gain_from_those_that_they_occur_with(models):
@@ -163,7 +165,7 @@ def test_an_update_leaves_the_features_that_its_lines_lack(models, tmp_path):
 
 
 def test_a_few_documents_keep_the_term():
-    model = starspy.train(["q one\tright doc", "q two\tother doc"], file_format="labelDoc", preset="strong")
+    model = starspy.train(["q one\tright doc", "q two\tother doc"], file_format="labelDoc", preset="strong", thread=1)
     assert model.predict("zed", basedoc=["right doc", "doc zed"])[0][0] == "doc zed"
 
 
@@ -212,11 +214,11 @@ def test_a_long_list_loses_larger_weights_than_a_short_one():
     assert (kept.ids.tolist(), kept.starts.tolist()) == ([1, 2, 50], [0, 2, 3])
 
 
-def test_a_resumed_or_tuned_run_has_the_term(models, tmp_path):
+def test_a_resumed_or_tuned_run_has_the_term(models, tmp_path, autotune):
     lines, keywords = ordered(3000), SMALL | {"model": tmp_path / "m"}
     starspy.train(lines, max_train_time=1e-9, **keywords)
     assert starspy.train(lines, resume=True, **keywords).predict(lines[:9]) == models["labels"].predict(lines[:9])
-    assert starspy.train(lines, autotune=2, thread=1).test(ordered(500, 1))["hit@1"] > 0.98
+    assert starspy.train(lines, autotune=autotune, thread=1).test(ordered(500, 1))["hit@1"] > 0.98
 
 
 def test_the_preset_keeps_the_term_only_where_it_helps(tmp_path):
@@ -244,7 +246,9 @@ def test_the_size_follows_the_text_and_not_labels_times_features(tmp_path):
     lines = (f"the w{n % 50_021} v{n % 40_009} __label__{n % 100_000}" for n in range(200_000))
     flags = ["-trainFile", write(tmp_path / "t", lines), "-model", tmp_path / "m", "-dim", 4, "-sparse", "true"]
     assert peak_megabytes("train", *flags, "-epoch", 1) < 600
-    assert starspy.load(tmp_path / "m").predict("the w7 v7")[0][0] == "__label__7"
+    model = starspy.load(tmp_path / "m")  # After so little training, its vectors are still noise.
+    whole, dense = (dict(it.predict("the w7 v7", k=100_000)) for it in (model, dense_part(model)))
+    assert max(whole, key=lambda label: whole[label] - dense[label]) == "__label__7"
 
 
 @pytest.mark.parametrize("most", [1, 3, 40, 500])

@@ -1,16 +1,14 @@
 """The preset and -autotune choose flags that work, and print them."""
 
-import itertools
 import random
 import re
 import shlex
-import time
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import starspy
+from starspy.cli import app
 from starspy.config.schema import Settings
 from tests.helpers import Topics, figures, run, write
 
@@ -29,21 +27,19 @@ def test_the_preset_prints_flags_that_repeat_it(tagged, tmp_path):
 @pytest.mark.parametrize("documents", [False, True])
 def test_the_preset_learns_in_each_mode(mode, documents):
     lines = Topics().passages(300) if documents else Topics().baskets(300) if mode else Topics().tagged(300)
-    model = starspy.train(lines, preset="strong", train_mode=mode, file_format="labelDoc" if documents else "fastText")
-    # A single token's vector varies too much from run to run, so this compares means over the topics.
+    file_format = "labelDoc" if documents else "fastText"
+    model = starspy.train(lines, preset="strong", train_mode=mode, file_format=file_format, thread=1)
+    # A single token's vector varies too much with the seed, so this compares means over the topics.
     prefix = "__label__" if mode and not documents else "w"
     first, second = (model.embed([f"{prefix}{topic}_{number}" for topic in range(8)]) for number in (1, 2))
     scores = first @ second.T
     assert scores.diagonal().mean() > scores[~np.eye(8, dtype=bool)].mean() + 0.2
 
 
-def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_path, monkeypatch, capfd):
-    # The search's clock jumps at each reading, so the number of trials does not depend on the machine.
-    clock = itertools.count(time.monotonic(), 250)
-    monkeypatch.setattr("starspy.training.tuning.autotune.time", SimpleNamespace(monotonic=clock.__next__))
+def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_path, autotune, capfd):
     draw = random.Random(0)
     facts = write(tmp_path / "t", [f"e{draw.randrange(200)}\tr\te{draw.randrange(200)}" for _ in range(400)])
-    starspy.train(facts, file_format="triples", epoch=30, autotune=10_000, thread=1, verbose=True)
+    starspy.train(facts, file_format="triples", epoch=30, autotune=autotune, thread=1, verbose=True)
     log = capfd.readouterr().err
     assert max(map(float, re.findall(r"MRR ([\d.]+)", log))) < 0.15  # Random facts cannot be foreseen.
     run(
@@ -52,21 +48,21 @@ def test_autotune_on_a_graph_holds_out_whole_facts_and_prints_usable_flags(tmp_p
     assert "-dropoutLHS" not in log
 
 
-def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path):
-    common = ["train", "-trainFile", tagged, "-thread", 1]
-    tuned = run(*common, "-model", tmp_path / "a", "-autotune", 4, "-dim", 8)
-    assert "trials" in tuned.stderr
-    run(*common, "-model", tmp_path / "b", *shlex.split(tuned.stdout))
+def test_autotune_prints_flags_that_repeat_its_model(tagged, tmp_path, autotune, capfd):
+    common = ["train", "-trainFile", str(tagged), "-thread", "1"]
+    app.main([*common, "-model", str(tmp_path / "a"), "-autotune", str(autotune), "-dim", "8"])
+    flags, log = capfd.readouterr()
+    assert int(re.search(r"(\d+) trials", log)[1]) > 3
+    run(*common, "-model", tmp_path / "b", *shlex.split(flags))
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert figures("-model", tmp_path / "a", "-testFile", tagged)["hit@1"] > 0.95
 
 
 @pytest.mark.parametrize(("mode", "file_format"), [(1, "fastText"), (2, "labelDoc"), (0, "labelDoc"), (5, "fastText")])
-def test_autotune_scores_every_kind_of_data(mode, file_format, capfd):
+def test_autotune_scores_every_kind_of_data(mode, file_format, autotune, capfd):
     lines = Topics().baskets(200) if mode == 1 else Topics().passages(200)
-    starspy.train(
-        lines, train_mode=mode, file_format=file_format, autotune=2, validation_file=lines, dim=8, epoch=3, verbose=True
-    )
+    keywords = {"train_mode": mode, "file_format": file_format, "dim": 8, "epoch": 3, "thread": 1}
+    starspy.train(lines, autotune=autotune, validation_file=lines, verbose=True, **keywords)
     assert float(capfd.readouterr().err.split("MRR ")[-1].split()[0]) > 0.08
 
 
