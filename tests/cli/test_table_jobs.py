@@ -45,7 +45,8 @@ def folder(tmp_path_factory):
         ("events", ("user", "item", "when"), events, [*EVENTS, "-timeColumn", "when"]),
         ("pages", ("id", "title", "body"), pages, ["-textColumn", "title,body"]),
     ]:
-        run("train", "-trainFile", table(folder / f"{name}.csv", head, *rows), "-model", folder / name, *flags)
+        path = table(folder / f"{name}.csv", head, *rows)
+        run("train", "-trainFile", path, "-model", folder / name, "-thread", 1, *flags)
     return folder
 
 
@@ -185,6 +186,7 @@ def test_a_missing_separator_is_suggested(tmp_path):
 def test_an_update_validation_and_the_cache_read_tables(folder, tmp_path):
     path = table(tmp_path / "t.csv", ("team", "text"), *[("new team", "A Parcel!"), ("card", "my card")] * 20)
     flags = ["-trainFile", path, "-initModel", folder / "tickets", "-validationFile", path, "-cacheDir", tmp_path]
+    flags += ["-thread", 1]
     assert "reusing" not in run("train", *flags, "-model", tmp_path / "m").stderr
     assert "reusing" in run("train", *flags, "-model", tmp_path / "m").stderr
     answers = starspy.load(tmp_path / "m").predict(["parcel", "umbrella"])

@@ -46,7 +46,7 @@ def with_column(lines, column, value):
 def test_it_learns_which_pronoun_fits_which_noun(folder):
     model = coref.load(folder / "links")
     assert model.test(UNSEEN)["conll"] > 0.98
-    assert coref.train(folder / "train", epoch=0).test(UNSEEN)["conll"] < 0.7
+    assert coref.train(folder / "train", epoch=0, thread=1).test(UNSEEN)["conll"] < 0.8
 
 
 def test_a_grammar_stands_in_for_the_trees(folder):

@@ -61,7 +61,7 @@ def test_an_update_of_a_frozen_model_stays_frozen_and_gives_no_needless_advice(f
     flags = ["train", "-trainFile", str(write(tmp_path / "t", LINES * 4)), "-model", path := str(tmp_path / "m")]
     app.main([*flags, "-label", "#", "-pretrained", str(folder), "-freeze", "encoder"])
     assert ("-tokenizer" in capsys.readouterr().err, (tmp_path / "m.tsv").exists()) == (False, False)
-    before, updated = starspy.load(path).embed(TEXTS), starspy.train(["a sky #sky"] * 9, init_model=path)
+    before, updated = starspy.load(path).embed(TEXTS), starspy.train(["a sky #sky"] * 9, init_model=path, thread=1)
     assert np.array_equal(updated.embed(TEXTS), before)
     assert updated.predict("a sky", k=1)[0][0] == "#sky"
     tuned = starspy.train(LINES, init_model=path, update=False, epoch=2)

@@ -19,7 +19,7 @@ LINES = [
 
 
 def test_misspelt_words_get_vectors_without_the_library(tmp_path, monkeypatch):
-    starspy.train(LINES, subwords=200, ngrams=2, model=tmp_path / "m")
+    starspy.train(LINES, subwords=200, ngrams=2, model=tmp_path / "m", thread=1)
     monkeypatch.setitem(sys.modules, "sentencepiece", None)
     found = starspy.load(tmp_path / "m").predict(["sourdouhg", "telescopes", "созвездия", "qqq"], k=1)
     assert [[name for name, _ in row] for row in found] == [["__label__food"], ["__label__sky"], ["__label__sky"], []]
@@ -39,7 +39,7 @@ def test_a_word_is_its_row_and_those_of_the_pieces_in_it(tmp_path):
 
 
 def test_word_pairs_train_the_pieces():
-    model = starspy.train(LINES, subwords=200, train_mode=5)
+    model = starspy.train(LINES, subwords=200, train_mode=5, thread=1)
     start = starspy.train(LINES, subwords=200, train_mode=5, epoch=0)
     assert not np.allclose(model.embed("cinamon"), start.embed("cinamon"), atol=0.05)
     assert model.nearest("cinamon", k=1)[0][0] == "cinnamon"

@@ -157,7 +157,7 @@ def test_an_unseen_ngram_is_a_zero_row_that_counts():
 def test_the_size_of_a_model_does_not_depend_on_bucket(tmp_path):
     sizes = []
     for bucket in (10**6, 2 * 10**9):
-        starspy.train(CLEAN.splitlines(), ngrams=2, bucket=bucket, model=tmp_path / "m")
+        starspy.train(CLEAN.splitlines(), ngrams=2, bucket=bucket, model=tmp_path / "m", thread=1)
         sizes.append((tmp_path / "m").stat().st_size)
     assert sizes[0] == pytest.approx(sizes[1], abs=128)
 

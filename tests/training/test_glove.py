@@ -57,7 +57,7 @@ def test_words_of_a_topic_come_together(thread, tmp_path):
     assert losses[-1] < max(losses) / 3  # An epoch is one chunk here, so a late thread may end the first one last.
     for topic in range(8):
         assert {word[:3] for word, _ in model.nearest(f"w{topic}_0", k=5)} == {f"w{topic}_"}
-    tagger = starspy.train(Topics().tagged(400), init_model=tmp_path / "m", train_mode=0, preset="strong")
+    tagger = starspy.train(Topics().tagged(400), init_model=tmp_path / "m", train_mode=0, preset="strong", thread=1)
     assert tagger.test(Topics(1).tagged(50))["hit@1"] > 0.9
 
 

@@ -79,8 +79,8 @@ def test_each_kernel_trains_as_the_portable_one_does(kernel, dim, loss):
 
 def test_ngrams_see_word_order():
     lines = ["up down __label__fall", "down up __label__rise"] * 50
-    assert starspy.train(lines, ngrams=2).test(lines)["hit@1"] == 1
-    assert starspy.train(lines).test(lines)["hit@1"] == 0.5
+    assert starspy.train(lines, ngrams=2, thread=1).test(lines)["hit@1"] == 1
+    assert starspy.train(lines, thread=1).test(lines)["hit@1"] == 0.5
 
 
 def test_a_seed_repeats_a_run():
@@ -163,7 +163,7 @@ def test_the_sampling_correction_recovers_the_labels_frequencies(batch_negatives
         "batch_negatives": batch_negatives,
         "epoch": 30,
     }
-    model = starspy.train(lines, neg_power=0.5, **keywords)
+    model = starspy.train(lines, neg_power=0.5, thread=1, **keywords)
     assert [chance for _, chance in model.predict("a", prob=True)] == pytest.approx([0.7, 0.2, 0.1], abs=0.06)
 
 

@@ -107,8 +107,8 @@ def test_frozen_rows_keep_every_bit(tmp_path, many_cores, freeze, keywords):
 
 
 def test_a_frozen_model_still_learns_new_labels(tmp_path):
-    starspy.train([line for line in Topics().tagged(900) if line[-1] != "7"], lr=0.05, model=tmp_path / "m")
-    model = starspy.train(Topics(1).tagged(900), init_model=tmp_path / "m", freeze="known")
+    starspy.train([line for line in Topics().tagged(900) if line[-1] != "7"], lr=0.05, model=tmp_path / "m", thread=1)
+    model = starspy.train(Topics(1).tagged(900), init_model=tmp_path / "m", freeze="known", thread=1)
     assert model.test(Topics(2).tagged(200))["hit@1"] > 0.97
 
 
