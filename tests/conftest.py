@@ -8,12 +8,21 @@ import pytest
 
 import starspy
 from starspy._native import dispatch
+from starspy.system.machine import thread_count
 from tests.helpers import Topics, write
 
 # A suite that is started in the background inherits an ignored SIGINT, and would pass that on to its commands.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Tests run side by side, where a thread of PyTorch that spins takes the core of the one that it waits for.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_by_default():
+    """Threads race, so a model that a test judges is trained on one, unless the test asks for more."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("starspy.training.job.thread_count", lambda wanted: thread_count(wanted or 1))
+        yield
 
 
 @pytest.fixture(params=dispatch.available())

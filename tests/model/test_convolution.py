@@ -105,7 +105,7 @@ def test_only_the_convolution_sees_word_order(many_cores, loss, thread):
 
 
 def test_it_starts_from_a_bag_model_and_goes_on_from_itself(tmp_path):
-    lines = Topics().tagged(200)
+    lines = Topics().tagged(1500)
     bag = starspy.train(lines, dim=8, model=tmp_path / "bag", thread=1)
     conv = starspy.train(lines, init_model=tmp_path / "bag", encoder="conv", conv_filters=20, epoch=0)
     assert np.array_equal(conv.left, bag.left)
@@ -121,7 +121,7 @@ def test_it_starts_from_a_bag_model_and_goes_on_from_itself(tmp_path):
     )
     assert np.allclose(unmoved.embed(lines), conv.embed(lines), atol=1e-5)
     assert not np.allclose(moved.embed(lines), conv.embed(lines), atol=1e-3)
-    assert min(it.test(lines)["hit@1"] for it in (moved, conv)) > 0.6  # Chance would give an eighth.
+    assert min(it.test(lines)["hit@1"] for it in (moved, conv)) > 0.8
     assert all(name.startswith("__label__") for name, _ in conv.nearest("w1_1"))
 
 

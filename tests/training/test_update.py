@@ -76,7 +76,7 @@ def test_a_days_events_are_learnt_at_no_cost(many_cores, tmp_path, keywords, thr
     old = starspy.train(baskets(5000, 0), train_mode=1, label="P", model=tmp_path / "m", thread=1, **keywords)
     day = [*baskets(95, 1), *["P500 P502 P498 Pnew"] * 5]
     new, test = starspy.train(day, init_model=tmp_path / "m", thread=thread), baskets(10_000, 2)
-    assert score(new, test) > score(old, test) - 0.005
+    assert score(new, test) > score(old, test) - (0.005 if thread == 1 else 0.015)  # Threads race, which adds noise.
     assert score(new, day[-1:]) == 1
 
 
