@@ -22,6 +22,8 @@ cpdef enum:
 
 cdef enum:
     BATCH = 32  # So many rows are prefetched together.
+    LONG_BATCH = 512
+    AHEAD = 16  # A look-up prefetches the row of the search that is so many later.
 
 cdef struct Table:
     int32_t* rows
@@ -114,21 +116,24 @@ def look_up(
 ):
     """Raise `logs` from the order below to this one, and write each n-gram's row and backoff, if it is there."""
     cdef Table table = view_table(rows, segments)
-    cdef Search[BATCH] batch
+    cdef Search[LONG_BATCH] batch
     cdef int64_t at = 0, size, number, row, own
     cdef const int32_t* entry
     with nogil:
         while at < words.shape[0]:
             size = 0
-            while size < BATCH and at < words.shape[0]:
+            while size < LONG_BATCH and at < words.shape[0]:
                 found[at] = ABSENT
                 batch[size] = search_for(&table, at, contexts[at], words[at])
                 size += contexts[at] != ABSENT
                 at += 1
-            for number in range(size):
-                prefetch(table.rows + batch[number].row * table.columns)
-                prefetch(<char*>(table.rows + batch[number].row * table.columns) + 48)
-            for number in range(size):
+            for number in range(-AHEAD, size):
+                if number + AHEAD < size:
+                    entry = table.rows + batch[number + AHEAD].row * table.columns
+                    prefetch(entry)
+                    prefetch(<char*>entry + 48)
+                if number < 0:
+                    continue
                 own = batch[number].at
                 row = probe(&table, batch[number], contexts[own], words[own])
                 entry = table.rows + max(row, 0) * table.columns
