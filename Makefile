@@ -14,7 +14,9 @@ demo: $(VENV)/.built
 	$(BIN)/starspy test -testFile data/posts.test.txt -model build/demo/tags
 	echo 'my sourdough is finally rising' | $(BIN)/starspy predict build/demo/tags -K 2
 
+# Tests start hundreds of commands, and under PYTHONDONTWRITEBYTECODE each would compile the package anew.
 test: $(VENV)/.tools
+	$(BIN)/python -m compileall -q starspy
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.tools
@@ -41,6 +43,7 @@ RUN ?= -m pytest --capture=sys --import-mode=append -m 'not unsanitized' -p no:c
 	--ignore tests/neural --ignore tests/seq2seq
 sanitize: $(VENV)/.tools
 	STARSPY_SANITIZE=1 $(BIN)/python setup.py -q build --build-base build/checked --build-lib build/checked/lib
+	$(BIN)/python -m compileall -q build/checked/lib
 	PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/checked/lib:$(CURDIR) PYTHONMALLOC=malloc \
 	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" $(BIN)/python $(RUN)
