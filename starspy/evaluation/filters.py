@@ -28,24 +28,25 @@ class KnownAnswers:
         self._model = model = test.model
         self._duplicates = test.candidates.duplicates
 
-        def pairs_in(block: Block) -> tuple[Block, Bytes, Keys, Indices]:
+        def pairs_in(block: Block) -> tuple[Block, Bytes, int, Keys, Indices]:
             corpus, statuses, *_ = model.encode(block)
             batch = test.make_batch(corpus, block.first_line)
             found, groups = self._duplicates.find(batch.truth.keys)
             queries = self._query_keys(block, batch)[batch.truth.query_ids[found]]
-            return block, statuses, *_distinct(queries, groups)
+            return block, statuses, len(groups), *_distinct(queries, groups)
 
         queries, answers = [], []
         for source in sources:
-            line_stats, pairs = LineStats(source.name, model.settings), 0
-            for block, statuses, new_queries, new_answers in ordered_map(pairs_in, source.blocks(), threads):
+            line_stats, known = LineStats(source.name, model.settings), 0
+            for block, statuses, count, new_queries, new_answers in ordered_map(pairs_in, source.blocks(), threads):
                 line_stats.add(block, statuses)
                 queries.append(new_queries)
                 answers.append(new_answers)
-                pairs += len(new_answers)
+                known += count
             line_stats.require_labels()
-            if not pairs:
-                report.warn(f"{source.name} filters nothing, as no answer in it is a candidate; is its format right?")
+            # A test's documents are often others than those of training, but its labels are not.
+            if known <= line_stats.lines / 2 and not model.settings.documents:
+                report.warn(f"many lines of {source.name} have no known answer to filter; is its format right?")
         self._queries, self._answers = _distinct(np.concatenate(queries), np.concatenate(answers))
 
     def exclusions(self, block: Block, batch: EvalBatch) -> Exclusions:

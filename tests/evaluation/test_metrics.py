@@ -18,11 +18,14 @@ def test_filters_leave_out_the_other_answers_to_the_same_query(line, tmp_path):
     assert [figures(*flags, *more)["mean_rank"] for more in ([], first, first + second)] == [3, 2, 1]
 
 
-def test_a_filter_without_a_known_answer_is_named(line, tmp_path):
-    useful, other = write(tmp_path / "useful", ["q __label__a"]), write(tmp_path / "other", ["q __label__z"])
+def test_a_filter_with_few_known_answers_is_named(line, tmp_path):
+    useful, other = (
+        write(tmp_path / "useful", ["q __label__a"]),
+        write(tmp_path / "other", ["q __label__z", "r __label__y", "r __label__a"]),
+    )
     log = run("test", *line, "-testFile", useful, "-filterFile", useful, "-filterFile", other).stderr
-    assert f"{other} filters nothing" in log
-    assert f"{useful} filters" not in log
+    assert f"many lines of {other} have no known answer" in log
+    assert f"many lines of {useful}" not in log
 
 
 def test_figures_for_each_label(line, tmp_path):

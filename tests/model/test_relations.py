@@ -161,3 +161,10 @@ def test_a_fact_with_any_unknown_name_gets_no_score(tmp_path):
     assert [bool(line) for line in result.stdout.splitlines()] == [True, False, False, False]
     assert "3 pairs" in result.stderr
     assert starspy.load(tmp_path / "m").predict("ann\tlikes\t?", basedoc=["bob c"])[0][0] == "bob c"
+
+
+def test_a_filter_with_its_columns_in_another_order_is_named(family, tmp_path):
+    facts = [line.split("\t") for line in (family / "train.tsv").read_text("utf-8").splitlines()]
+    swapped = write(tmp_path / "swapped", [f"{head}\t{tail}\t{relation}" for head, relation, tail in facts])
+    with pytest.warns(starspy.StarspyWarning, match="many lines of .*swapped have no known answer"):
+        starspy.load(family / "m").test(family / "test.tsv", filter_file=swapped)
