@@ -116,6 +116,8 @@ def test_scores_are_written_as_a_table(folder, tmp_path, ending):
     expected = [("'" * ending.endswith("sv") + "=a", first), ("b", None), ("c,d", last)]
     assert database.connect(1).execute(f"SELECT id, score FROM '{output}'").fetchall() == expected
     assert first > last
+    run(*command, "-json", "true", "-output", tmp_path / "s.jsonl.gz")
+    assert pd.read_json(tmp_path / "s.jsonl.gz", lines=True)["id"].tolist() == ["=a", "b", "c,d"]
 
 
 def test_lines_go_by_their_numbers_in_a_table_of_results(folder, tmp_path):

@@ -36,7 +36,7 @@ def run(call: Invocation) -> None:
             return with_ids([{"score": score} for score in _numbers(scorer(block))], block.ids)
         return with_ids([text.decode() for text in _texts(scorer(block))], block.ids)
 
-    if options.output and table_format(options.output):
+    if options.output and options.output.lower().endswith(f".{table_format(options.output)}"):
         from starspy.cli.result_table import write_scores
 
         blocks = answers(lambda block: (block, _numbers(scorer(block))), source, scorer.lines_per_block, options)
