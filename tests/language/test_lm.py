@@ -198,6 +198,7 @@ def test_another_programs_arpa_is_read(tmp_path):
         ("\\end\\", "", "cut off"),
         ("-0.2  a b", "", "announces 2"),
         ("-0.2  a b", "x a b", "'x a b' is no line of a 2-gram"),
+        ("-0.2  a b", "inf a b", "'inf a b' is no line"),
         ("-0.2  a b", "-0.2 a b nan", "'-0.2 a b nan' is no line"),
         ("-0.2  a b", "-0.2 a", "'-0.2 a' is no line"),
         ("-0.2  a b", "-0.2 a z", "'z'"),

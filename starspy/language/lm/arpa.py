@@ -104,7 +104,7 @@ def _numbers(fields: list[bytes], n: int, path: str) -> tuple[float, float]:
         log, backoff = float(fields[0]), float(fields[-1]) if len(fields) > n + 1 else 0
     except ValueError:
         log = backoff = math.nan
-    if len(fields) - n not in (1, 2) or math.isnan(log + backoff):
+    if len(fields) - n not in (1, 2) or not log + backoff < math.inf:
         raise ModelError(f"{path} is damaged: {decode(b' '.join(fields))[:100]!r} is no line of a {n}-gram")
     return log, backoff
 
