@@ -29,7 +29,7 @@ def open_initial_model(path: str | None, overrides: Overrides, report: Reporter)
 
         return pretrained_model(name, overrides)
     if _is_like_an_encoder(path):
-        raise ModelError(f"there is no file {path}; the name or folder of a Hugging Face encoder needs -pretrained")
+        raise ModelError(f"found no model file at {path}; if it is a Hugging Face encoder, that needs -pretrained")
     opened = open_model(path, overrides, report)
     model, vocabulary, own = opened.model, opened.model.vocabulary, opened.model.settings
     model.check_intact()
