@@ -77,8 +77,10 @@ def test_a_word_at_the_opening_counts_apart():
     """Both classes have the same words, and the same pairs around the one that decides."""
     lines = ["so " * 2 + "why " + "so " * 8 + "__label__early", "so " * 8 + "why " + "so " * 2 + "__label__late"]
     for seed in range(5):  # The vectors alone give both labels nearly the same score, which must not shrink the term.
-        (right, best), (_, other) = starspy.train(lines * 100, seed=seed, **SMALL).predict(lines[1])
-        assert (right, best - other > 1e-4) == ("__label__late", True)
+        model = starspy.train(lines * 100, seed=seed, **SMALL)
+        assert model.test(lines)["hit@1"] == 1
+        (_, best), (_, other) = model.predict(lines[1])
+        assert best - other > 1e-4
 
 
 def test_items_gain_from_those_that_they_occur_with(models):

@@ -30,7 +30,7 @@ def test_an_unshared_model_answers_from_its_trained_rows(unshared, tmp_path):
         copy = starspy.load(path)
         known = [line for line in lines if set(line.split()[:-2]) & set(copy.words)]  # The small one lacks half.
         assert len(known) > 70
-        assert copy.test(known)["hit@1"] > 0.9
+        assert copy.test(known)["hit@1"] > (0.9 if path == tmp_path / "small" else 0.95)
         assert copy.nearest(" ".join(f"w3_{n}" for n in range(12)), k=1, among="labels")[0][0] == "__label__3"
 
 
